@@ -1,0 +1,56 @@
+"""Gluon, compiled by JAX. The modules are MXNet's: `import gluonjax as mx`."""
+
+from gluonjax import (
+    attribute,
+    autograd,
+    base,
+    compat,
+    context,
+    gluon,
+    initializer,
+    lr_scheduler,
+    metric,
+    name,
+    ndarray,
+    optimizer,
+    random,
+    symbol,
+)
+from gluonjax.attribute import AttrScope
+from gluonjax.base import MXNetError
+from gluonjax.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, num_tpus, tpu
+
+__version__ = "0.1.0"
+
+nd, sym, init, rnd = ndarray, symbol, initializer, random
+
+__all__ = [
+    "AttrScope",
+    "Context",
+    "MXNetError",
+    "attribute",
+    "autograd",
+    "base",
+    "compat",
+    "context",
+    "cpu",
+    "cpu_pinned",
+    "current_context",
+    "gluon",
+    "gpu",
+    "init",
+    "initializer",
+    "lr_scheduler",
+    "metric",
+    "name",
+    "nd",
+    "ndarray",
+    "num_gpus",
+    "num_tpus",
+    "optimizer",
+    "random",
+    "rnd",
+    "sym",
+    "symbol",
+    "tpu",
+]

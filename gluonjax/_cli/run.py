@@ -1,0 +1,59 @@
+"""`gluonjax run`: Python, with `import mxnet` giving gluonjax."""
+
+import argparse
+import importlib.util
+import os
+import runpy
+import sys
+from functools import partial
+from typing import Any
+
+from gluonjax import compat
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser(
+        "run",
+        help="run an MXNet program unchanged",
+        description="Run a script or a module, with `import mxnet` giving gluonjax.",
+        usage="%(prog)s [-h] (script | -m module) [argument ...]",
+    )
+    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, by name")
+    parser.add_argument("command", nargs=argparse.REMAINDER, help="what to run, and its arguments")
+    parser.set_defaults(handler=partial(_run, parser))
+
+
+def _module_exists(name: str) -> bool:
+    try:
+        return importlib.util.find_spec(name) is not None
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise  # a parent package exists, and fails to import something else
+        return False
+
+
+def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int:
+    if not options.command:
+        parser.error("give a script, or -m and a module")
+    target = options.command[0]
+    sys.argv = list(options.command)
+    home = os.getcwd() if options.is_module else os.path.dirname(os.path.realpath(target))
+    sys.path[: 0 if sys.flags.safe_path else 1] = [home]
+    compat.install()
+    if not (_module_exists(target) if options.is_module else os.path.exists(target)):
+        parser.error(f"there is no {'module' if options.is_module else 'file'} {target!r}")
+    try:
+        if options.is_module:
+            runpy.run_module(target, run_name="__main__", alter_sys=True)
+        else:
+            runpy.run_path(target, run_name="__main__")
+    except Exception as error:
+        frames = error.__traceback__  # start at the program, as Python itself would
+        while frames is not None and frames.tb_frame.f_globals.get("__name__") in (
+            __name__,
+            "runpy",
+        ):
+            frames = frames.tb_next
+        sys.excepthook(type(error), error.with_traceback(frames), frames)
+        return 1
+    return 0

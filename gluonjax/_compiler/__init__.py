@@ -1,0 +1,1 @@
+"""From a graph to an XLA executable: passes, lowering and caching."""

@@ -1,0 +1,292 @@
+"""Executables: a program specialized to its inputs, compiled on first use."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import jax
+import numpy as np
+
+from gluonjax._compiler.hoisting import Hoisted, hoist
+from gluonjax._compiler.lowering import (
+    Environment,
+    differentiate,
+    evaluate,
+    output_dtypes,
+    runtime_dtype,
+    specialize,
+    to_dtype,
+)
+from gluonjax._compiler.passes import resolve_mode, thread_state
+from gluonjax._compiler.xla import Compiled, Target
+from gluonjax._core.context import Context, device_of, platform_of, usable_context
+from gluonjax._core.dtypes import FLOAT32, FLOAT64, INT32, INT64, is_wide
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.spec import Spec
+from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
+from gluonjax._graph.inference import asks_for_wide_dtype, infer
+from gluonjax._graph.ir import Graph
+from gluonjax._ops import OPERATORS
+from gluonjax._ops.attributes import Slot
+from gluonjax._ops.differentiation import Head, cotangents
+from gluonjax._ops.facts import Fact
+
+if TYPE_CHECKING:
+    from gluonjax._compiler.program import Program
+
+
+def _subject(graph: Graph) -> str:
+    """What to call a program in an error."""
+    operators = {node.op.name for node in graph.nodes if node.op}
+    return operators.pop() if len(operators) == 1 else "A compiled graph"
+
+
+def _common_context(graph: Graph, specs: Sequence[Spec], ctx: Context | None) -> Context:
+    """Where the program runs. As in MXNet, CPU contexts mix, and the first one is the result's."""
+    if not specs:
+        return usable_context(ctx)
+    contexts = list(dict.fromkeys(spec.ctx for spec in specs))
+    if len(contexts) > 1 and any(platform_of(each) != "cpu" for each in contexts):
+        found = " and ".join(map(str, contexts))
+        problem = f"needs all inputs on one context, but they are on {found}"
+        raise MXNetError(located(f"{_subject(graph)} {problem}. Move them with as_in_context()."))
+    return contexts[0]
+
+
+class Executable:
+    """Runs a program on inputs of given specs. Making one checks them, and compiles nothing.
+
+    The results are the program's outputs, then the new values of the inputs in `written`.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        specs: tuple[Spec, ...],
+        ctx: Context | None,
+        training: bool,
+        wrt: tuple[int, ...],
+        number_count: int,
+        plain: bool = False,
+    ) -> None:
+        self.specs, self.wrt = specs, wrt
+        graph = resolve_mode(program.graph, training)
+        self.graph, self.written = thread_state(graph, program.written)
+        self.output_count = len(self.graph.outputs) - len(self.written)
+        stored = zip(program.written, self.graph.outputs[self.output_count :], strict=False)
+        self.tracked = {at for at, entry in stored if entry.node.op is not OPERATORS["BlockGrad"]}
+        """The written inputs through whose new values gradients flow."""
+        nodes = list(self.graph.all_nodes())
+        wide = any(is_wide(spec.dtype) for spec in specs) or any(map(asks_for_wide_dtype, nodes))
+        self.target = Target(_common_context(graph, specs, ctx), wide, plain)
+        self.mixes_contexts = any(spec.ctx != self.target.ctx for spec in specs)
+        self.random = any(node.op and node.op.random for node in nodes)
+        self._number_count = number_count
+        self._number_dtypes = (FLOAT64, INT64) if wide else (FLOAT32, INT32)
+        self._needs_integers = False
+        self._zeros = np.zeros(number_count, self._number_dtypes[1])
+
+        self._specialized = specialize(self.graph, specs, self.target.tuned)
+        self._check_writes(program)
+        self.hoisted: Hoisted | None = None
+        if program.parameters and not wrt and self.target.tuned:
+            steady = [at for at in program.parameters if at not in self.written]
+            self._specialized, self.hoisted = hoist(self._specialized, steady, specs, self.target)
+        donating = not wrt and not self.mixes_contexts
+        self.donated = [
+            at for at in self.written if donating and specs[at].nbytes >= program.donate_from
+        ]
+        operators = [node for node in self.graph.nodes if node.op]
+        on_host = len(operators) == 1 and not wrt and operators[0].op and operators[0].op.host
+        self.host_node = operators[0] if on_host and not program.parameters else None
+        self.call: Compiled | None = None
+        self.results: list[Spec] = []
+
+    def _check_writes(self, program: Program) -> None:
+        if not program.written:
+            return
+        facts = infer(self.graph, self.specs)
+        for at, entry in zip(
+            program.written, self.graph.outputs[self.output_count :], strict=False
+        ):
+            new, old = facts[entry], self.specs[at]
+            if new.complete and (new.shape != old.shape or (new.dtype or old.dtype) != old.dtype):
+                problem = (
+                    f"its result, {new.shape} {new.dtype}, cannot be stored in an array of "
+                    f"{old.shape} {old.dtype}"
+                )
+                inputs = [facts[each] for each in entry.node.inputs]
+                raise operator_error(entry.node, inputs, ValueError(problem))
+
+    def extras(self, numbers: Sequence[Any], seed: Any) -> list[Any]:
+        """The arguments that follow the inputs: the runtime numbers, and the random seed."""
+        extras = []
+        if self._number_count:
+            reals, integers = self._number_dtypes
+            extras.append(np.array(numbers, reals))
+            if self._needs_integers:
+                whole = [int(number) if math.isfinite(number) else 0 for number in numbers]
+                extras.append(np.array(whole, INT64).astype(integers))
+            else:
+                extras.append(self._zeros)
+        if self.random:
+            extras.append(seed)
+        return extras
+
+    def _split(self, arguments: Sequence[Any]) -> tuple[Sequence[Any], Environment]:
+        count = len(self._specialized.inputs)
+        env = Environment(self.target.tuned)
+        if self._number_count:
+            env.reals, env.integers = arguments[count], _Watched(self, arguments[count + 1])
+        if self.random:
+            env.key = jax.random.wrap_key_data(arguments[-1], impl="threefry2x32")
+        return arguments[:count], env
+
+    def _trace(self, *arguments: Any) -> list[Any]:
+        return evaluate(self._specialized, *self._split(arguments))
+
+    def lower(self) -> jax.stages.Lowered:
+        derived = self.hoisted.shapes() if self.hoisted else []
+        extras = self.extras([0] * self._number_count, np.zeros(2, "uint32"))
+        arguments = [*(spec.abstract() for spec in self.specs), *derived, *extras]
+
+        def program(*values: Any) -> list[Any]:
+            return self._trace(*values)
+
+        return self.target.lower(program, arguments, self.donated)
+
+    def compile(self) -> Compiled:
+        lowered = self.lower()
+        results = lowered.out_info[: len(self.graph.outputs)]
+        self.results = [Spec.of(result, self.target.ctx) for result in results]
+        compiled = self.target.compile(lowered)
+        if self.mixes_contexts and len({device_of(spec.ctx) for spec in self.specs}) > 1:
+            self.call = lambda *values: compiled(*_moved(values, self.target))
+        else:
+            self.call = compiled
+        return self.call
+
+    def run_on_host(self, values: Sequence[Any], numbers: Sequence[Any]) -> list[Any]:
+        """Run the program's one operator with NumPy. It may write to a written input."""
+        node = self.host_node
+        if node is None or node.op is None:
+            raise TypeError("this program does not run on the host")
+        op, attrs = node.op, dict(node.attrs)
+        facts = [Fact(spec.shape, spec.dtype) for spec in self.specs]
+        dtypes = [spec.dtype for spec in self.results] or output_dtypes(op, node, facts)
+
+        def number(value: Any, dtype: np.dtype) -> Any:
+            if type(value) is tuple:
+                return tuple(number(each, dtype) for each in value)
+            return to_dtype(numbers[value.position] if type(value) is Slot else value, dtype)[()]
+
+        for name in op.runtime:
+            data = values[0].dtype if values else dtypes[0] or FLOAT32
+            attrs[name] = number(attrs[name], runtime_dtype(op.attributes[name].runtime, data))
+        try:
+            with np.errstate(over="ignore", invalid="ignore"):
+                results = op.apply(values, attrs, op.host if callable(op.host) else None)
+        except OPERATOR_FAILURES as error:
+            raise operator_error(node, facts, error) from error
+        others = values[1:] if self.written else values
+        for position, (result, dtype) in enumerate(zip(results, dtypes, strict=True)):
+            shares = result.base is not None or any(result is value for value in others)
+            results[position] = np.array(result, dtype, order="C", copy=shares or None)
+        self.results = self.results or [Spec.of(result, self.target.ctx) for result in results]
+        return results
+
+
+def _moved(values: Sequence[Any], target: Target) -> list[Any]:
+    with jax.enable_x64(target.wide):
+        return list(jax.device_put(list(values), target.sharding))
+
+
+class _Watched:
+    """Notes whether lowering reads the numbers as integers: most calls need not convert them."""
+
+    def __init__(self, executable: Executable, integers: Any) -> None:
+        self._executable, self._integers = executable, integers
+
+    def __getitem__(self, position: int) -> Any:
+        self._executable._needs_integers = True
+        return self._integers[position]
+
+
+class RecordedExecutable(Executable):
+    """A forward pass that also returns what the backward pass needs, and copies nothing.
+
+    JAX's pullback is a pytree. Those of its leaves that are inputs or outputs are at hand already,
+    so only the others follow the results.
+    """
+
+    def _trace(self, *arguments: Any) -> list[Any]:
+        values, env = self._split(arguments)
+        outputs, pullback = differentiate(self._specialized, values, self.wrt, env, split=True)
+        leaves, self._pullback_tree = jax.tree.flatten(pullback)
+        at_hand = [*values, *outputs]
+        places = {id(value): place for place, value in reversed(list(enumerate(at_hand)))}
+        extra: list[Any] = []
+        self._leaves: list[Any] = []
+        self.saved_places: list[int] = []
+        """Where the values that the backward pass takes are, among inputs and results."""
+        for leaf in leaves:
+            if not isinstance(leaf, jax.core.Tracer):
+                self._leaves.append(leaf)
+                continue
+            if id(leaf) not in places:
+                places[id(leaf)] = len(at_hand) + len(extra)
+                extra.append(leaf)
+            self._leaves.append(None)
+            self.saved_places.append(places[id(leaf)])
+        self._backward: dict[tuple[Head, ...], Backward] = {}
+        self.derivatives: dict[tuple[Head, ...], Program] = {}
+        """Backward passes as ordinary programs, which can be differentiated in turn."""
+        return [*outputs, *extra]
+
+    def backward(self, heads: tuple[Head, ...]) -> Backward:
+        """The backward pass for outputs that are sent these kinds of gradient."""
+        if heads not in self._backward:
+            self._backward[heads] = Backward(self, heads)
+        return self._backward[heads]
+
+    def pull_back(self, saved: Sequence[Any], heads: Sequence[Head], given: Sequence[Any]) -> Any:
+        remaining = iter(saved)
+        leaves = [next(remaining) if leaf is None else leaf for leaf in self._leaves]
+        pullback = jax.tree.unflatten(self._pullback_tree, leaves)
+        return list(pullback(cotangents(self.results, heads, given)))
+
+
+class Backward:
+    """A backward pass. To the dispatcher it is a program, and its own one executable.
+
+    Its inputs are the head gradients, and what the forward pass saved stands in for numbers.
+    """
+
+    written = tracked = donated = ()
+    host_node = hoisted = None
+    random = False
+
+    def __init__(self, forward: RecordedExecutable, heads: tuple[Head, ...]) -> None:
+        self._forward, self._heads = forward, heads
+        self.output_count = len(forward.wrt)
+        self.call: Compiled | None = None
+        self.results: list[Spec] = []
+
+    def executable(
+        self, specs: tuple[Spec, ...], ctx: Any, training: bool, wrt: Any, saved: Sequence[Any]
+    ) -> Backward:
+        if self.call is None:
+            forward, count = self._forward, len(specs)
+
+            def backward(*values: Any) -> Any:
+                return forward.pull_back(values[count:], self._heads, values[:count])
+
+            lowered = forward.target.lower(backward, [*(s.abstract() for s in specs), *saved])
+            self.results = [Spec.of(each, forward.target.ctx) for each in lowered.out_info]
+            self.call = forward.target.compile(lowered)
+        return self
+
+    def extras(self, saved: Sequence[Any], seed: Any) -> Sequence[Any]:
+        return saved

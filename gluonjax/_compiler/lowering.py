@@ -1,0 +1,172 @@
+"""Lowering: a graph becomes a pure JAX function, by calling each operator's own."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from gluonjax._compiler import cpu
+from gluonjax._compiler.passes import fill_shapes
+from gluonjax._core.dtypes import FLOAT32, INT32, accumulator, is_float
+from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
+from gluonjax._graph.inference import infer
+from gluonjax._graph.ir import Graph, Node
+from gluonjax._ops import Operator
+from gluonjax._ops.attributes import Runtime, Slot
+from gluonjax._ops.differentiation import Pullback
+from gluonjax._ops.facts import Fact
+
+_RECOMPUTED = frozenset({"transpose", "reshape", "slice", "convert_element_type"})
+"""Primitives that the backward pass repeats, because saving their results would copy weights."""
+
+
+@dataclass
+class Environment:
+    """What a lowered graph needs besides its inputs."""
+
+    tuned: bool = False
+    """Whether to use the lowerings that were tuned for XLA's CPU back end."""
+    key: Array | None = None
+    reals: Any = None
+    integers: Any = None
+    """The program's runtime numbers, as floats and truncated to integers."""
+    draws: Iterator[int] = field(default_factory=itertools.count)
+
+    def next_key(self) -> Array:
+        if self.key is None:
+            raise ValueError("it draws random numbers, and needs a key")
+        return jax.random.fold_in(self.key, next(self.draws))
+
+
+@contextmanager
+def numerics(wide: bool, platform: str) -> Iterator[None]:
+    """JAX's settings for one program: 64 bits only if it needs them, and true float32 products."""
+    precision = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
+    if precision is None and platform != "cpu":
+        precision = "highest"
+    with jax.enable_x64(wide), jax.default_matmul_precision(precision):
+        yield
+
+
+def specialize(graph: Graph, inputs: Sequence[Any], tuned: bool) -> Graph:
+    """Check `graph` against inputs of these shapes and dtypes, and run the passes that need them."""
+    facts = infer(graph, inputs)
+    filled = fill_shapes(graph, facts)
+    if not (tuned and cpu.has_work(filled)):
+        return filled
+    return cpu.tune(filled, facts if filled.outputs == graph.outputs else infer(filled, inputs))
+
+
+def output_dtypes(op: Operator, node: Node, inputs: Sequence[Fact]) -> list[np.dtype | None]:
+    """The dtypes of a node's outputs and new states, by MXNet's rules."""
+    if node.subgraphs:
+        return []
+    outputs = [Fact() for _ in node.outputs]
+    op.infer_dtypes(node.attrs, inputs, outputs)
+    return [fact.dtype for fact in (*outputs, *(inputs[at] for at in node.state_positions))]
+
+
+def runtime_dtype(kind: Runtime | None, data: np.dtype) -> np.dtype:
+    """The dtype of a runtime attribute, beside data of dtype `data`."""
+    return INT32 if kind is Runtime.INDEX else accumulator(data) if kind is Runtime.REAL else data
+
+
+def to_dtype(number: float, dtype: np.dtype) -> Any:
+    """A Python number as C would cast it: truncated, and wrapped into range."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(number).astype(dtype)
+
+
+def _number(value: Any, dtype: np.dtype, env: Environment) -> Any:
+    if type(value) is Slot:
+        return (env.reals if is_float(dtype) else env.integers)[value.position].astype(dtype)
+    if type(value) is tuple:
+        return tuple(_number(each, dtype, env) for each in value)
+    return None if value is None else jnp.asarray(to_dtype(value, dtype))
+
+
+def _lower_node(op: Operator, node: Node, values: list[Any], env: Environment) -> list[Any]:
+    dtypes = output_dtypes(op, node, [Fact(None, value.dtype) for value in values])
+    attrs = dict(node.attrs)
+    for name in op.runtime:
+        data = values[0].dtype if values else dtypes[0] or FLOAT32
+        attrs[name] = _number(attrs[name], runtime_dtype(op.attributes[name].runtime, data), env)
+    if op.random:
+        attrs["key"] = env.next_key()
+    if op.has_subgraphs:
+        attrs["subgraphs"] = [Function(each, env) for each in node.subgraphs]
+    results = op.apply(values if op.differentiable else jax.lax.stop_gradient(values), attrs)
+    return [
+        result if dtype is None else _as_array(result, dtype)
+        for result, dtype in itertools.zip_longest(results, dtypes)
+    ]
+
+
+def _as_array(result: Any, dtype: np.dtype) -> Any:
+    if isinstance(result, np.ndarray):
+        return jnp.asarray(result, dtype)
+    return result if result.dtype == dtype and not result.weak_type else result.astype(dtype)
+
+
+def evaluate(graph: Graph, values: Sequence[Any], env: Environment) -> list[Any]:
+    """The outputs of a specialized graph."""
+    results = {node: [value] for node, value in zip(graph.inputs, values, strict=True)}
+    for node in graph.nodes:
+        if node.op is None:
+            continue
+        inputs = [results[source][output] for source, output in node.inputs]
+        try:
+            with jax.named_scope(node.name or node.op.name):
+                results[node] = _lower_node(node.op, node, inputs, env)
+        except OPERATOR_FAILURES as error:
+            facts = [Fact(value.shape, value.dtype) for value in inputs]
+            raise operator_error(node, facts, error) from error
+    return [results[node][output] for node, output in graph.outputs]
+
+
+def differentiate(
+    graph: Graph, values: Sequence[Any], wrt: Sequence[int], env: Environment, *, split: bool
+) -> tuple[list[Any], Pullback]:
+    """The outputs of a specialized graph, and a pytree that maps their gradients to the inputs'.
+
+    `split` says that the backward pass will run as another program, from what this one saves.
+    """
+
+    def function(*chosen: Any) -> list[Any]:
+        merged = list(values)
+        for position, value in zip(wrt, chosen, strict=True):
+            merged[position] = value
+        return evaluate(graph, merged, env)
+
+    if split:
+        function = jax.checkpoint(
+            function,
+            prevent_cse=False,
+            policy=lambda primitive, *_, **__: primitive.name not in _RECOMPUTED,
+        )
+    return jax.vjp(function, *(values[position] for position in wrt))
+
+
+class Function:
+    """A graph as a JAX function of a list of arrays. It is specialized to the shapes it meets."""
+
+    def __init__(self, graph: Graph, env: Environment) -> None:
+        self._graph, self._env = graph, env
+
+    def __call__(self, values: Sequence[Any], key: Array | None = None) -> list[Any]:
+        env = self._env
+        if key is not None:
+            env = Environment(env.tuned, key, env.reals, env.integers)
+        return evaluate(specialize(self._graph, values, env.tuned), values, env)
+
+    def vjp(self, values: Sequence[Any], wrt: Sequence[int]) -> tuple[list[Any], Pullback]:
+        graph = specialize(self._graph, values, self._env.tuned)
+        return differentiate(graph, values, wrt, self._env, split=False)

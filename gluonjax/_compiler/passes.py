@@ -1,0 +1,76 @@
+"""The passes that every graph goes through. Each is a function from graph to graph."""
+
+from collections.abc import Sequence
+
+from gluonjax._graph.errors import operator_error
+from gluonjax._graph.inference import Inference
+from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._ops.creation import shape_from_attribute
+from gluonjax._ops.facts import show_shape
+
+
+def resolve_mode(graph: Graph, training: bool) -> Graph:
+    """Tell each operator that acts differently in training which it is, unless it was told."""
+
+    def rule(node: Node) -> Node | None:
+        if node.subgraphs:
+            node = node.replace(subgraphs=[resolve_mode(each, training) for each in node.subgraphs])
+        if node.op is not None and node.op.reads_mode and "training" not in node.given:
+            node = node.replace(given={**node.given, "training": training})
+        return node
+
+    return graph.rewrite(rule)
+
+
+def thread_state(graph: Graph, written: Sequence[int]) -> tuple[Graph, tuple[int, ...]]:
+    """Make state updates explicit: later readers see the new value, and the last is an output.
+
+    The last outputs of `graph` are already to be written to the inputs at positions `written`.
+    Returns the new graph and the longer list of positions.
+    """
+    if not any(node.op and node.op.state for node in graph.nodes):
+        return graph, tuple(written)
+    latest: dict[Node, Entry] = {}
+    moved: dict[Node, Node] = {}
+
+    def follow(entry: Entry) -> Entry:
+        return latest.get(entry.node) or Entry(moved.get(entry.node, entry.node), entry.output)
+
+    for old in _in_program_order(graph):
+        if old.op is None:
+            continue
+        node = moved[old] = old.replace(inputs=map(follow, old.inputs))
+        if old.op.state and old.op.writes_state(old.attrs):
+            for output, at in enumerate(old.state_positions, len(old.outputs)):
+                if old.inputs[at].node.op is None:
+                    latest[old.inputs[at].node] = Entry(node, output)
+    taken = set(written)
+    extra = [at for at, node in enumerate(graph.inputs) if node in latest and at not in taken]
+    outputs = [*map(follow, graph.outputs), *(latest[graph.inputs[at]] for at in extra)]
+    return Graph(outputs, graph.inputs), (*written, *extra)
+
+
+def _in_program_order(graph: Graph) -> list[Node]:
+    """The nodes in the order in which they were asked for, as far as their inputs allow."""
+    moment: dict[Node, int] = {}
+    for node in graph.nodes:
+        inputs = (moment.get(entry.node, 0) for entry in node.inputs)
+        moment[node] = 0 if node.op is None else max([node.serial, *inputs])
+    return sorted(graph.nodes, key=moment.__getitem__)
+
+
+def fill_shapes(graph: Graph, facts: Inference) -> Graph:
+    """Give `zeros((0, h))` and the like the sizes that inference found."""
+
+    def rule(node: Node) -> Node | None:
+        if node.op is None or node.op.shape is not shape_from_attribute:
+            return None
+        fact = facts[Entry(node)]
+        if not fact.complete:
+            problem = f"nothing in the graph settles its shape, {show_shape(fact.shape)}"
+            raise operator_error(node, [], ValueError(problem))
+        same = fact.shape == node.attrs["shape"]
+        return None if same else node.replace(given={**node.given, "shape": fact.shape})
+
+    # An operator on its own has nothing to infer from: there, 0 is a size.
+    return graph if len(graph.nodes) == 1 else graph.rewrite(rule)

@@ -1,0 +1,128 @@
+"""Programs: graphs that can be called, each with its cache of executables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+
+from gluonjax._compiler.executable import Executable, RecordedExecutable
+from gluonjax._core.cache import BoundedCache
+from gluonjax._core.context import Context
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.spec import Spec
+from gluonjax._graph.ir import Entry, Graph, Node, variable
+from gluonjax._ops import Operator
+from gluonjax._ops.attributes import Slot
+
+_EXECUTABLES_PER_PROGRAM = 256
+
+
+class Program:
+    """A graph whose last outputs are stored into the inputs at positions `written`.
+
+    `parameters` are inputs that change rarely, so that what depends only on them is worth keeping.
+    Written inputs of `donate_from` bytes or more give their memory to their new values.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        written: Sequence[int] = (),
+        *,
+        parameters: Sequence[int] = (),
+        donate_from: float = float("inf"),
+    ) -> None:
+        self.graph = graph
+        self.written = tuple(written)
+        self.parameters = tuple(parameters)
+        self.donate_from = donate_from
+        self.reads_mode = any(node.op and node.op.reads_mode for node in graph.all_nodes())
+        self.prepared: tuple[Any, Sequence[Any]] = (None, ())
+        """The latest values derived from the parameters, and what they were derived from."""
+        self._executables: BoundedCache[Any, Executable] = BoundedCache(_EXECUTABLES_PER_PROGRAM)
+
+    def executable(
+        self,
+        specs: tuple[Spec, ...],
+        ctx: Context | None,
+        training: bool,
+        wrt: tuple[int, ...],
+        numbers: Sequence[Any],
+    ) -> Executable:
+        """The program for these inputs. With `wrt`, one that saves what their gradients need."""
+        key = (specs, ctx, training and self.reads_mode, wrt)
+        found = self._executables.get(key)
+        if found is None:
+            build = RecordedExecutable if wrt else Executable
+            found = self._executables.add(key, build(self, specs, ctx, training, wrt, len(numbers)))
+        return found
+
+    def lower_plain(
+        self, specs: tuple[Spec, ...], ctx: Context, training: bool
+    ) -> jax.stages.Lowered:
+        """The program as JAX lowers it, without the tuned lowerings."""
+        return Executable(self, specs, ctx, training, (), 0, plain=True).lower()
+
+
+def with_slots(op: Operator, attrs: Mapping[str, Any], numbers: list[Any]) -> dict[str, Any]:
+    """`attrs` with each runtime number replaced by a slot, and appended to `numbers`."""
+
+    def slot(value: Any) -> Any:
+        if type(value) is tuple:
+            return tuple(map(slot, value))
+        numbers.append(value)
+        return Slot(len(numbers) - 1)
+
+    return {
+        name: slot(value) if name in op.runtime and value is not None else value
+        for name, value in attrs.items()
+    }
+
+
+def check_input_count(op: Operator, attrs: Mapping[str, Any], count: int) -> tuple[str, ...]:
+    """The names of the inputs that `op` takes, which must number `count`."""
+    names = op.input_names(op.with_defaults(attrs), max(count, 1))
+    if len(names) != count:
+        wanted = f"{len(names)} input(s) with these attributes ({', '.join(names)})"
+        raise MXNetError(located(f"{op.name} takes {wanted}, but was given {count}."))
+    return names
+
+
+_DONATE_FROM = 1 << 16
+"""Below this many bytes, writing in place costs more in guarding against Ctrl-C than it saves."""
+_calls: BoundedCache[Any, tuple[Program, list[Any]]] = BoundedCache(4096)
+_programs: BoundedCache[Any, Program] = BoundedCache(2048)
+
+
+def operator_program(
+    op: Operator, count: int, attrs: Mapping[str, Any], in_place: bool
+) -> tuple[Program, list[Any]]:
+    """The one-node program for an eager call, and the call's runtime numbers."""
+    key = (op, count, in_place, *attrs.items())
+    try:
+        known = _calls.get(key)
+    except TypeError:  # a list among the attributes
+        return _parse_call(op, count, attrs, in_place)
+    if known is not None:
+        return known
+    call = _parse_call(op, count, attrs, in_place)
+    # 0.0 and -0.0 are one key, and a huge integer equals a float that is not the same number.
+    exact = all(type(number) is int or 0 < abs(number) < 2**53 for number in call[1])
+    return _calls.add(key, call) if exact else call
+
+
+def _parse_call(
+    op: Operator, count: int, attrs: Mapping[str, Any], in_place: bool
+) -> tuple[Program, list[Any]]:
+    numbers: list[Any] = []
+    given = with_slots(op, op.parse(attrs), numbers)
+    key = (op, count, in_place, *given.items())
+    program = _programs.get(key)
+    if program is None:
+        inputs = [variable(name) for name in check_input_count(op, given, count)]
+        graph = Graph(Node(op, map(Entry, inputs), given).outputs, inputs)
+        program = Program(graph, (0,), donate_from=_DONATE_FROM) if in_place else Program(graph)
+        _programs.add(key, program)
+    return program, numbers

@@ -1,0 +1,54 @@
+"""Compiling a JAX function ahead of time, for one device."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+
+from gluonjax._compiler import cpu
+from gluonjax._compiler.lowering import numerics
+from gluonjax._core.context import Context, device_of, platform_of
+
+Compiled = Callable[..., Any]
+
+
+def tuning_is_on() -> bool:
+    """`GLUONJAX_PLAIN=1` turns the tuned CPU lowerings off, for programs compiled from then on."""
+    return os.environ.get("GLUONJAX_PLAIN", "0") in ("", "0")
+
+
+class Target:
+    """A device, and JAX's settings for one program on it."""
+
+    def __init__(self, ctx: Context, wide: bool, plain: bool = False) -> None:
+        self.ctx, self.wide, self.platform = ctx, wide, platform_of(ctx)
+        self.tuned = self.platform == "cpu" and not plain and tuning_is_on()
+
+    @property
+    def sharding(self) -> jax.sharding.Sharding:
+        return jax.sharding.SingleDeviceSharding(device_of(self.ctx))
+
+    def lower(
+        self, function: Callable[..., Any], arguments: Sequence[Any], donated: Sequence[int] = ()
+    ) -> jax.stages.Lowered:
+        """Trace `function` on arguments that have shapes and dtypes."""
+        sharding = self.sharding
+        jitted = jax.jit(
+            function, in_shardings=sharding, out_shardings=sharding, donate_argnums=tuple(donated)
+        )
+        shapes = jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), list(arguments))
+        with numerics(self.wide, self.platform):
+            return jitted.lower(*shapes)
+
+    def compile(self, lowered: jax.stages.Lowered) -> Compiled:
+        """An executable. Calling one is cheaper than calling `jit`, and never gives a tracer."""
+        compiled = cpu.compile_program(lowered) if self.tuned else lowered.compile()
+        if not self.wide:
+            return compiled
+
+        def call_wide(*arguments: Any) -> Any:
+            with jax.enable_x64(True):  # or NumPy arguments would be narrowed
+                return compiled(*arguments)
+
+        return call_wide

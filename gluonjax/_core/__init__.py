@@ -1,0 +1,1 @@
+"""Errors, contexts, dtypes and per-thread modes: what every other layer builds on."""

@@ -1,0 +1,134 @@
+"""Contexts, MXNet's names for devices, and the JAX devices behind them."""
+
+from __future__ import annotations
+
+import operator
+import threading
+from typing import Any, ClassVar
+
+import jax
+
+from gluonjax._core.errors import MXNetError, located
+
+
+class Context:
+    """A device, such as `cpu(0)` or `gpu(1)`. In a `with` block it is the default for new arrays.
+
+    Any context can be named; using one whose device is absent raises an `MXNetError`.
+    """
+
+    devtype2str: ClassVar = {1: "cpu", 2: "gpu", 3: "cpu_pinned", 5: "cpu_shared", 7: "tpu"}
+    devstr2type: ClassVar = {name: code for code, name in devtype2str.items()}
+
+    def __init__(self, device_type: str | Context, device_id: int = 0) -> None:
+        if isinstance(device_type, Context):
+            device_type, device_id = device_type.device_type, device_type.device_id
+        if device_type not in self.devstr2type:
+            known = ", ".join(self.devstr2type)
+            raise KeyError(f"Unknown device type {device_type!r}. Use one of: {known}.")
+        self.device_typeid: int = self.devstr2type[device_type]
+        self.device_id: int = operator.index(device_id)
+
+    @property
+    def device_type(self) -> str:
+        return self.devtype2str[self.device_typeid]
+
+    def __hash__(self) -> int:
+        return self.device_id * 8 + self.device_typeid
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Context)
+            and self.device_typeid == other.device_typeid
+            and self.device_id == other.device_id
+        )
+
+    def __repr__(self) -> str:
+        return f"{self.device_type}({self.device_id})"
+
+    def __enter__(self) -> Context:
+        _defaults.stack = (*_defaults.stack, self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _defaults.stack = _defaults.stack[:-1]
+
+
+class _Defaults(threading.local):
+    stack: tuple[Context, ...] = (Context("cpu"),)
+
+
+_defaults = _Defaults()
+
+
+def cpu(device_id: int = 0) -> Context:
+    """A CPU context. Every id is valid: ids beyond JAX's CPU devices share them."""
+    return Context("cpu", device_id)
+
+
+def cpu_pinned(device_id: int = 0) -> Context:
+    """A CPU context under MXNet's name for page-locked memory."""
+    return Context("cpu_pinned", device_id)
+
+
+def gpu(device_id: int = 0) -> Context:
+    """One of this process's GPUs."""
+    return Context("gpu", device_id)
+
+
+def tpu(device_id: int = 0) -> Context:
+    """One of this process's TPU devices."""
+    return Context("tpu", device_id)
+
+
+def current_context() -> Context:
+    """The context of the innermost `with ctx:` block, or `cpu(0)`."""
+    return _defaults.stack[-1]
+
+
+def num_gpus() -> int:
+    """How many GPUs JAX gives this process."""
+    return len(_local_devices("gpu"))
+
+
+def num_tpus() -> int:
+    """How many TPU devices JAX gives this process."""
+    return len(_local_devices("tpu"))
+
+
+def _local_devices(platform: str) -> list[Any]:
+    try:
+        return list(jax.local_devices(backend=platform))
+    except RuntimeError:  # JAX's way to say that the back end is not installed
+        return []
+
+
+def platform_of(ctx: Context) -> str:
+    """`cpu`, `gpu` or `tpu`."""
+    return ctx.device_type[:3]
+
+
+def device_of(ctx: Context) -> Any:
+    """The JAX device that holds the arrays of `ctx`."""
+    platform = platform_of(ctx)
+    if platform == "cpu":
+        devices = jax.local_devices(backend="cpu")
+        return devices[ctx.device_id % len(devices)]
+    devices = _local_devices(platform)
+    if 0 <= ctx.device_id < len(devices):
+        return devices[ctx.device_id]
+    extra = "cuda12" if platform == "gpu" else "tpu"
+    advice = "Use a lower id" if devices else f"Install jax[{extra}] on a machine that has one"
+    found = f"JAX finds {len(devices)} {platform.upper()} device(s)"
+    raise MXNetError(located(f"There is no {ctx}: {found}. {advice}, or use cpu()."))
+
+
+def usable_context(ctx: Context | None) -> Context:
+    """`ctx` or the default, checked to exist. Naming a CPU starts no back end."""
+    if ctx is None:
+        ctx = _defaults.stack[-1]
+    elif not isinstance(ctx, Context):
+        raise MXNetError(located(f"Expected a context such as cpu() or gpu(0), got {ctx!r}."))
+    if platform_of(ctx) != "cpu":
+        device_of(ctx)
+    return ctx

@@ -1,0 +1,66 @@
+"""The exception types, and how an error finds the block and the user's line."""
+
+import contextlib
+import linecache
+import os
+import sys
+from types import FrameType
+from typing import NamedTuple
+
+from gluonjax._core.modes import modes
+
+_NOT_USER_CODE = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
+
+
+class MXNetError(RuntimeError):
+    """An operator, a graph or a file was given something that it cannot work with."""
+
+
+class BadShape(MXNetError, ValueError):
+    """For mistakes that MXNet reports as either type, depending on where it notices them."""
+
+
+class NotImplementedForSymbol(MXNetError):
+    """A Symbol was asked for something that takes an array's value."""
+
+
+class Origin(NamedTuple):
+    """Where an operation was asked for: the innermost block, and the user's line."""
+
+    block: str | None
+    filename: str
+    line: int
+    function: str
+
+    def place(self) -> str:
+        """`model.py:41, in Encoder.forward: h = self.project(h)`."""
+        source = linecache.getline(self.filename, self.line).strip()
+        where = f"{os.path.basename(self.filename)}:{self.line}, in {self.function}"
+        return f"{where}: {source}" if source else where
+
+
+def _user_frame() -> tuple[FrameType, int]:
+    frame, depth = sys._getframe(1), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_NOT_USER_CODE):
+        frame, depth = frame.f_back, depth + 1
+    return frame, depth
+
+
+def user_stacklevel() -> int:
+    """The `stacklevel` at which the caller's warning points to the user's line."""
+    return _user_frame()[1] - 1
+
+
+def current_origin() -> Origin:
+    """The block that is running, and the nearest line on the stack outside this package."""
+    frame, _ = _user_frame()
+    block = modes.block
+    label = None if block is None else f"{type(block).__name__} '{block.prefix}'"
+    return Origin(label, frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_qualname)
+
+
+def located(message: str, origin: Origin | None = None) -> str:
+    """`message`, followed by the block and the user's line. The default origin is the present."""
+    origin = origin or current_origin()
+    block = f"\n  in {origin.block}" if origin.block else ""
+    return f"{message}{block}\n  at {origin.place()}"

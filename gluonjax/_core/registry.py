@@ -1,0 +1,43 @@
+"""Classes that can be asked for by name: initializers, optimizers and metrics."""
+
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Class = TypeVar("Class", bound=type)
+
+
+class Registry(dict[str, Any]):
+    """Maps lower-case names to classes. A name that is registered again takes the new class."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__()
+        self._what = what
+
+    def register(self, klass: Class, name: str | None = None) -> Class:
+        self[(name or klass.__name__).lower()] = klass
+        return klass
+
+    def alias(self, *names: str) -> Callable[[Class], Class]:
+        def decorate(klass: Class) -> Class:
+            for name in names:
+                self.register(klass, name)
+            return klass
+
+        return decorate
+
+    def create(self, name: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """An instance from a name, or from the JSON form `["name", {arguments}]`."""
+        if not isinstance(name, str):
+            raise TypeError(f"Expected the name of {self._what}, got {name!r}.")
+        if name.startswith("["):
+            name, saved = json.loads(name)
+            kwargs = {**saved, **kwargs}
+        if name.lower() not in self:
+            known = ", ".join(sorted(self))
+            raise UnknownName(f"Cannot find {self._what} {name}. Choose from: {known}.")
+        return self[name.lower()](*args, **kwargs)
+
+
+class UnknownName(ValueError, AssertionError):
+    """MXNet raises the one for an unknown optimizer, and the other for the rest."""

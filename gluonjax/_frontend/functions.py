@@ -1,0 +1,89 @@
+"""Making `nd.X` and `sym.X` from the operator table."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from gluonjax._core.errors import located
+from gluonjax._ops import OPERATORS, Operator
+from gluonjax._runtime.handle import Handle
+
+Function = Callable[..., Any]
+_SUPPLIED_BY_THE_COMPILER = ("training", "broadcast")
+_NAMESPACES = {"_contrib_": "contrib", "_random_": "random"}
+
+
+def public_attributes(op: Operator) -> list[str]:
+    return [name for name in op.attributes if name not in _SUPPLIED_BY_THE_COMPILER]
+
+
+def split_arguments(op: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+    """The inputs of a call, with None for absent ones. Only attributes are left in `kwargs`."""
+    if op.variadic:
+        if len(args) == 1 and isinstance(args[0], list | tuple):
+            raise AssertionError(located(f"{op.name} takes arrays one by one: write f(*arrays)."))
+        return list(args)
+    count = len(op.inputs)
+    inputs = list(args[:count])
+    if len(args) != count:
+        inputs += [kwargs.pop(name, None) for name in op.inputs[len(args) :]]
+        names = public_attributes(op)
+        if len(args) > count + len(names):
+            raise TypeError(f"{op.name} takes at most {count + len(names)} positional arguments.")
+        for name, value in zip(names, args[count:], strict=False):
+            if name in kwargs:
+                raise TypeError(f"{op.name} got multiple values for argument {name!r}.")
+            kwargs[name] = value
+    return inputs
+
+
+def not_an_array(op: Operator, position: int, value: Any, expected: str) -> str:
+    name = op.inputs[position] if position < len(op.inputs) else f"number {position}"
+    advice = " Convert it with nd.array()." if hasattr(value, "__array__") else ""
+    advice = "" if isinstance(value, Handle) else advice
+    found = type(value).__name__
+    return located(f"{op.name}: argument {name} must have {expected} type, not {found}.{advice}")
+
+
+def describe(function: Function, op: Operator, name: str, extras: Sequence[str]) -> Function:
+    """Give a generated function the name, the docstring and the signature of its operator."""
+    Parameter = inspect.Parameter
+    kind = Parameter.KEYWORD_ONLY if op.variadic else Parameter.POSITIONAL_OR_KEYWORD
+    parameters = [Parameter(n, Parameter.POSITIONAL_OR_KEYWORD, default=None) for n in op.inputs]
+    if op.variadic:
+        parameters.append(Parameter("arrays", Parameter.VAR_POSITIONAL))
+    for attribute in public_attributes(op):
+        default = op.attributes[attribute].default
+        parameters.append(Parameter(attribute, kind, default=default))
+    parameters += [Parameter(extra, Parameter.KEYWORD_ONLY, default=None) for extra in extras]
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = inspect.getdoc(op.function)
+    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return function
+
+
+def generate(make: Callable[[Operator, str], Function]) -> dict[str, dict[str, Function]]:
+    """A function for every name in the table, by the submodule that MXNet puts it in."""
+    spaces: dict[str, dict[str, Function]] = {"op": {}, "_internal": {}}
+    spaces |= {space: {} for space in _NAMESPACES.values()}
+    for name, op in OPERATORS.items():
+        function = make(op, name)
+        spaces["_internal" if name.startswith("_") else "op"][name] = function
+        for prefix, space in _NAMESPACES.items():
+            if name.startswith(prefix):
+                spaces[space][name.removeprefix(prefix)] = function
+    return spaces
+
+
+def install(namespace: dict[str, Any], functions: Mapping[str, Function]) -> None:
+    """Make `functions` real attributes of a module, under those that it defines itself."""
+    for name, function in functions.items():
+        namespace.setdefault(name, function)
+    module = namespace["__name__"]
+
+    def missing(name: str) -> Any:
+        raise AttributeError(
+            f"{module} has no {name!r}: it is not a supported operator or function."
+        )
+
+    namespace["__getattr__"] = missing

@@ -1,0 +1,189 @@
+"""`x[key]` and `x[key] = value`, for arrays and for traced values alike."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from gluonjax._core.dtypes import INT32
+from gluonjax._core.errors import located
+from gluonjax._core.modes import modes
+from gluonjax._core.spec import Shape
+from gluonjax._ops import OPERATORS
+from gluonjax._ops.slicing import ARRAY
+from gluonjax._runtime.cell import host_cell
+from gluonjax._runtime.dispatch import invoke, is_traced
+from gluonjax._runtime.handle import Handle, is_symbolic, shape_of, spec_of
+from gluonjax._runtime.tracing import stand_in
+from gluonjax._runtime.views import view
+
+Kind = TypeVar("Kind", bound=Handle)
+_WHOLE_AXIS = (None, None, None)
+
+
+class Key(NamedTuple):
+    """An index, split into a pattern of plain items and the arrays that it mentions."""
+
+    pattern: tuple[Any, ...]
+    arrays: list[Any]
+
+
+def _bound(value: Any) -> int | None:
+    if value is None or type(value) is int:
+        return value
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    raise TypeError(located(f"The bounds of a slice must be integers, not {type(value).__name__}."))
+
+
+def parse_key(key: Any) -> Key:
+    pattern: list[Any] = []
+    arrays: list[Any] = []
+    for item in key if isinstance(key, tuple) else (key,):
+        if isinstance(item, slice):
+            if item.step == 0:
+                raise ValueError("slice step cannot be zero")
+            pattern.append((_bound(item.start), _bound(item.stop), _bound(item.step)))
+        elif item is None or item is Ellipsis:
+            pattern.append(item)
+        elif isinstance(item, numbers.Integral):
+            pattern.append(int(item))
+        elif isinstance(item, Handle | list | tuple | range | np.ndarray):
+            pattern.append(ARRAY)
+            arrays.append(item if isinstance(item, Handle) else np.asarray(item))
+        else:
+            raise ValueError(located(f"An array cannot be indexed with a {type(item).__name__}."))
+    return Key(tuple(pattern), arrays)
+
+
+def _out_of_bounds(index: Any, axis: int, size: int) -> IndexError:
+    return IndexError(located(f"index {index} is out of bounds for axis {axis} with size {size}"))
+
+
+def _per_axis(pattern: Sequence[Any], rank: int) -> list[Any]:
+    """The pattern with an item for every axis, and no ellipsis."""
+    used = sum(item is not None and item is not Ellipsis for item in pattern)
+    dots = [at for at, item in enumerate(pattern) if item is Ellipsis]
+    if used > rank or len(dots) > 1:
+        raise IndexError(located(f"too many indices for an array of {rank} dimension(s)"))
+    at = dots[0] if dots else len(pattern)
+    return [*pattern[:at], *[_WHOLE_AXIS] * (rank - used), *pattern[at + 1 :]]
+
+
+class Selection(NamedTuple):
+    """An index for one shape: a box, which may move freely, and a pattern within the box."""
+
+    starts: Shape
+    sizes: Shape
+    pattern: tuple[Any, ...]
+
+    def window(self, shape: Shape) -> tuple[int, Shape] | None:
+        """The offset and shape of the selected elements, if they are contiguous."""
+        if any(item is not None and item not in (0, _WHOLE_AXIS) for item in self.pattern):
+            return None
+        partial = [axis for axis, size in enumerate(self.sizes) if size != shape[axis]]
+        if partial and any(size != 1 for size in self.sizes[: partial[-1]]):
+            return None
+        offset = sum(start * math.prod(shape[axis + 1 :]) for axis, start in enumerate(self.starts))
+        sizes = iter(self.sizes)
+        kept = [(1 if item is None else next(sizes), item) for item in self.pattern]
+        return offset, tuple(size for size, item in kept if item != 0) or (1,)
+
+
+def select(key: Key, shape: Shape) -> Selection:
+    starts: list[int] = []
+    sizes: list[int] = []
+    pattern: list[Any] = []
+    arrays = iter(key.arrays)
+    for item in _per_axis(key.pattern, len(shape)):
+        if item is None:
+            pattern.append(None)
+            continue
+        axis = len(starts)
+        start, size = 0, shape[axis]
+        if item == ARRAY:
+            _check_indices(next(arrays), axis, size)
+        elif isinstance(item, int):
+            if not -size <= item < size:
+                raise _out_of_bounds(item, axis, size)
+            start, size, item = item % size, 1, 0
+        else:
+            chosen = range(*slice(*item).indices(size))
+            start = min(chosen[0], chosen[-1]) if chosen else 0
+            size = abs(chosen[-1] - chosen[0]) + 1 if chosen else 0
+            item = (None, None, chosen.step) if chosen.step != 1 and size > 1 else _WHOLE_AXIS
+        starts.append(start)
+        sizes.append(size)
+        pattern.append(item)
+    return Selection(tuple(starts), tuple(sizes), tuple(pattern))
+
+
+def _check_indices(indices: Any, axis: int, size: int) -> None:
+    if isinstance(indices, np.ndarray) and indices.size:
+        for extreme in (indices.min(), indices.max()):
+            if not -size <= extreme < size:
+                raise _out_of_bounds(extreme, axis, size)
+
+
+def from_host(values: np.ndarray, beside: Handle) -> Handle:
+    """A handle for a NumPy array that no one else holds, to be used with `beside`."""
+    trace = modes.trace
+    if is_symbolic(beside) and trace is None:
+        raise TypeError(located("A Symbol cannot be combined with a list or a NumPy array."))
+    ctx = trace.ctx if is_symbolic(beside) else spec_of(beside).ctx
+    return Handle._wrap(host_cell(values, ctx))
+
+
+def _index_arrays(key: Key, beside: Handle) -> list[Handle]:
+    return [
+        each if isinstance(each, Handle) else from_host(each.astype(INT32), beside)
+        for each in key.arrays
+    ]
+
+
+def known_shape(handle: Handle) -> Shape | None:
+    """The whole shape, unless this is a Symbol outside a trace or inference has left it open."""
+    if is_symbolic(handle) and modes.trace is None:
+        return None
+    shape: Shape | None = shape_of(handle)
+    return None if shape is None or None in shape else shape
+
+
+def _attrs(handle: Handle, key: Key, selection: Selection | None) -> dict[str, Any]:
+    """A traced index stays as it was written, to serve any shape, unless the shape is fixed."""
+    if selection is None or (is_symbolic(handle) and "shape" not in modes.trace.guards):
+        return {"pattern": key.pattern}
+    return selection._asdict()
+
+
+def get_item(handle: Kind, raw_key: Any) -> Kind:
+    kind, key = type(handle), parse_key(raw_key)
+    if key.pattern == (_WHOLE_AXIS,):
+        return handle
+    traced = is_traced(handle)
+    handle = stand_in(handle) if traced else handle
+    shape = known_shape(handle)
+    selection = None if shape is None else select(key, shape)
+    window = None if selection is None or shape is None else selection.window(shape)
+    if window is not None and not traced:
+        return view(handle, *window, kind)
+    inputs = [handle, *_index_arrays(key, handle)]
+    (result,) = invoke(OPERATORS["_index"], inputs, _attrs(handle, key, selection), kind)
+    return result if window is None else view(handle, *window, kind, result)
+
+
+def set_item(handle: Handle, key: Key, value: Handle | float) -> None:
+    handle = stand_in(handle) if is_traced(handle) else handle
+    shape = known_shape(handle)
+    attrs = _attrs(handle, key, None if shape is None else select(key, shape))
+    if isinstance(value, Handle):
+        op, inputs = OPERATORS["_index_assign"], [handle, value]
+    else:
+        op, inputs, attrs["scalar"] = OPERATORS["_index_assign_scalar"], [handle], value
+    invoke(op, [*inputs, *_index_arrays(key, handle)], attrs, type(handle), in_place=True)
+
+
+def selects_everything(key: Key) -> bool:
+    return all(item is Ellipsis or item == _WHOLE_AXIS for item in key.pattern)

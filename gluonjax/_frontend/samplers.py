@@ -1,0 +1,91 @@
+"""The functions of `nd.random` and `sym.random`, which choose an operator by their arguments."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._runtime.handle import Handle
+
+Function = Callable[..., Any]
+
+
+def samplers(internal: dict[str, Function]) -> dict[str, Function]:
+    """The functions of `nd.random` or `sym.random`, over that front end's operators."""
+
+    def draw(name: str, parameters: dict[str, Any], **options: Any) -> Any:
+        options = {key: value for key, value in options.items() if value is not None}
+        arrays = [isinstance(each, Handle) for each in parameters.values()]
+        if all(arrays):
+            options.pop("ctx", None)  # samples are drawn where their parameters are
+            return internal[f"_sample_{name}"](*parameters.values(), **options)
+        if any(arrays):
+            raise AssertionError(located(f"{name}: parameters must be all arrays or all numbers."))
+        for key, value in parameters.items():
+            if (key in ("scale", "lam", "alpha", "beta", "k", "p", "mu")) and value < 0:
+                raise MXNetError(located(f"{name}: {key} cannot be negative, but is {value}."))
+        return internal[f"_random_{name}"](**parameters, **options)
+
+    def with_options(name: str, parameters: dict[str, Any], *options: Any, **named: Any) -> Any:
+        keys = ("shape", "dtype", "ctx", "out")
+        return draw(name, parameters, **dict(zip(keys, options, strict=False)), **named)
+
+    def uniform(low: Any = 0, high: Any = 1, *args: Any, **kwargs: Any) -> Any:
+        """Samples spread evenly over [low, high). Then come `shape`, `dtype`, `ctx` and `out`."""
+        return with_options("uniform", {"low": low, "high": high}, *args, **kwargs)
+
+    def normal(loc: Any = 0, scale: Any = 1, *args: Any, **kwargs: Any) -> Any:
+        """Normal samples. Then come `shape`, `dtype`, `ctx` and `out`."""
+        return with_options("normal", {"loc": loc, "scale": scale}, *args, **kwargs)
+
+    def randn(*shape: int, loc: Any = 0, scale: Any = 1, **kwargs: Any) -> Any:
+        """Normal samples, with the shape given size by size."""
+        return normal(loc, scale, shape, **kwargs)
+
+    def gamma(alpha: Any = 1, beta: Any = 1, *args: Any, **kwargs: Any) -> Any:
+        """Gamma samples with shape parameter `alpha` and scale `beta`."""
+        return with_options("gamma", {"alpha": alpha, "beta": beta}, *args, **kwargs)
+
+    def exponential(scale: Any = 1, *args: Any, **kwargs: Any) -> Any:
+        """Exponential samples whose mean is `scale`."""
+        return with_options("exponential", {"lam": 1.0 / scale}, *args, **kwargs)
+
+    def poisson(lam: Any = 1, *args: Any, **kwargs: Any) -> Any:
+        """Poisson samples whose mean is `lam`."""
+        return with_options("poisson", {"lam": lam}, *args, **kwargs)
+
+    def negative_binomial(k: Any = 1, p: Any = 1, *args: Any, **kwargs: Any) -> Any:
+        """The failures before the `k`th success, where `p` is the chance of success."""
+        return with_options("negative_binomial", {"k": k, "p": p}, *args, **kwargs)
+
+    def generalized_negative_binomial(
+        mu: Any = 1, alpha: Any = 1, *args: Any, **kwargs: Any
+    ) -> Any:
+        """Negative binomial samples with mean `mu` and dispersion `alpha`."""
+        parameters = {"mu": mu, "alpha": alpha}
+        return with_options("generalized_negative_binomial", parameters, *args, **kwargs)
+
+    def randint(low: int, high: int, *args: Any, **kwargs: Any) -> Any:
+        """Whole numbers spread evenly over [low, high)."""
+        if high <= low:
+            raise MXNetError(located(f"randint: the range [{low}, {high}) is empty."))
+        return with_options("randint", {"low": low, "high": high}, *args, **kwargs)
+
+    def multinomial(data: Any, shape: Any = None, get_prob: bool = False, **kwargs: Any) -> Any:
+        """Classes drawn with the probabilities on the last axis of `data`."""
+        return internal["_sample_multinomial"](data, shape=shape, get_prob=get_prob, **kwargs)
+
+    def shuffle(data: Any, **kwargs: Any) -> Any:
+        """The rows of `data` in a random order."""
+        return internal["_shuffle"](data, **kwargs)
+
+    functions: list[Function] = [
+        uniform,
+        normal,
+        randn,
+        gamma,
+        exponential,
+        poisson,
+        negative_binomial,
+    ]
+    functions += [generalized_negative_binomial, randint, multinomial, shuffle]
+    return {function.__name__: function for function in functions}

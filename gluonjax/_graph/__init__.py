@@ -1,0 +1,1 @@
+"""The immutable graph, its names, and shape and dtype inference."""

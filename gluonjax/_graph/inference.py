@@ -1,0 +1,197 @@
+"""Shape and dtype inference, forwards and backwards, to a fixed point over partial facts."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from gluonjax._core.cache import BoundedCache
+from gluonjax._core.dtypes import FLOAT32, is_wide
+from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
+from gluonjax._graph.ir import Entry, Graph, Node, post_order
+from gluonjax._ops import Operator
+from gluonjax._ops.attributes import Runtime
+from gluonjax._ops.facts import Fact, Facts, PartialShape
+
+_traced_shapes: BoundedCache[Any, list[PartialShape]] = BoundedCache(8192)
+_PROBES = (55440, 110880)
+"""Two sizes, with many divisors, to try in place of unknown ones."""
+
+
+def static_attrs(node: Node) -> tuple[tuple[str, Any], ...]:
+    """The attributes that a compilation depends on. Of runtime ones, only their form counts."""
+    runtime = node.op.runtime if node.op else ()
+
+    def form(value: Any) -> Any:
+        return value if value is None else len(value) if type(value) is tuple else "number"
+
+    return tuple((k, form(v) if k in runtime else v) for k, v in node.attrs.items())
+
+
+def asks_for_wide_dtype(node: Node) -> bool:
+    """Whether an attribute names a 64-bit dtype."""
+    if node.op is None:
+        return False
+    return any(isinstance(value, np.dtype) and is_wide(value) for value in node.attrs.values())
+
+
+def _trace_shapes(op: Operator, node: Node, shapes: tuple[Any, ...]) -> list[PartialShape]:
+    """The output shapes of the operator's own function. They never depend on dtypes."""
+    key = (op, static_attrs(node), shapes)
+    if (known := _traced_shapes.get(key)) is not None:
+        return known
+
+    def run(*values: Any) -> list[Any]:
+        attrs = dict(node.attrs)
+        for name in op.runtime:
+            one = np.int32(0) if op.attributes[name].runtime is Runtime.INDEX else np.float32(1)
+            if attrs[name] is not None:
+                attrs[name] = (one,) * len(attrs[name]) if type(attrs[name]) is tuple else one
+        if op.random:
+            attrs["key"] = jax.random.key(0)
+        return op.apply(values, attrs)
+
+    with jax.enable_x64(asks_for_wide_dtype(node)):
+        results = jax.eval_shape(run, *(jax.ShapeDtypeStruct(shape, FLOAT32) for shape in shapes))
+    return _traced_shapes.add(key, [tuple(result.shape) for result in results])
+
+
+def _forward_shapes(op: Operator, node: Node, inputs: Facts) -> Sequence[PartialShape | None]:
+    shapes = tuple(fact.shape for fact in inputs if fact.shape is not None)
+    if len(shapes) < len(inputs):
+        return []
+    if all(fact.complete for fact in inputs):
+        return _trace_shapes(op, node, shapes)
+    # A size that stays the same whatever stands in for the unknown ones does not depend on them.
+    filled = [tuple(tuple(p if n is None else n for n in s) for s in shapes) for p in _PROBES]
+    try:
+        first, second = (_trace_shapes(op, node, each) for each in filled)
+    except OPERATOR_FAILURES:
+        return []
+    return [
+        tuple(m if m == n else None for m, n in zip(a, b, strict=True))
+        if len(a) == len(b)
+        else None
+        for a, b in zip(first, second, strict=True)
+    ]
+
+
+class Inference:
+    """Facts about the entries of a graph, which may grow. Each addition costs what it changes."""
+
+    def __init__(self, *, shapes: bool = True, dtypes: bool = True) -> None:
+        self._shapes, self._dtypes = shapes, dtypes
+        self._facts: dict[Node, list[Fact]] = {}
+        self._users: dict[Node, list[Node]] = {}
+        self._queue: deque[Node] = deque()
+        self._queued: set[Node] = set()
+        self._guessers: deque[Node] = deque()
+
+    def __getitem__(self, entry: Entry) -> Fact:
+        if entry.node not in self._facts:
+            self.add([entry.node])
+        return self._facts[entry.node][entry.output]
+
+    def assume(self, node: Node, shape: PartialShape | None, dtype: np.dtype | None) -> None:
+        """Give a variable these facts, before it is added, in place of what it declares."""
+        self._facts[node] = [Fact(shape, dtype)]
+
+    def add(self, roots: Iterable[Node]) -> None:
+        """Take in the nodes that `roots` need, and infer all that follows."""
+        for node in post_order(roots, self._facts):
+            if node.op is None:
+                self.assume(node, node.attrs["shape"], node.attrs["dtype"])
+                continue
+            states = [self[node.inputs[at]] for at in node.state_positions]
+            self._facts[node] = [Fact() for _ in node.outputs] + states
+            for entry in node.inputs:
+                self._users.setdefault(entry.node, []).append(node)
+            self._enqueue(node)
+            if node.op.guess is not None and self._shapes:
+                self._guessers.append(node)
+        self._solve()
+
+    def settle(self) -> None:
+        """Where the rules leave shapes open, try the operators' guesses, one at a time."""
+        undecided: deque[Node] = deque()
+        while self._guessers:
+            node = self._guessers.popleft()
+            if not all(self[entry].complete for entry in node.inputs):
+                self._visit(node, guess=True)
+                self._solve()
+                undecided.append(node)
+        self._guessers = undecided
+
+    def _enqueue(self, node: Node) -> None:
+        if node.op is not None and node not in self._queued:
+            self._queued.add(node)
+            self._queue.append(node)
+
+    def _solve(self) -> None:
+        while self._queue:
+            node = self._queue.popleft()
+            self._queued.remove(node)
+            self._visit(node)
+
+    def _visit(self, node: Node, guess: bool = False) -> None:
+        entries = [*node.inputs, *node.outputs]
+        facts = [self._facts[each][output] for each, output in entries]
+        inputs, outputs = facts[: len(node.inputs)], facts[len(node.inputs) :]
+        before = [(fact.shape, fact.dtype is None) for fact in facts]
+        try:
+            self._apply_rules(node, inputs, outputs, guess)
+        except OPERATOR_FAILURES as error:
+            raise operator_error(node, inputs, error) from error
+        for entry, fact, old in zip(entries, facts, before, strict=True):
+            if (fact.shape, fact.dtype is None) != old:
+                if entry.node is not node:
+                    self._enqueue(entry.node)
+                for user in self._users.get(entry.node, ()):
+                    self._enqueue(user)
+
+    def _apply_rules(self, node: Node, inputs: Facts, outputs: Facts, guess: bool) -> None:
+        op, attrs = node.op, node.attrs
+        if op is None:
+            return
+        if node.subgraphs:
+            attrs = {**attrs, "subgraphs": [_SubgraphRule(self, each) for each in node.subgraphs]}
+        if guess and op.guess is not None:
+            op.guess(attrs, inputs, outputs)
+        if self._dtypes:
+            op.infer_dtypes(attrs, inputs, outputs)
+        if not self._shapes:
+            return
+        if op.shape is not None:
+            op.shape(attrs, inputs, outputs)
+        else:
+            for output, shape in zip(outputs, _forward_shapes(op, node, inputs), strict=False):
+                output.has_shape(shape)
+
+
+class _SubgraphRule:
+    """Lets an operator's rule infer through a subgraph, in both directions."""
+
+    def __init__(self, parent: Inference, graph: Graph) -> None:
+        self._parent, self._graph = parent, graph
+
+    def __call__(self, inputs: Facts, outputs: Facts) -> None:
+        inner = Inference(shapes=self._parent._shapes, dtypes=self._parent._dtypes)
+        for node, fact in zip(self._graph.inputs, inputs, strict=True):
+            inner._facts[node] = [fact]
+        inner.add(entry.node for entry in self._graph.outputs)
+        inner.settle()
+        for entry, fact in zip(self._graph.outputs, outputs, strict=True):
+            fact.has_shape(inner[entry].shape)
+            fact.has_dtype(inner[entry].dtype)
+
+
+def infer(graph: Graph, inputs: Sequence[Any]) -> Inference:
+    """All that follows from inputs that have a `shape` and a `dtype`."""
+    facts = Inference()
+    for node, value in zip(graph.inputs, inputs, strict=True):
+        facts.assume(node, None if value.shape is None else tuple(value.shape), value.dtype)
+    facts.add(entry.node for entry in graph.outputs)
+    facts.settle()
+    return facts

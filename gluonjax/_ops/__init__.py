@@ -1,0 +1,26 @@
+"""The operator table, with a file for each family. Pure JAX: it knows no NDArray or Symbol."""
+
+from gluonjax._ops import (  # noqa: F401  (importing a family enters it in the table)
+    activation,
+    binary,
+    convolution,
+    creation,
+    differentiation,
+    elementwise,
+    gathering,
+    layout,
+    linear,
+    losses,
+    normalization,
+    ordering,
+    pooling,
+    reduction,
+    reshaping,
+    sampling,
+    sequence,
+    slicing,
+    updates,
+)
+from gluonjax._ops.table import OPERATORS, Operator, lookup
+
+__all__ = ["OPERATORS", "Operator", "lookup"]

@@ -1,0 +1,154 @@
+"""Activations, softmax and dropout."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from gluonjax._core.dtypes import accumulator, is_float
+from gluonjax._ops.attributes import DType, Ints
+from gluonjax._ops.elementwise import POINTWISE, relu, sigmoid
+from gluonjax._ops.facts import Attrs, Facts, axis_of, replaced, same_shape, shape_of_first
+from gluonjax._ops.reshaping import flatten, without_axis
+from gluonjax._ops.table import operator
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": relu,
+    "sigmoid": sigmoid,
+    "softrelu": jax.nn.softplus,
+    "softsign": jax.nn.soft_sign,
+    "tanh": jnp.tanh,
+}
+
+
+@operator("Activation", **POINTWISE)
+def activation(
+    data: Array, *, act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh"]
+) -> Array:
+    """An activation function, chosen by name."""
+    return ACTIVATIONS[act_type](data)
+
+
+def _slopes_per_channel(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    if len(inputs) > 1 and inputs[0].shape is not None and not inputs[1].complete:
+        inputs[1].has_shape(inputs[0].shape[1:2] or (1,))
+
+
+def _leaky_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    shape_of_first(attrs, inputs, outputs)
+    _slopes_per_channel(attrs, inputs, outputs)
+
+
+@operator("LeakyReLU", optional={"gamma": lambda a: a["act_type"] == "prelu"}, shape=_leaky_shape)
+def leaky_relu(
+    data: Array,
+    gamma: Array | None = None,
+    *,
+    act_type: Literal["elu", "gelu", "leaky", "prelu", "rrelu", "selu"] = "leaky",
+    slope: float = 0.25,
+    lower_bound: float = 0.125,
+    upper_bound: float = 0.334,
+    training: bool = False,
+    key: Array,
+) -> Array:
+    """The relatives of ReLU that do not vanish below zero."""
+    if act_type == "gelu":
+        return jax.nn.gelu(data, approximate=False)
+    if act_type == "selu":
+        return jax.nn.selu(data)
+    if act_type == "elu":
+        return jax.nn.elu(data, slope)
+    factor: Array | float = slope
+    if gamma is not None:  # a vector holds one slope for each channel
+        per_channel = gamma.ndim == 1 and data.ndim > 2
+        factor = jnp.expand_dims(gamma, range(1, data.ndim - 1)) if per_channel else gamma
+    elif act_type == "rrelu" and training:
+        factor = jax.random.uniform(key, data.shape, data.dtype, lower_bound, upper_bound)
+    elif act_type == "rrelu":
+        factor = (lower_bound + upper_bound) / 2
+    return jnp.where(data > 0, data, data * factor)
+
+
+def _scores(data: Array, axis: int, temperature: float | None) -> Array:
+    if not is_float(data.dtype):
+        raise ValueError("the input must hold floats")
+    axis_of(axis, data.ndim)
+    wide = data.astype(accumulator(data.dtype))
+    return wide if temperature is None else wide / temperature
+
+
+def _softmax_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    shape_of_first(attrs, inputs, outputs)
+    if len(inputs) > 1 and inputs[0].shape is not None:
+        inputs[1].has_shape(without_axis(inputs[0].shape, attrs["axis"]) or (1,))
+
+
+@operator(
+    "softmax",
+    optional={"length": lambda a: a["use_length"]},
+    any_dtype=["length"],
+    shape=_softmax_shape,
+)
+def softmax(
+    data: Array,
+    length: Array | None = None,
+    *,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DType | None = None,
+    use_length: bool = False,
+) -> Array:
+    """exp(x) over its sum along an axis. With lengths, places past them are 0."""
+    scores = _scores(data, axis, temperature)
+    if length is None:
+        return jax.nn.softmax(scores, axis)
+    places = jax.lax.broadcasted_iota("int32", data.shape, axis % data.ndim)
+    valid = places < length.astype("int32").reshape(replaced(data.shape, axis, 1))
+    lowest = jnp.finfo(scores.dtype).min
+    return jnp.where(valid, jax.nn.softmax(jnp.where(valid, scores, lowest), axis), 0)
+
+
+@operator("log_softmax", shape=same_shape)
+def log_softmax(
+    data: Array, *, axis: int = -1, temperature: float | None = None, dtype: DType | None = None
+) -> Array:
+    """The logarithm of `softmax`, computed without overflow."""
+    return jax.nn.log_softmax(_scores(data, axis, temperature), axis)
+
+
+@operator("softmin", shape=same_shape)
+def softmin(
+    data: Array, *, axis: int = -1, temperature: float | None = None, dtype: DType | None = None
+) -> Array:
+    """`softmax` of the negated input."""
+    return softmax(-data, axis=axis, temperature=temperature)
+
+
+@operator("SoftmaxActivation", shape=same_shape)
+def softmax_activation(data: Array, *, mode: Literal["channel", "instance"] = "instance") -> Array:
+    """`softmax` over each whole sample, or over the channels at each position."""
+    return softmax(data if mode == "channel" else flatten(data), axis=1).reshape(data.shape)
+
+
+@operator("Dropout", shape=same_shape, hints=["cudnn_off"])
+def dropout(
+    data: Array,
+    *,
+    p: float = 0.5,
+    mode: Literal["always", "training"] = "training",
+    axes: Ints = (),
+    training: bool = False,
+    key: Array,
+) -> Array:
+    """Zero each element with probability `p` and scale the rest. `axes` share their mask."""
+    if not 0 <= p <= 1:
+        raise ValueError(f"p is a probability, and cannot be {p}")
+    if p == 0 or not (training or mode == "always"):
+        return data
+    shape = data.shape
+    for axis in axes:
+        shape = replaced(shape, axis, 1)
+    kept = jax.random.uniform(key, shape, "float32") >= p
+    return jnp.where(kept, data * (1 / (1 - p) if p < 1 else 0), 0)

@@ -1,0 +1,155 @@
+"""Operator attributes: their types, and how Python values and MXNet's strings are parsed."""
+
+import enum
+import numbers
+import types
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+
+import numpy as np
+
+from gluonjax._core.dtypes import as_dtype
+
+
+class Runtime(enum.Enum):
+    """Kinds of attribute whose value can change without a new compilation."""
+
+    SCALAR = "cast to the dtype of the first input, or of the output if there is none"
+    REAL = "float32, or float64 beside 64-bit data"
+    INDEX = "int32"
+
+
+class Slot(NamedTuple):
+    """Stands in a node for the number at this position among a program's runtime numbers."""
+
+    position: int
+
+
+Scalar = Annotated[Any, Runtime.SCALAR]
+Real = Annotated[Any, Runtime.REAL]
+Index = Annotated[Any, Runtime.INDEX]
+Indices = Annotated[tuple[Any, ...], Runtime.INDEX]
+Ints = tuple[int, ...]
+OptionalInts = tuple[int | None, ...]
+Floats = tuple[float, ...]
+DType = np.dtype
+Opaque = Annotated[Any, "any hashable value, taken as it is"]
+
+REQUIRED: Any = type("Required", (), {"__repr__": lambda _: "<required>"})()
+Parser = Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """One typed attribute of an operator."""
+
+    parse: Parser
+    default: Any
+    runtime: Runtime | None
+
+
+def _number(value: Any) -> int | float | Slot:
+    if type(value) in (int, float, Slot):
+        return value
+    if isinstance(value, str):
+        text = value.strip().removesuffix("L")
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    if isinstance(value, numbers.Integral | np.bool_):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    raise ValueError("expected a number")
+
+
+def _integer(value: Any) -> int | Slot:
+    number = _number(value)
+    if isinstance(number, float):
+        if not number.is_integer():
+            raise ValueError("expected a whole number")
+        return int(number)
+    return number
+
+
+def _real(value: Any) -> float | Slot:
+    number = _number(value)
+    return number if isinstance(number, Slot) else float(number)
+
+
+def _boolean(value: Any) -> bool:
+    text = str(value).strip().lower()
+    if text not in ("true", "1", "false", "0"):
+        raise ValueError("expected True or False")
+    return text in ("true", "1")
+
+
+def _is_none(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.strip() == "None")
+
+
+def _optional(parse: Parser) -> Parser:
+    return lambda value: None if _is_none(value) else parse(value)
+
+
+def _sequence(parse: Parser) -> Parser:
+    def parse_all(value: Any) -> tuple[Any, ...]:
+        if isinstance(value, str):
+            value = [item for item in value.strip().strip("()[]").split(",") if item.strip()]
+        elif isinstance(value, np.ndarray):
+            value = value.ravel().tolist()
+        elif not isinstance(value, tuple | list | range) or isinstance(value, Slot):
+            value = [value]
+        return tuple(parse(item) for item in value)
+
+    return parse_all
+
+
+def _choice(options: tuple[str, ...]) -> Parser:
+    def parse(value: Any) -> str:
+        if not isinstance(value, str) or value not in options:
+            raise ValueError(f"expected one of {', '.join(map(repr, options))}")
+        return value
+
+    return parse
+
+
+_PARSERS: dict[Any, Parser] = {
+    int: _integer,
+    float: _real,
+    bool: _boolean,
+    str: str,
+    DType: as_dtype,
+    Scalar: _number,
+    Real: _real,
+    Index: _integer,
+    Indices: _sequence(_integer),
+    Opaque: lambda value: value,
+}
+
+
+def _parser(annotation: Any) -> Parser:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if annotation in _PARSERS:
+        return _PARSERS[annotation]
+    if origin in (Union, types.UnionType):
+        return _optional(_parser(arguments[0]))
+    if origin is Literal:
+        return _choice(arguments)
+    if origin is tuple:
+        return _sequence(_parser(arguments[0]))
+    raise TypeError(f"{annotation} is not an attribute type")
+
+
+def declare(annotation: Any, default: Any) -> Attribute:
+    """The attribute that a keyword parameter with this annotation and default stands for."""
+    core = get_args(annotation)[0] if get_origin(annotation) is Union else annotation
+    marks = getattr(core, "__metadata__", ())
+    runtime = next((mark for mark in marks if isinstance(mark, Runtime)), None)
+    return Attribute(_parser(annotation), default, runtime)
+
+
+def to_text(value: Any) -> str:
+    """A parsed attribute as MXNet writes it."""
+    return value.name if isinstance(value, np.dtype) else str(value)

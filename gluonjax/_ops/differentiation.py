@@ -1,0 +1,105 @@
+"""Operators whose subgraph is differentiated, or is itself a derivative."""
+
+import enum
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from gluonjax._core.dtypes import is_float
+from gluonjax._ops.attributes import Ints, Opaque
+from gluonjax._ops.facts import Attrs, Facts, tie_dtypes, tie_shapes
+from gluonjax._ops.table import operator
+
+Pullback = Callable[[Sequence[Any]], Sequence[Any]]
+
+
+class Subgraph(Protocol):
+    """A node's subgraph, as its operator receives it: already lowered."""
+
+    def __call__(self, values: Sequence[Any], key: Array | None = None) -> list[Any]: ...
+
+    def vjp(self, values: Sequence[Any], wrt: Ints) -> tuple[list[Any], Pullback]: ...
+
+
+class Head(enum.Enum):
+    """What gradient an output is sent."""
+
+    ZEROS = enum.auto()
+    ONES = enum.auto()
+    GIVEN = enum.auto()
+
+
+def cotangents(outputs: Sequence[Any], heads: Sequence[Head], given: Sequence[Array]) -> list[Any]:
+    """What a pullback takes for these outputs. Outputs beyond `heads` are sent zeros."""
+    remaining = iter(given)
+    result: list[Any] = []
+    for position, output in enumerate(outputs):
+        head = heads[position] if position < len(heads) else Head.ZEROS
+        value = next(remaining) if head is Head.GIVEN else float(head is Head.ONES)
+        if is_float(output.dtype):
+            result.append(jnp.broadcast_to(jnp.asarray(value, output.dtype), output.shape))
+        else:
+            result.append(np.zeros(output.shape, jax.dtypes.float0))
+    return result
+
+
+def _gradients_like_inputs(tie: Callable[[Facts], None]) -> Any:
+    def rule(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+        for position, gradient in zip(attrs["wrt"], outputs, strict=False):
+            tie([inputs[position], gradient])
+
+    return rule
+
+
+@operator(
+    "_vjp",
+    outputs=lambda attrs: len(attrs["wrt"]) + attrs["primal_outputs"],
+    shape=_gradients_like_inputs(tie_shapes),
+    dtype=_gradients_like_inputs(tie_dtypes),
+)
+def vjp(
+    *inputs: Array, wrt: Ints, heads: Opaque, primal_outputs: int = 0, subgraphs: Sequence[Subgraph]
+) -> list[Any]:
+    """The subgraph's gradients, then its own outputs. Head gradients follow its inputs."""
+    count = len(inputs) - heads.count(Head.GIVEN)
+    outputs, pullback = subgraphs[0].vjp(inputs[:count], wrt)
+    return [*pullback(cotangents(outputs, heads, inputs[count:])), *outputs[:primal_outputs]]
+
+
+def _passes_results_on(tie: Callable[[Facts], None]) -> Any:
+    def rule(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+        for pair in zip(inputs, outputs, strict=False):
+            tie(pair)
+
+    return rule
+
+
+@operator(
+    "_custom_gradient",
+    outputs=lambda attrs: attrs["results"],
+    shape=_passes_results_on(tie_shapes),
+    dtype=_passes_results_on(tie_dtypes),
+)
+def custom_gradient(
+    *inputs: Array, results: int, arguments: int, subgraphs: Sequence[Subgraph]
+) -> list[Array]:
+    """The results of a function, whose arguments get their gradients from the subgraph.
+
+    The inputs are the results, the arguments, and what else the subgraph reads.
+    """
+
+    @jax.custom_vjp
+    def attach(values: Any, _arguments: Any, _saved: Any) -> Any:
+        return values
+
+    def backward(saved: Any, heads: Any) -> Any:
+        floats = [h if is_float(h.dtype) else jnp.zeros(h.shape, "int32") for h in heads]
+        return None, tuple(subgraphs[0]([*floats, *saved])), None
+
+    attach.defvjp(lambda values, _, saved: (values, saved), backward)
+    end = results + arguments
+    return list(attach(jax.lax.stop_gradient(inputs[:results]), inputs[results:end], inputs[end:]))

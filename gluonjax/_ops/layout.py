@@ -1,0 +1,240 @@
+"""Operators that reorder, join, split, repeat or pad elements."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Literal
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from gluonjax._ops.attributes import Ints
+from gluonjax._ops.facts import Attrs, Fact, Facts, axis_of, replaced, tie_shapes
+from gluonjax._ops.reshaping import squeezed, with_new_axis, without_axis
+from gluonjax._ops.table import operator
+
+
+def namespace(array: Any) -> Any:
+    """`numpy` for a host value, and `jax.numpy` otherwise."""
+    return np if type(array) is np.ndarray else jnp
+
+
+def permutation(axes: Ints, rank: int) -> Ints:
+    """The order of axes that `transpose` gives. By default they are reversed."""
+    order = tuple(axis_of(axis, rank) for axis in axes) or tuple(reversed(range(rank)))
+    if sorted(order) != list(range(rank)):
+        raise ValueError(f"axes {axes} must name each of the {rank} axes once")
+    return order
+
+
+def _transpose_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    if (shape := inputs[0].shape) is not None:
+        outputs[0].has_shape([shape[axis] for axis in permutation(attrs["axes"], len(shape))])
+    if (shape := outputs[0].shape) is not None:
+        order = permutation(attrs["axes"], len(shape))
+        inputs[0].has_shape([shape[order.index(axis)] for axis in range(len(shape))])
+
+
+@operator("transpose", shape=_transpose_shape, host=True)
+def transpose(data: Array, *, axes: Ints = ()) -> Array:
+    """Reorder the axes. By default they are reversed."""
+    return data.transpose(permutation(axes, data.ndim))
+
+
+def _swap_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    for known, other in ((inputs[0], outputs[0]), (outputs[0], inputs[0])):
+        if known.shape is not None:
+            a, b = (axis_of(attrs[name], len(known.shape)) for name in ("dim1", "dim2"))
+            other.has_shape(replaced(replaced(known.shape, a, known.shape[b]), b, known.shape[a]))
+
+
+@operator("SwapAxis", "swapaxes", shape=_swap_shape, host=True)
+def swapaxes(data: Array, *, dim1: int = 0, dim2: int = 0) -> Array:
+    """Exchange two axes."""
+    return data.swapaxes(dim1, dim2)
+
+
+def _concat_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    """The other axes agree, and on the joined axis one unknown size can be solved for."""
+    axis, everything = attrs["dim"], [*inputs, outputs[0]]
+    common = Fact()
+    for fact in everything:
+        if fact.shape is not None:
+            fact.has_shape(common.shape)
+            common.shape = replaced(fact.shape, axis, None)
+    if common.shape is None:
+        return
+    for fact in everything:
+        fact.has_shape(common.shape)
+    *sizes, total = (fact.shape[axis] for fact in everything if fact.shape is not None)
+    known = sum(size for size in sizes if size is not None)
+    unknown = [fact for fact, size in zip(inputs, sizes, strict=True) if size is None]
+    if not unknown:
+        outputs[0].has_shape(replaced(common.shape, axis, known))
+    elif len(unknown) == 1 and total is not None:
+        if total <= known:
+            raise ValueError(f"the inputs exceed the output's size of {total} on axis {axis}")
+        unknown[0].has_shape(replaced(common.shape, axis, total - known))
+
+
+@operator("_rnn_param_concat", shape=_concat_shape)
+@operator("Concat", "concat", shape=_concat_shape, host=True)
+def concat(*data: Array, dim: int = 1) -> Array:
+    """Join arrays along an existing axis."""
+    return namespace(data[0]).concatenate(data, dim)
+
+
+def _stack_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    if outputs[0].shape is not None:
+        inputs[0].has_shape(without_axis(outputs[0].shape, attrs["axis"]))
+    tie_shapes(inputs)
+    if inputs[0].shape is not None:
+        outputs[0].has_shape(with_new_axis(inputs[0].shape, attrs["axis"], len(inputs)))
+
+
+@operator("stack", shape=_stack_shape, host=True)
+def stack(*data: Array, axis: int = 0) -> Array:
+    """Join arrays of one shape along a new axis."""
+    return namespace(data[0]).stack(data, axis)
+
+
+def _split_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    data, count, axis = inputs[0], attrs["num_outputs"], attrs["axis"]
+    if data.shape is not None:
+        size = data.shape[axis_of(axis, len(data.shape))]
+        if size is not None and size % count:
+            raise ValueError(f"axis {axis} of size {size} does not split into {count} equal parts")
+        if attrs["squeeze_axis"]:
+            data.has_shape(replaced(data.shape, axis, count))
+            outputs[0].has_shape(without_axis(data.shape, axis) or (1,))
+        else:
+            outputs[0].has_shape(replaced(data.shape, axis, size and size // count))
+    tie_shapes(outputs)
+    if (part := outputs[0].shape) is None:
+        return
+    if not attrs["squeeze_axis"]:
+        size = part[axis_of(axis, len(part))]
+        data.has_shape(replaced(part, axis, size and size * count))
+    elif data.shape is None or len(data.shape) > 1:
+        data.has_shape(with_new_axis(part, axis, count))
+
+
+def _parts(data: Array, cuts: Sequence[int], axis: int, squeeze_axis: bool) -> list[Array]:
+    parts = namespace(data).split(data, cuts, axis)
+    return [p.reshape(squeezed(p.shape, (axis,))) for p in parts] if squeeze_axis else list(parts)
+
+
+@operator(
+    "SliceChannel", "split", outputs=lambda a: a["num_outputs"], shape=_split_shape, host=True
+)
+def split(
+    data: Array, *, num_outputs: int, axis: int = 1, squeeze_axis: bool = False
+) -> list[Array]:
+    """Cut an axis into equal parts."""
+    size = data.shape[axis] // num_outputs
+    return _parts(data, [size * i for i in range(1, num_outputs)], axis, squeeze_axis)
+
+
+@operator("_split_v2", outputs=lambda a: a["sections"] or len(a["indices"]), host=True)
+def split_v2(
+    data: Array, *, indices: Ints, axis: int = 1, squeeze_axis: bool = False, sections: int = 0
+) -> list[Array]:
+    """Cut an axis into `sections` equal parts, or into parts that start at `indices`."""
+    size = data.shape[axis_of(axis, data.ndim)]
+    if sections:
+        if size % sections:
+            raise ValueError(f"axis {axis} of size {size} does not split into {sections} parts")
+        return split(data, num_outputs=sections, axis=axis, squeeze_axis=squeeze_axis)
+    if any(a > b for a, b in pairwise((0, *indices, size))):
+        raise ValueError(f"indices {indices} must rise, and lie within the axis of size {size}")
+    return _parts(data, indices[1:], axis, squeeze_axis)
+
+
+@operator("reverse", "flip", host=True)
+def reverse(data: Array, *, axis: Ints) -> Array:
+    """Reverse the order of elements along the given axes."""
+    return namespace(data).flip(data, tuple(axis_of(each, data.ndim) for each in axis))
+
+
+@operator("repeat")
+def repeat(data: Array, *, repeats: int, axis: int | None = None) -> Array:
+    """Repeat each element along an axis, or in the flattened array."""
+    return jnp.repeat(data, repeats, axis)
+
+
+@operator("tile")
+def tile(data: Array, *, reps: Ints) -> Array:
+    """Repeat the whole array along each axis."""
+    return jnp.tile(data, reps)
+
+
+@operator("broadcast_to")
+def broadcast_to(data: Array, *, shape: Ints = ()) -> Array:
+    """Stretch axes of size 1 to `shape`, in which 0 keeps a size."""
+    if len(shape) < data.ndim:
+        raise ValueError(f"cannot broadcast to {shape}, which has fewer axes")
+    own = (1,) * (len(shape) - data.ndim) + data.shape
+    return jnp.broadcast_to(data, [new or old for new, old in zip(shape, own, strict=True)])
+
+
+def _stretch(data: Array, axes: Sequence[int], sizes: Sequence[int]) -> Array:
+    if len(axes) != len(sizes):
+        raise ValueError(f"{len(axes)} axes were given, but {len(sizes)} sizes")
+    shape = data.shape
+    for axis, size in zip(axes, sizes, strict=True):
+        shape = replaced(shape, axis, size)
+    return jnp.broadcast_to(data, shape)
+
+
+@operator("broadcast_axis", "broadcast_axes")
+def broadcast_axis(data: Array, *, axis: Ints = (), size: Ints = ()) -> Array:
+    """Stretch the given axes of size 1 to the given sizes."""
+    return _stretch(data, axis, size)
+
+
+@operator("broadcast_like", any_dtype=["rhs"])
+def broadcast_like(
+    lhs: Array, rhs: Array, *, lhs_axes: Ints | None = None, rhs_axes: Ints | None = None
+) -> Array:
+    """Stretch `lhs` to the shape of `rhs`, or some of its axes to the sizes of some of `rhs`'s."""
+    if lhs_axes is None and rhs_axes is None:
+        return jnp.broadcast_to(lhs, rhs.shape)
+    return _stretch(lhs, lhs_axes or (), [rhs.shape[axis] for axis in rhs_axes or ()])
+
+
+@operator("Pad", "pad")
+def pad(
+    data: Array,
+    *,
+    mode: Literal["constant", "edge", "reflect"],
+    pad_width: Ints,
+    constant_value: float = 0.0,
+) -> Array:
+    """Extend each axis. `pad_width` lists the amounts before and after, axis by axis."""
+    if len(pad_width) != 2 * data.ndim:
+        raise ValueError(f"pad_width needs {2 * data.ndim} numbers, two for each axis")
+    widths = list(zip(pad_width[::2], pad_width[1::2], strict=True))
+    options = {"constant_values": constant_value} if mode == "constant" else {}
+    return jnp.pad(data, widths, mode, **options)
+
+
+@operator("diag")
+def diag(data: Array, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    """The `k`th diagonal of an array, or the matrix that has a vector on that diagonal."""
+    return jnp.diag(data, k) if data.ndim == 1 else jnp.diagonal(data, k, axis1, axis2)
+
+
+@operator("depth_to_space")
+def depth_to_space(data: Array, *, block_size: int) -> Array:
+    """Move groups of channels of an NCHW array into square blocks of pixels."""
+    n, c, h, w = data.shape
+    blocks = data.reshape(n, block_size, block_size, c // block_size**2, h, w)
+    return blocks.transpose(0, 3, 4, 1, 5, 2).reshape(n, -1, h * block_size, w * block_size)
+
+
+@operator("space_to_depth")
+def space_to_depth(data: Array, *, block_size: int) -> Array:
+    """Move square blocks of pixels of an NCHW array into the channels."""
+    n, c, h, w = data.shape
+    blocks = data.reshape(n, c, h // block_size, block_size, w // block_size, block_size)
+    return blocks.transpose(0, 3, 5, 1, 2, 4).reshape(n, -1, h // block_size, w // block_size)

@@ -1,0 +1,185 @@
+"""Normalization over a batch, a layer, an instance or a group. Statistics are at least float32."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from gluonjax._core.dtypes import accumulator
+from gluonjax._ops.elementwise import relu
+from gluonjax._ops.facts import Attrs, Facts, axis_of, replaced, same_shape, tie_dtypes, tie_shapes
+from gluonjax._ops.table import operator
+
+
+def along(vector: Array, axis: int, rank: int) -> Array:
+    """`vector` shaped to broadcast along one axis of an array of `rank` axes."""
+    return vector.reshape(replaced((1,) * rank, axis, vector.shape[0]))
+
+
+def _moments(data: Array, axes: Sequence[int]) -> tuple[Array, Array, Array]:
+    """The centred data, its mean and its biased variance, with the reduced axes kept."""
+    wide = data.astype(accumulator(data.dtype))
+    mean = wide.mean(axes, keepdims=True)
+    centred = wide - mean
+    return centred, mean, jnp.square(centred).mean(axes, keepdims=True)
+
+
+def _one_per_channel(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    tie_shapes([inputs[0], outputs[0]])
+    if (shape := inputs[0].shape) is not None:
+        for vector in inputs[1:]:
+            vector.has_shape((shape[axis_of(attrs.get("axis", 1), len(shape))],))
+
+
+def _batch_norm_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    tie_dtypes([inputs[0], outputs[0]])
+    if inputs[0].dtype is not None:
+        for vector in (*inputs[1:], *outputs[1:]):
+            vector.has_dtype(accumulator(inputs[0].dtype))
+
+
+def uses_batch_statistics(attrs: Attrs) -> bool:
+    return bool(attrs["training"] and not attrs["use_global_stats"])
+
+
+def _with_statistics(*names: str) -> Any:
+    return lambda attrs: ("output", *names) if attrs["output_mean_var"] else 1
+
+
+def moving_average(old: Array, new: Array, momentum: float) -> Array:
+    return lax.stop_gradient(momentum * old + (1 - momentum) * new)
+
+
+BATCH_NORM = {
+    "outputs": _with_statistics("mean", "var"),
+    "state": ("moving_mean", "moving_var"),
+    "writes_state": uses_batch_statistics,
+    "shape": _one_per_channel,
+    "dtype": _batch_norm_dtype,
+    "hints": ("cudnn_off", "min_calib_range", "max_calib_range"),
+}
+
+
+@operator("BatchNorm", **BATCH_NORM)
+def batch_norm(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    moving_mean: Array,
+    moving_var: Array,
+    *,
+    eps: float = 1e-3,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    axis: int = 1,
+    training: bool = False,
+) -> list[Array]:
+    """Normalize each channel by the batch's statistics in training, else by the moving ones.
+
+    As in MXNet, the output named `var` is 1 / sqrt(variance + eps).
+    """
+    axis = axis_of(axis, data.ndim)
+    if training and not use_global_stats:
+        centred, mean, variance = _moments(data, [a for a in range(data.ndim) if a != axis])
+        mean, variance = mean.reshape(-1), variance.reshape(-1)
+        moving_mean = moving_average(moving_mean, mean, momentum)
+        moving_var = moving_average(moving_var, variance, momentum)
+    else:
+        mean, variance = lax.stop_gradient((moving_mean, moving_var))
+        centred = data - along(mean, axis, data.ndim)
+    inverse = lax.rsqrt(variance + eps)
+    scale = inverse if fix_gamma else gamma * inverse
+    output = centred * along(scale, axis, data.ndim) + along(beta, axis, data.ndim)
+    statistics = lax.stop_gradient([mean, inverse]) if output_mean_var else []
+    return [output, *statistics, moving_mean, moving_var]
+
+
+def _batch_norm_with_relu(*inputs: Array, **attrs: Any) -> list[Array]:
+    """`BatchNorm`, then `relu`."""
+    output, *rest = batch_norm(*inputs, **attrs)
+    return [relu(output), *rest]
+
+
+_batch_norm_with_relu.__wrapped__ = batch_norm  # type: ignore[attr-defined]
+operator("_contrib_BatchNormWithReLU", **BATCH_NORM)(_batch_norm_with_relu)
+
+
+@operator("LayerNorm", outputs=_with_statistics("mean", "std"), shape=_one_per_channel)
+def layer_norm(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    *,
+    axis: int = -1,
+    eps: float = 1e-5,
+    output_mean_var: bool = False,
+) -> list[Array]:
+    """Normalize along one axis, then scale and shift each position on it."""
+    centred, mean, variance = _moments(data, [axis])
+    normal = centred * lax.rsqrt(variance + eps)
+    output = normal * along(gamma, axis, data.ndim) + along(beta, axis, data.ndim)
+    return [output, mean, jnp.sqrt(variance + eps)] if output_mean_var else [output]
+
+
+@operator("InstanceNorm", shape=_one_per_channel)
+def instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float = 1e-3) -> Array:
+    """Normalize each channel of each sample over its positions."""
+    if data.ndim < 3:
+        raise ValueError("data needs a batch axis, a channel axis and at least one more")
+    centred, _, variance = _moments(data, range(2, data.ndim))
+    normal = centred * lax.rsqrt(variance + eps)
+    return normal * along(gamma, 1, data.ndim) + along(beta, 1, data.ndim)
+
+
+def _group_norm_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    tie_shapes([inputs[0], outputs[0]])
+    tie_shapes(inputs[1:])
+    if not inputs[1].complete:
+        for vector in inputs[1:]:
+            vector.has_shape((attrs["num_groups"],))
+
+
+@operator("GroupNorm", outputs=_with_statistics("mean", "std"), shape=_group_norm_shape)
+def group_norm(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    *,
+    num_groups: int = 1,
+    eps: float = 1e-5,
+    output_mean_var: bool = False,
+) -> list[Array]:
+    """Normalize each group of channels of each sample. gamma and beta are per group or channel."""
+    if data.ndim < 3 or data.shape[1] % num_groups:
+        raise ValueError(f"data needs at least three axes, and channels for {num_groups} groups")
+    if gamma.shape not in ((num_groups,), data.shape[1:2]):
+        raise ValueError("gamma and beta need one value for each group, or for each channel")
+    centred, mean, variance = _moments(data.reshape(data.shape[0], num_groups, -1), [2])
+    normal = (centred * lax.rsqrt(variance + eps)).reshape(data.shape[0], gamma.shape[0], -1)
+    output = (normal * gamma[:, None] + beta[:, None]).reshape(data.shape)
+    return [output, mean[..., 0], jnp.sqrt(variance + eps)[..., 0]] if output_mean_var else [output]
+
+
+@operator("L2Normalization", shape=same_shape)
+def l2_normalization(
+    data: Array, *, eps: float = 1e-10, mode: Literal["channel", "instance", "spatial"] = "instance"
+) -> Array:
+    """Divide by the L2 norm of each sample, of the channels at each position, or of each channel."""
+    axes = {"instance": range(1, data.ndim), "channel": [1], "spatial": range(2, data.ndim)}[mode]
+    wide = data.astype(accumulator(data.dtype))
+    return wide * lax.rsqrt(jnp.square(wide).sum(tuple(axes), keepdims=True) + eps)
+
+
+@operator("LRN", shape=same_shape)
+def local_response_norm(
+    data: Array, *, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 2.0, nsize: int
+) -> Array:
+    """Divide by a power of the mean square of the `nsize` neighbouring channels."""
+    if nsize % 2 == 0:
+        raise ValueError(f"nsize must be odd, not {nsize}")
+    squares = jnp.pad(jnp.square(data), replaced([(0, 0)] * data.ndim, 1, (nsize // 2,) * 2))
+    total = sum(squares[:, start : start + data.shape[1]] for start in range(nsize))
+    return data * (knorm + alpha / nsize * total) ** -beta

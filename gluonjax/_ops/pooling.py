@@ -1,0 +1,106 @@
+"""Pooling over one to three spatial axes."""
+
+import math
+from typing import Any, Literal
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from gluonjax._core.dtypes import is_float
+from gluonjax._ops.attributes import Ints
+from gluonjax._ops.convolution import Layout, Window, join_layout, split_layout, window
+from gluonjax._ops.table import operator
+
+Edges = tuple[tuple[int, int], ...]
+
+
+def pooling_edges(sizes: Ints, slide: Window, convention: str) -> Edges:
+    """The padding before and after each spatial axis, with what a last partial window needs."""
+    edges = []
+    for size, kernel, stride, pad in zip(sizes, slide.kernel, slide.stride, slide.pad, strict=True):
+        padded = size + 2 * pad
+        if convention == "same":
+            extra = max((-(-padded // stride) - 1) * stride + kernel - padded, 0)
+        else:
+            extra = -(padded - kernel) % stride if convention == "full" else 0
+        if padded + extra < kernel:
+            raise ValueError(f"the kernel {slide.kernel} is larger than the padded input")
+        edges.append((pad, pad + extra))
+    return tuple(edges)
+
+
+def window_counts(sizes: Ints, slide: Window, edges: Edges, include_pad: bool) -> np.ndarray:
+    """How many elements each average is over. What hangs over the padding never counts."""
+    counts = np.ones(())
+    for size, kernel, stride, (pad, after) in zip(
+        sizes, slide.kernel, slide.stride, edges, strict=True
+    ):
+        starts = np.arange(-pad, size + after - kernel + 1, stride)
+        low, high = (-pad, size + pad) if include_pad else (0, size)
+        inside = np.minimum(starts + kernel, high) - np.maximum(starts, low)
+        counts = np.multiply.outer(counts, np.maximum(inside, 1))
+    return counts
+
+
+def lowest(dtype: Any) -> Any:
+    return np.array(-np.inf if is_float(dtype) else np.iinfo(dtype).min, dtype)
+
+
+def _global_max(data: Array, layout: str | None) -> Array:
+    """The maximum over all positions. Its gradient goes to the first of equals."""
+    batch, channels, sizes = split_layout(data.shape, layout, data.ndim - 2)
+    shape = join_layout(batch, channels, [math.prod(sizes)], layout)
+    axis = join_layout(0, 0, [1], layout).index(1)
+    flat = data.reshape(shape)
+    best = jnp.take_along_axis(flat, jnp.argmax(flat, axis, keepdims=True), axis, mode="clip")
+    return best.reshape(join_layout(batch, channels, [1] * len(sizes), layout))
+
+
+@operator("Pooling", hints=["cudnn_off"])
+def pooling(
+    data: Array,
+    *,
+    kernel: Ints = (),
+    pool_type: Literal["avg", "lp", "max", "sum"] = "max",
+    global_pool: bool = False,
+    pooling_convention: Literal["full", "same", "valid"] = "valid",
+    stride: Ints = (),
+    pad: Ints = (),
+    p_value: int | None = None,
+    count_include_pad: bool | None = None,
+    layout: Layout | None = None,
+) -> Array:
+    """The maximum, mean, sum or Lp norm of each window. `full` keeps a last partial window."""
+    if pool_type == "lp" and p_value is None:
+        raise ValueError("pool_type='lp' needs p_value")
+    if global_pool:
+        if not 3 <= data.ndim <= 5:
+            raise ValueError("data needs a batch axis, a channel axis and one to three more")
+        if pool_type == "max":
+            return _global_max(data, layout)
+        kernel, stride, pad = split_layout(data.shape, layout, data.ndim - 2)[2], (), ()
+    slide = window(kernel, stride, (), pad)
+    sizes = split_layout(data.shape, layout, len(kernel))[2]
+    edges = pooling_edges(sizes, slide, "valid" if global_pool else pooling_convention)
+    geometry = (
+        join_layout(1, 1, kernel, layout),
+        join_layout(1, 1, slide.stride, layout),
+        join_layout((0, 0), (0, 0), edges, layout),
+    )
+
+    def total(values: Array) -> Array:
+        if global_pool:
+            spatial = join_layout(False, False, [True] * len(sizes), layout)
+            return values.sum([axis for axis, flag in enumerate(spatial) if flag], keepdims=True)
+        return lax.reduce_window(values, np.zeros((), values.dtype), lax.add, *geometry)
+
+    if pool_type == "max":
+        return lax.reduce_window(data, lowest(data.dtype), lax.max, *geometry)
+    if pool_type == "sum":
+        return total(data)
+    if p_value is not None and pool_type == "lp":
+        return total(data**p_value) ** (1 / p_value)
+    counts = window_counts(sizes, slide, edges, count_include_pad is not False)
+    share = (1 / counts).reshape(join_layout(1, 1, counts.shape, layout))
+    return total(data) * share.astype(data.dtype if is_float(data.dtype) else "float32")

@@ -1,0 +1,171 @@
+"""The operator table. An operator is declared once, by a pure JAX function.
+
+Positional parameters are its inputs and keyword-only ones its attributes, in MXNet's order.
+Three keywords are supplied by the compiler: `key` (a PRNG key), `training` and `subgraphs`.
+"""
+
+import difflib
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._ops.attributes import REQUIRED, Attribute, declare
+from gluonjax._ops.facts import Attrs, Facts, Rule, tie_dtypes
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Condition = Callable[[Attrs], bool]
+
+OPERATORS: dict[str, "Operator"] = {}
+"""Every operator, under its name and each alias."""
+
+
+@dataclass(eq=False, repr=False)
+class Operator:
+    """One entry of the table. Only `name` and `function` are always needed."""
+
+    name: str
+    function: Callable[..., Any]
+    aliases: Sequence[str] = ()
+    outputs: Callable[[Attrs], int | Sequence[str]] | None = None
+    """The count or the names of the outputs, if not just one."""
+    optional: Mapping[str, Condition] = field(default_factory=dict)
+    """For each input that may be absent, when it is present."""
+    state: Sequence[str] = ()
+    """Inputs that are updated in place. The function returns their new values after its outputs."""
+    writes_state: Condition = lambda attrs: True
+    shape: Rule | None = None
+    """Needed only to infer backwards or from partial shapes: otherwise the function is traced."""
+    guess: Rule | None = None
+    """A likely shape, tried only when no rule settles it."""
+    dtype: Rule | None = None
+    """By default the inputs share a dtype, and outputs have it unless `dtype` is an attribute."""
+    any_dtype: Sequence[str] = ()
+    """Inputs that the default dtype rule leaves free, such as indices."""
+    differentiable: bool = True
+    """If not, the gradient of every input is zero."""
+    host: Callable[..., Any] | bool = False
+    """A twin on NumPy arrays, or True if the function itself takes them."""
+    hints: Sequence[str] = ()
+    """Attributes that only tuned MXNet's kernels, and are dropped."""
+    elementwise: bool = False
+    """Whether each output element depends only on the inputs' elements at its position."""
+
+    def __post_init__(self) -> None:
+        parameters = inspect.signature(self.function).parameters.values()
+        self.variadic = any(p.kind is p.VAR_POSITIONAL for p in parameters)
+        self.inputs = tuple(p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD)
+        keywords = {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
+        self.random = keywords.pop("key", None) is not None
+        self.has_subgraphs = keywords.pop("subgraphs", None) is not None
+        self.reads_mode = "training" in keywords
+        self.attributes: dict[str, Attribute] = {
+            name: declare(p.annotation, REQUIRED if p.default is p.empty else p.default)
+            for name, p in keywords.items()
+        }
+        self.runtime = tuple(name for name, a in self.attributes.items() if a.runtime)
+        self._defaults = {name: a.default for name, a in self.attributes.items()}
+        self._required = [name for name, value in self._defaults.items() if value is REQUIRED]
+
+    def __repr__(self) -> str:
+        return f"<operator {self.name}>"
+
+    def parse(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The attributes in `given`, typed and checked."""
+        parsed = {}
+        for name, value in given.items():
+            if name in self.hints or (name == "num_args" and self.variadic):
+                continue
+            attribute = self.attributes.get(name)
+            if attribute is None:
+                known = ", ".join(self.attributes) or "none"
+                problem = f"has no attribute {name!r}. Its attributes are: {known}."
+                raise MXNetError(located(f"{self.name} {problem}"))
+            if (
+                value is None
+                and attribute.default is not REQUIRED
+                and attribute.default is not None
+            ):
+                if name not in ("dtype", "shape") and not isinstance(attribute.default, tuple):
+                    raise MXNetError(located(f"{self.name}: {name} cannot be None."))
+                continue
+            try:
+                parsed[name] = attribute.parse(value)
+            except (TypeError, ValueError) as error:
+                message = f"{self.name}: {name}={value!r} is invalid: {error}."
+                raise MXNetError(located(message)) from None
+        if missing := [name for name in self._required if name not in parsed]:
+            raise MXNetError(located(f"{self.name} needs a value for {', '.join(missing)}."))
+        return parsed
+
+    def with_defaults(self, attrs: Attrs) -> dict[str, Any]:
+        return {**self._defaults, **attrs}
+
+    def input_names(self, attrs: Attrs, count: int = 0) -> tuple[str, ...]:
+        """The inputs that are present. `count` is how many a variadic operator was given."""
+        if self.variadic:
+            return (*self.inputs, *(f"arg{i}" for i in range(count - len(self.inputs))))
+        if not self.optional:
+            return self.inputs
+        return tuple(n for n in self.inputs if n not in self.optional or self.optional[n](attrs))
+
+    def output_names(self, attrs: Attrs) -> tuple[str, ...]:
+        outputs = 1 if self.outputs is None else self.outputs(attrs)
+        if isinstance(outputs, int):
+            return ("output",) if outputs == 1 else tuple(f"output{i}" for i in range(outputs))
+        return tuple(outputs)
+
+    def infer_dtypes(self, attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+        if self.dtype is not None:
+            self.dtype(attrs, inputs, outputs)
+            return
+        names = self.input_names(attrs, len(inputs))
+        tied = [
+            fact for name, fact in zip(names, inputs, strict=True) if name not in self.any_dtype
+        ]
+        chosen: np.dtype | None = attrs.get("dtype")
+        if chosen is None and tied:
+            tie_dtypes([*tied, *outputs])
+            return
+        tie_dtypes(tied)
+        for output in outputs:
+            output.has_dtype(np.dtype("float32") if chosen is None else chosen)
+
+    def apply(
+        self, values: Sequence[Any], attrs: Attrs, function: Callable[..., Any] | None = None
+    ) -> list[Any]:
+        """Call the function, or a twin of it. Gives the outputs, then the new states."""
+        function = function or self.function
+        if self.optional:
+            named = dict(zip(self.input_names(attrs), values, strict=True))
+            result = function(**named, **attrs)
+        else:
+            result = function(*values, **attrs)
+        return list(result) if type(result) in (tuple, list) else [result]
+
+
+def operator(name: str, *aliases: str, **traits: Any) -> Callable[[Function], Function]:
+    """Enter the decorated function in the table. `traits` are the fields of `Operator`."""
+
+    def register(function: Function) -> Function:
+        entry = Operator(name, function, aliases, **traits)
+        for label in (name, *aliases):
+            if label in OPERATORS:
+                raise ValueError(f"operator {label} is declared twice")
+            OPERATORS[label] = entry
+        return function
+
+    return register
+
+
+def lookup(name: str) -> Operator:
+    """The operator with this name or alias."""
+    try:
+        return OPERATORS[name]
+    except KeyError:
+        similar = difflib.get_close_matches(name, OPERATORS, n=1)
+        hint = f" Did you mean {similar[0]}?" if similar else ""
+        raise MXNetError(f"Operator {name} is not supported.{hint}") from None

@@ -1,0 +1,144 @@
+"""Storage cells: the one mutable place behind an array and all its views."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import weakref
+from typing import Any
+
+import jax
+import numpy as np
+
+from gluonjax._core.context import Context, device_of
+from gluonjax._core.dtypes import is_wide
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.spec import Spec
+
+SYMBOLIC: Any = type("Symbolic", (), {"__repr__": lambda _: "<symbolic>"})()
+"""The spec of a cell that holds a graph entry in place of a value."""
+
+_versions = itertools.count()
+
+
+class Process:
+    """XLA's threads do not survive a fork, so a child that called into it would wait for ever."""
+
+    uses_xla = False
+    is_forked = False
+
+    @classmethod
+    def check_xla(cls) -> None:
+        if cls.is_forked:
+            raise MXNetError(
+                located(
+                    "This operation needs XLA, which cannot run in a forked process. There, only "
+                    "creation, indexing, reshaping, casts, stack and concat of new arrays work. "
+                    "Use threads, or the 'spawn' start method."
+                )
+            )
+        cls.uses_xla = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(Process, "is_forked", Process.uses_xla))
+
+
+class Lease:
+    """While one is alive, the value that it was taken on is not overwritten."""
+
+    __slots__ = ("__weakref__",)
+
+
+class Cell:
+    """Holds a `jax.Array`, a NumPy array that is uploaded on first use, or a graph entry.
+
+    A value never changes while anything else can see it. `owned` says that no other cell, and no
+    user, has it.
+    """
+
+    __slots__ = ("_lease", "on_host", "owned", "spec", "value", "version")
+
+    def __init__(self, value: Any, spec: Spec, on_host: bool = False, owned: bool = True) -> None:
+        self.value = value
+        self.spec = spec
+        self.on_host = on_host
+        self.owned = owned
+        self.version = next(_versions)
+        """Different after every write, and from every other cell's."""
+        self._lease: weakref.ref[Lease] | None = None
+
+    def write(self, value: Any, spec: Spec, on_host: bool = False, owned: bool = True) -> None:
+        self.value, self.spec, self.on_host, self.owned = value, spec, on_host, owned
+        self.version = next(_versions)
+        self._lease = None
+
+    def adopt(self, other: Cell) -> None:
+        """Take over the value of a cell that will not be used again."""
+        self.write(other.value, other.spec, other.on_host, other.owned)
+        self._lease = other._lease
+
+    def share(self, ctx: Context | None = None) -> Cell:
+        """A new cell with the same value, on `ctx`. Nothing is copied unless the device differs."""
+        spec = self.spec if ctx is None else self.spec.on(ctx)
+        if not self.on_host and spec is not self.spec:
+            moves = device_of(spec.ctx) != device_of(self.spec.ctx)
+            if moves:
+                return Cell(_place(self.value, spec), spec)
+        self.owned = False
+        return Cell(self.value, spec, self.on_host, owned=False)
+
+    def upload(self) -> Any:
+        """The value, on its device."""
+        if self.on_host:
+            self.value = _place(self.value, self.spec)
+            self.on_host = False
+        return self.value
+
+    def download(self) -> np.ndarray:
+        """A NumPy copy of the value. A view of it would silently stop donation."""
+        return np.array(self.value)
+
+    def lease(self) -> Lease:
+        lease = self._lease and self._lease()
+        if lease is None:
+            lease = Lease()
+            self._lease = weakref.ref(lease)
+        return lease
+
+    def surrender(self, passed_once: bool) -> Any:
+        """The value for a call that overwrites it: a copy, if anything else could notice."""
+        if passed_once and self.owned and (self._lease is None or self._lease() is None):
+            return self.value
+        if self.on_host:
+            return self.value.copy()
+        return _place(self.value, self.spec, copy=True)
+
+
+def _place(value: Any, spec: Spec, copy: bool = False) -> Any:
+    Process.check_xla()
+    # Inside a user's `jit`, even this would otherwise give a tracer.
+    with jax.ensure_compile_time_eval(), jax.enable_x64(is_wide(spec.dtype)):
+        return jax.device_put(value, device_of(spec.ctx), may_alias=False if copy else None)
+
+
+def host_cell(value: np.ndarray, ctx: Context) -> Cell:
+    """A cell for a NumPy array that no one else holds."""
+    return Cell(value, Spec.of(value, ctx), on_host=True)
+
+
+def wait_for_all() -> None:
+    """Block until every array that is being computed is ready."""
+    if Process.uses_xla and not Process.is_forked:
+        for ctx in list(pending):
+            wait_for(pending.pop(ctx, None))
+
+
+def wait_for(value: Any) -> None:
+    for array in jax.tree.leaves(value):
+        if isinstance(array, jax.Array) and not array.is_deleted():
+            array.block_until_ready()
+
+
+pending: dict[Any, Any] = {}
+"""The latest result on each context. A device finishes its work in order."""

@@ -1,0 +1,221 @@
+"""The one dispatcher. Every array operation, backward step and optimizer update goes through it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+from gluonjax._compiler.executable import Backward
+from gluonjax._compiler.program import Program, operator_program
+from gluonjax._core.context import Context, current_context
+from gluonjax._core.dtypes import is_float
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.modes import modes
+from gluonjax._ops import OPERATORS, Operator
+from gluonjax._runtime import rng
+from gluonjax._runtime.cell import SYMBOLIC, Cell, Process, pending
+from gluonjax._runtime.handle import Handle, Leaf, cell_of, is_symbolic, spec_of
+from gluonjax._runtime.interrupts import DeferredInterrupt
+from gluonjax._runtime.steps import Saved, Step, live_source, takes_gradient
+from gluonjax._runtime.tracing import add_node, assign_entry
+
+Kind = TypeVar("Kind", bound=Handle)
+_NO_ATTRS: Any = MappingProxyType({})
+
+
+def invoke(
+    op: Operator | Program | Backward,
+    inputs: Sequence[Handle],
+    attrs: Any = _NO_ATTRS,
+    kind: type[Kind] = Handle,  # type: ignore[assignment]
+    *,
+    in_place: bool = False,
+    ctx: Context | None = None,
+    seed: Any = None,
+    **naming: Any,
+) -> list[Kind]:
+    """Apply an operator: as a graph node when tracing, and otherwise now, on the tape if recording.
+
+    For a program, `attrs` is the list of its runtime numbers. With `in_place` the result is stored
+    in the first input. `ctx` places an operator that has no inputs, and `naming` goes to its node.
+    """
+    trace = modes.trace
+    if kind._builds_graphs or (trace is not None and trace.takes_arrays):
+        return add_node(op, inputs, attrs, kind, in_place, **naming)
+    cells = [each._cell if each._view is None else each._view.read(each) for each in inputs]
+    specs = tuple([cell.spec for cell in cells])
+    if SYMBOLIC in specs:
+        return add_node(op, inputs, attrs, kind, in_place, **naming)
+
+    program: Program | Backward
+    if isinstance(op, Operator):
+        program, numbers = operator_program(op, len(cells), attrs, in_place)
+        if not cells and ctx is None:
+            ctx = current_context()
+    else:
+        program, numbers = op, attrs or ()
+    sources: list[Any] | None = None
+    wrt: tuple[int, ...] = ()
+    if modes.recording:
+        sources = [live_source(each) for each in inputs]
+        if not any(sources):
+            sources = None
+        elif not isinstance(op, Operator) or op.differentiable:
+            wrt = tuple(
+                [
+                    at
+                    for at, s in enumerate(sources)
+                    if takes_gradient(s) and is_float(specs[at].dtype)
+                ]
+            )
+    executable: Any = program.executable(specs, ctx, modes.training, wrt, numbers)
+    if modes.recording:
+        for at in executable.tracked:
+            check_writable(inputs[at])
+
+    if executable.host_node is not None and all([cell.on_host for cell in cells]):
+        return _run_on_host(executable, inputs, cells, numbers, kind, sources)
+    if executable.call is None or Process.is_forked:
+        Process.check_xla()
+        executable.compile()
+    values = [cell.upload() if cell.on_host else cell.value for cell in cells]
+    arguments = (
+        values + _derived(program, executable, cells, values) if executable.hoisted else values
+    )
+    if executable.random and seed is None:
+        seed = rng.next_seed(executable.target.ctx)
+    extras = executable.extras(numbers, seed)
+    if not executable.donated:
+        results = executable.call(*arguments, *extras)
+        saved = Saved(executable, cells, values, results, numbers, seed) if wrt else None
+        return _deliver(executable, inputs, results, kind, sources, saved)
+    _claim(executable.donated, cells, arguments)
+    with DeferredInterrupt():
+        results = executable.call(*arguments, *extras)
+        return _deliver(executable, inputs, results, kind, sources, None)
+
+
+def _claim(positions: Sequence[int], cells: Sequence[Cell], values: list[Any]) -> None:
+    """Put values that may be overwritten at these positions."""
+    uses = None if len(set(cells)) == len(cells) else Counter(cells)
+    for at in positions:
+        values[at] = cells[at].surrender(uses is None or uses[cells[at]] == 1)
+
+
+def _derived(
+    program: Any, executable: Any, cells: Sequence[Cell], values: Sequence[Any]
+) -> list[Any]:
+    """What the program derives from its parameters alone, computed again only after a write."""
+    hoisted = executable.hoisted
+    key = (hoisted.identity, [cells[at].version for at in hoisted.positions])
+    known, derived = program.prepared
+    if known != key:
+        derived = hoisted(values)
+    program.prepared = (key, derived)
+    return list(derived)
+
+
+def _run_on_host(
+    executable: Any,
+    inputs: Sequence[Handle],
+    cells: Sequence[Cell],
+    numbers: Sequence[Any],
+    kind: type[Kind],
+    sources: list[Any] | None,
+) -> list[Kind]:
+    values = [cell.value for cell in cells]
+    _claim(executable.written, cells, values)
+    results = executable.run_on_host(values, numbers)
+    return _deliver(executable, inputs, results, kind, sources, None, on_host=True)
+
+
+def _deliver(
+    executable: Any,
+    inputs: Sequence[Handle],
+    results: Sequence[Any],
+    kind: type[Kind],
+    sources: list[Any] | None,
+    saved: Saved | None,
+    on_host: bool = False,
+) -> list[Kind]:
+    """Wrap the outputs, record the step, and store what the program wrote."""
+    specs, count = executable.results, executable.output_count
+    cells = [Cell(value, spec, on_host) for value, spec in zip(results, specs, strict=False)]
+    if cells and not on_host:
+        pending[specs[0].ctx] = results[0]
+    step = None if sources is None else Step(sources, specs, saved)
+    if saved is not None:
+        saved.leases += [cell.lease() for cell in cells]
+    for output, at in enumerate(executable.written, count):
+        source = (step, output) if step is not None and at in executable.tracked else None
+        store(inputs[at], cells[output], source, tracked=at in executable.tracked)
+    if step is None:
+        return [kind._wrap(cell) for cell in cells[:count]]
+    return [kind._wrap(cells[output], (step, output)) for output in range(count)]
+
+
+def check_writable(target: Handle) -> None:
+    """Refuse to overwrite, while recording, an array whose own gradient is wanted."""
+    for handle in (target, target._view and target._view.base):
+        source = None if handle is None else handle._source
+        if type(source) is Leaf and source.req != "null":
+            raise MXNetError(
+                located(
+                    "In-place operations (+=, x[:] =, out=) on a parameter, or on an array with an "
+                    "attached gradient, are not supported when recording with autograd. Write "
+                    "`x = x + y`, or make the change under autograd.pause()."
+                )
+            )
+
+
+def store(target: Handle, cell: Cell, source: Any = None, *, tracked: bool = True) -> None:
+    """Give `target` the value of a cell that nothing else uses, and while recording its history."""
+    if cell.spec.ctx is not target._cell.spec.ctx and cell.spec.ctx != target._cell.spec.ctx:
+        cell = cell.share(target._cell.spec.ctx)
+    if target._view is None:
+        target._cell.adopt(cell)
+    else:
+        target._view.write(target, cell, source, tracked)
+    if tracked and modes.recording and type(target._source) is not Leaf:
+        target._source = source
+
+
+def is_traced(*handles: Handle) -> bool:
+    """Whether an operation on `handles` would become a graph node."""
+    trace = modes.trace
+    return (trace is not None and trace.takes_arrays) or any(map(is_symbolic, handles))
+
+
+def copy_to(handle: Handle, ctx: Context | None, kind: type[Kind]) -> Kind:
+    """An independent array with the same value, on `ctx`. Gradients flow back through it."""
+    if is_traced(handle):
+        return invoke(OPERATORS["_copy"], [handle], kind=kind)[0]
+    cell = cell_of(handle)
+    copy, home = cell.share(ctx), cell.spec.ctx
+    source = live_source(handle) if modes.recording else None
+    if source is None:
+        return kind._wrap(copy)
+
+    def send_back(gradients: Sequence[Any]) -> list[Handle]:
+        return [copy_to(gradients[0], home, Handle)]
+
+    return kind._wrap(copy, (Step([source], [copy.spec], send_back), 0))
+
+
+def assign(target: Handle, value: Handle) -> None:
+    """`target[:] = value`, for a value of the same shape and dtype."""
+    if is_traced(target, value):
+        assign_entry(target, value)
+        return
+    wanted, given = spec_of(target), spec_of(value)
+    if (wanted.shape, wanted.dtype) != (given.shape, given.dtype):
+        raise MXNetError(
+            located(
+                f"A result of shape {given.shape} and dtype {given.dtype} cannot be stored in an "
+                f"array of shape {wanted.shape} and dtype {wanted.dtype}."
+            )
+        )
+    if modes.recording:
+        check_writable(target)
+    copy = copy_to(value, wanted.ctx, Handle)
+    store(target, copy._cell, copy._source)

@@ -1,0 +1,40 @@
+"""The random state: a seed and a counter, which programs take as an argument."""
+
+import itertools
+import os
+
+import numpy as np
+
+from gluonjax._core.context import Context
+
+
+class _Stream:
+    def __init__(self, seed: int | None) -> None:
+        entropy = int.from_bytes(os.urandom(8), "little") if seed is None else seed % 2**64
+        self.seed, start = map(int, np.random.SeedSequence(entropy).generate_state(2))
+        self._counter = itertools.count(start)
+
+    def next(self) -> np.ndarray:
+        count = next(self._counter)
+        return np.array([self.seed ^ (count >> 32), count & 0xFFFFFFFF], "uint32")
+
+
+_streams: dict[Context | None, _Stream] = {None: _Stream(None)}
+"""The stream of each context that was seeded on its own, and under None that of all others."""
+
+
+def seed(value: int, ctx: Context | None = None) -> None:
+    _streams[ctx] = _Stream(value)
+    if ctx is None:
+        for other in [each for each in _streams if each is not None]:
+            del _streams[other]
+
+
+def next_seed(ctx: Context) -> np.ndarray:
+    """The data of a PRNG key that has not been used."""
+    return (_streams.get(ctx) or _streams[None]).next()
+
+
+def host_generator(ctx: Context) -> np.random.Generator:
+    """A new NumPy generator from the same state, for draws that should compile nothing."""
+    return np.random.default_rng(next_seed(ctx))

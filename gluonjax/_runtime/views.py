@@ -1,0 +1,88 @@
+"""Views: handles on a contiguous part of another array's cell."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from gluonjax._core.modes import modes, off_the_record
+from gluonjax._core.spec import Shape, Spec
+from gluonjax._ops import OPERATORS
+from gluonjax._runtime.cell import SYMBOLIC, Cell
+from gluonjax._runtime.dispatch import Kind, invoke
+from gluonjax._runtime.handle import Handle, Leaf, active_trace, is_symbolic
+from gluonjax._runtime.steps import live_source
+
+_READ, _WRITE = OPERATORS["_window"], OPERATORS["_window_assign"]
+
+
+class View:
+    """An offset and a shape in a cell. The elements are copied out when used, once per write."""
+
+    __slots__ = ("_snapshot", "_version", "base", "follows_base", "offset", "shape", "spec")
+
+    def __init__(self, of: Handle, offset: int, shape: Shape) -> None:
+        whole, outer = of._cell.spec, of._view
+        self.offset: int = offset + (outer.offset if outer else 0)
+        self.shape = shape
+        self.spec = whole if whole is SYMBOLIC else Spec(shape, whole.dtype, whole.ctx)
+        self.base: Handle | None = outer.base if outer else of
+        """The handle on the whole cell, whose history a write through this view changes."""
+        self.follows_base: bool = modes.recording and (outer is None or outer.follows_base)
+        """Whether gradients flow to the base. They do not from a view made while not recording."""
+        self._snapshot = of._cell
+        self._version = -1
+
+    def copy(self) -> View:
+        return copy.copy(self)
+
+    def _whole(self, handle: Handle, with_history: bool) -> Handle:
+        if is_symbolic(handle):
+            active_trace().guards.add("shape")  # the offset holds for this shape only
+        source = self.base._source if self.base is not None and with_history else None
+        return Handle._wrap(handle._cell, source)
+
+    def read(self, handle: Handle) -> Cell:
+        """A cell with the view's current elements."""
+        if self._version != handle._cell.version:
+            whole = self._whole(handle, self.follows_base)
+            (part,) = invoke(_READ, [whole], {"offset": self.offset, "shape": self.shape})
+            self._snapshot, self._version = part._cell, handle._cell.version
+            if modes.recording and self.follows_base and type(handle._source) is not Leaf:
+                handle._source = part._source
+        return self._snapshot
+
+    def write(self, handle: Handle, cell: Cell, source: Any, tracked: bool) -> None:
+        whole = self._whole(handle, tracked)
+        inputs = [whole, Handle._wrap(cell, source)]
+        if tracked:
+            invoke(_WRITE, inputs, {"offset": self.offset}, in_place=True)
+            if self.base is not None and modes.recording:
+                self.base._source = whole._source
+        else:
+            with off_the_record():
+                invoke(_WRITE, inputs, {"offset": self.offset}, in_place=True)
+        self._snapshot, self._version = cell, handle._cell.version
+
+
+def view(
+    of: Handle, offset: int, shape: Shape, kind: type[Kind], value: Handle | None = None
+) -> Kind:
+    """A handle on part of `of`. `value` is what it shows now, if the caller has worked that out."""
+    handle = kind._wrap(of._cell)
+    handle._view = window = View(of, offset, shape)
+    if value is None and modes.recording and live_source(of) is not None:
+        (value,) = invoke(_READ, [of], {"offset": offset, "shape": shape})
+    if value is not None:
+        window._snapshot, window._version = value._cell, of._cell.version
+        handle._source = value._source
+    return handle
+
+
+def detached(handle: Handle, kind: type[Kind]) -> Kind:
+    """A handle on the same storage that has no history."""
+    alias = kind._alias(handle)
+    alias._source = None
+    if alias._view is not None:
+        alias._view.base, alias._view.follows_base = None, False
+    return alias

@@ -1,0 +1,233 @@
+"""Automatic differentiation: record operations, then send gradients back through them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gluonjax._core.errors import located
+from gluonjax._core.modes import modes
+from gluonjax._graph.ir import Entry, cut, next_serial, variable
+from gluonjax._ops import OPERATORS
+from gluonjax._runtime import tape
+from gluonjax._runtime.dispatch import copy_to, invoke, is_traced
+from gluonjax._runtime.handle import Handle, Leaf, active_trace, cell_of
+from gluonjax._runtime.tracing import entry_of, symbolic
+from gluonjax.ndarray import NDArray
+
+__all__ = [
+    "Function",
+    "backward",
+    "grad",
+    "is_recording",
+    "is_training",
+    "mark_variables",
+    "pause",
+    "predict_mode",
+    "record",
+    "set_recording",
+    "set_training",
+    "train_mode",
+]
+
+
+def _read(mode: str) -> bool:
+    """A mode. Traced code that reads one is traced again when it differs."""
+    if modes.trace is not None and getattr(modes.trace, mode) is None:
+        modes.trace.guards.add(mode)
+    return bool(getattr(modes, mode))
+
+
+def _set(mode: str, value: bool) -> None:
+    setattr(modes, mode, bool(value))
+    if modes.trace is not None:
+        setattr(modes.trace, mode, bool(value))
+
+
+def is_recording() -> bool:
+    """Whether this thread is recording operations for `backward`."""
+    return _read("recording")
+
+
+def is_training() -> bool:
+    """Whether Dropout, BatchNorm and the like act as in training, on this thread."""
+    return _read("training")
+
+
+def set_recording(is_recording: bool) -> bool:
+    """Turn recording on or off, and return what it was."""
+    before = _read("recording")
+    _set("recording", is_recording)
+    return before
+
+
+def set_training(train_mode: bool) -> bool:
+    """Turn training mode on or off, and return what it was."""
+    before = _read("training")
+    _set("training", train_mode)
+    return before
+
+
+class _Scope:
+    """Sets the modes that are not None for the length of a `with` block."""
+
+    def __init__(self, recording: bool | None, training: bool) -> None:
+        self._recording, self._training = recording, training
+        self._outer: list[Any] = []
+
+    def __enter__(self) -> None:
+        holders = (modes,) if modes.trace is None else (modes, modes.trace)
+        self._outer.append([(each, each.recording, each.training) for each in holders])
+        if self._recording is not None:
+            _set("recording", self._recording)
+        _set("training", self._training)
+
+    def __exit__(self, *exception: object) -> None:
+        for holder, recording, training in self._outer.pop():
+            holder.recording, holder.training = recording, training
+
+
+def record(train_mode: bool = True) -> _Scope:
+    """A `with` block whose operations can be differentiated.
+
+    >>> from gluonjax import autograd, nd
+    >>> x = nd.array([1, 2, 3])
+    >>> x.attach_grad()
+    >>> with autograd.record():
+    ...     y = x * x
+    >>> y.backward()
+    >>> x.grad.asnumpy().tolist()
+    [2.0, 4.0, 6.0]
+    """
+    return _Scope(True, train_mode)
+
+
+def pause(train_mode: bool = False) -> _Scope:
+    """A `with` block whose operations are not recorded."""
+    return _Scope(False, train_mode)
+
+
+def train_mode() -> _Scope:
+    """A `with` block in training mode, whether recording or not."""
+    return _Scope(None, True)
+
+
+def predict_mode() -> _Scope:
+    """A `with` block in prediction mode, whether recording or not."""
+    return _Scope(None, False)
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def mark_variables(
+    variables: Any, gradients: Any, grad_reqs: str | Sequence[str] = "write"
+) -> None:
+    """Like `attach_grad`, with buffers that the caller supplies."""
+    arrays = _listed(variables)
+    requests = [grad_reqs] * len(arrays) if isinstance(grad_reqs, str) else grad_reqs
+    for array, buffer, request in zip(arrays, _listed(gradients), requests, strict=True):
+        cell_of(array)  # a view takes its value now, before it stops following its base's history
+        array._source = Leaf(buffer, request)
+
+
+def _heads(heads: Any, head_grads: Any) -> tuple[list[Any], list[Any]]:
+    arrays = _listed(heads)
+    given = [None] * len(arrays) if head_grads is None else _listed(head_grads)
+    if len(given) != len(arrays):
+        raise AssertionError(f"There are {len(arrays)} heads, but {len(given)} head gradients.")
+    if not all(
+        isinstance(each, Handle) for each in (*arrays, *(g for g in given if g is not None))
+    ):
+        raise TypeError(located("Heads and their gradients must be NDArrays."))
+    return arrays, given
+
+
+def backward(
+    heads: Any, head_grads: Any = None, retain_graph: bool = False, train_mode: bool = True
+) -> None:
+    """Store the gradient of `heads` in the buffers of the arrays that they were computed from.
+
+    It is the derivative of what the forward pass did. `train_mode` is the mode in which the
+    `backward` of a `Function` runs.
+    """
+    tape.backward(*_heads(heads, head_grads), retain_graph, train_mode)
+
+
+def grad(
+    heads: Any,
+    variables: Any,
+    head_grads: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    train_mode: bool = True,
+) -> list[NDArray]:
+    """The gradients of `heads` for `variables`, as a list of new arrays.
+
+    With `create_graph` they can be differentiated in turn.
+    """
+    found = tape.gradients(
+        *_heads(heads, head_grads),
+        _listed(variables),
+        retain=create_graph if retain_graph is None else retain_graph,
+        create_graph=create_graph,
+        training=train_mode,
+    )
+    return [NDArray._alias(each) for each in found]
+
+
+class Function:
+    """An operation with a gradient of your own. Define `forward` and `backward` on NDArrays.
+
+    `backward` takes a gradient for each output, and returns one for each input. An instance serves
+    one call.
+    """
+
+    _used = False
+    saved_tensors: tuple[Any, ...] = ()
+
+    def save_for_backward(self, *args: Any) -> None:
+        """Keep arrays for `backward`, which finds them in `saved_tensors`."""
+        self.saved_tensors = args
+
+    def forward(self, *inputs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define forward.")
+
+    def backward(self, *output_grads: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define backward.")
+
+    def __call__(self, *inputs: Any) -> Any:
+        if self._used:
+            raise AssertionError("Each Function instance can only be called once. Make another.")
+        self._used = True
+        if is_traced(*inputs):
+            return self._trace(inputs)
+        recording = modes.recording
+        with _Scope(False, modes.training):
+            result = self.forward(*inputs)
+            if not recording:
+                return result
+            # New handles, since `forward` may return one of its inputs.
+            outputs = [copy_to(each, None, NDArray) for each in _listed(result)]
+
+        def backward(gradients: Sequence[Handle]) -> list[Any]:
+            return _listed(self.backward(*(NDArray._alias(each) for each in gradients)))
+
+        tape.record_call(inputs, outputs, backward, type(self).__name__)
+        return type(result)(outputs) if isinstance(result, list | tuple) else outputs[0]
+
+    def _trace(self, inputs: Sequence[Handle]) -> Any:
+        """Trace `backward` too, into the subgraph of a node that overrides the gradient."""
+        trace, kind = active_trace(), type(inputs[0])
+        with trace.taking_arrays(True):
+            result = self.forward(*(NDArray._alias(each) for each in inputs))
+            outputs = _listed(result)
+            since, heads = next_serial(), [variable(f"head{at}") for at in range(len(outputs))]
+            for head, output in zip(heads, outputs, strict=True):
+                trace.facts.assume(head, trace.fact(output).shape, trace.fact(output).dtype)
+            found = _listed(self.backward(*(symbolic(Entry(head), NDArray) for head in heads)))
+            tape.check_gradient_count(type(self).__name__, found, inputs)
+            subgraph, saved = cut([entry_of(each) for each in found], heads, since)
+        operands = [*outputs, *inputs, *(symbolic(entry, Handle) for entry in saved)]
+        attrs = {"results": len(outputs), "arguments": len(inputs)}
+        results = invoke(OPERATORS["_custom_gradient"], operands, attrs, kind, subgraphs=[subgraph])
+        return type(result)(results) if isinstance(result, list | tuple) else results[0]

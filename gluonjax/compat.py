@@ -1,0 +1,60 @@
+"""Making `import mxnet` give gluonjax."""
+
+import importlib
+import importlib.abc
+import importlib.util
+import sys
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+__all__ = ["install"]
+
+_ALIAS, _REAL = "mxnet", "gluonjax"
+_MXNET_VERSION = "1.9.1"
+_SHIM = str(Path(__file__).parent / "_shim")
+
+
+class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Gives `mxnet.x` the very module that `gluonjax.x` is, so that no class exists twice."""
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if fullname.partition(".")[0] != _ALIAS:
+            return None
+        real = importlib.util.find_spec(_REAL + fullname.removeprefix(_ALIAS))
+        if real is None:
+            raise ModuleNotFoundError(f"{fullname} is not supported by gluonjax.", name=fullname)
+        return ModuleSpec(fullname, self, is_package=real.submodule_search_locations is not None)
+
+    def exec_module(self, module: ModuleType) -> None:
+        real = importlib.import_module(_REAL + module.__name__.removeprefix(_ALIAS))
+        if module.__name__ != _ALIAS:
+            sys.modules[module.__name__] = real
+            return
+
+        # The top module is its own, to report MXNet's version to the clients that check it.
+        def missing(name: str) -> Any:
+            if not hasattr(real, name):
+                raise AttributeError(f"mxnet.{name} is not supported by gluonjax.")
+            return getattr(real, name)
+
+        vars(module).update({name: getattr(real, name) for name in real.__all__})
+        vars(module).update(
+            __all__=real.__all__,
+            __doc__=real.__doc__,
+            __file__=real.__file__,
+            __getattr__=missing,
+            __version__=_MXNET_VERSION,
+        )
+
+
+def install() -> None:
+    """From now on `import mxnet` gives gluonjax, here and in processes that this one spawns."""
+    if any(isinstance(finder, _AliasFinder) for finder in sys.meta_path):
+        return
+    if _ALIAS in sys.modules:
+        raise RuntimeError("MXNet is already imported. Call gluonjax.compat.install() before that.")
+    sys.meta_path.insert(0, _AliasFinder())
+    if _SHIM not in sys.path:  # `multiprocessing` hands `sys.path` on, but not the finder
+        sys.path.insert(1, _SHIM)

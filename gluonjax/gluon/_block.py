@@ -1,0 +1,273 @@
+"""Block: naming, children, parameters and hooks."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import threading
+import warnings
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from gluonjax._core.errors import user_stacklevel
+from gluonjax._core.modes import modes
+from gluonjax._graph.naming import NameManager, Prefix, scoped_name
+from gluonjax.gluon._parameter import Contexts, Parameter
+from gluonjax.gluon._parameter_dict import ParameterDict
+from gluonjax.gluon._summary import summarize
+
+Hook = Callable[..., Any]
+
+
+class _Open(threading.local):
+    blocks: tuple[Block, ...] = ()
+    """The blocks whose name scopes this thread is in."""
+
+
+_open = _Open()
+
+
+class _NameScope:
+    """Puts a block's prefix before the names of new blocks, parameters and symbols."""
+
+    def __init__(self, block: Block) -> None:
+        self._block = block
+        self._symbols: list[Prefix] = []
+
+    def __enter__(self) -> Self:
+        if not self._block._empty_prefix:
+            _open.blocks += (self._block,)
+            self._symbols.append(Prefix(self._block.prefix).__enter__())
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._block._empty_prefix:
+            self._symbols.pop().__exit__()
+            _open.blocks = _open.blocks[:-1]
+
+
+class HookHandle:
+    """Removes a hook by `detach()`, or at the end of a `with` block."""
+
+    _keys = itertools.count()
+
+    def __init__(self, hooks: dict[int, Hook], hook: Hook) -> None:
+        self._hooks, self._key = hooks, max([next(self._keys), *(key + 1 for key in hooks)])
+        hooks[self._key] = hook
+
+    def detach(self) -> None:
+        self._hooks.pop(self._key, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.detach()
+
+
+class Block:
+    """The base class of layers and models. Define `forward`; blocks set as attributes are children.
+
+    `prefix` starts the names of its parameters. `params` is a ParameterDict to share them with.
+    """
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        self._empty_prefix = prefix == ""
+        parent = _open.blocks[-1] if _open.blocks else None
+        if prefix is None:
+            hint = self._alias()
+            prefix = (
+                scoped_name(None, hint) if parent is None else parent._names.get(None, hint)
+            ) + "_"
+        if params is not None:
+            self._params = ParameterDict(params.prefix, params)
+        elif parent is None:
+            self._params = ParameterDict(prefix)
+        else:
+            self._params = ParameterDict(parent.params.prefix + prefix, parent.params._shared)
+        self._prefix: str = prefix if parent is None else parent.prefix + prefix
+        self._name = self._prefix.removesuffix("_")
+        self._names = NameManager()
+        self._children: OrderedDict[str, Block] = OrderedDict()
+        self._reg_params: dict[str, Parameter] = {}
+        self._forward_hooks: OrderedDict[int, Hook] = OrderedDict()
+        self._forward_pre_hooks: OrderedDict[int, Hook] = OrderedDict()
+        self._traced_by: weakref.WeakSet[Any] = weakref.WeakSet()
+        """The caches whose traces ran this block."""
+
+    def _alias(self) -> str:
+        return type(self).__name__.lower()
+
+    def __repr__(self) -> str:
+        children = [(key, value) for key, value in vars(self).items() if isinstance(value, Block)]
+        return self._listing(children)
+
+    def _listing(self, children: Any) -> str:
+        lines = (f"  ({key}): " + repr(child).replace("\n", "\n  ") for key, child in children)
+        return "{}(\n{}\n)".format(type(self).__name__, "\n".join(lines))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        old = self.__dict__.get(name)
+        for kind in (Block, Parameter):
+            if isinstance(old, kind) and not isinstance(value, kind):
+                raise TypeError(
+                    f"Changing attribute type for {name} from {type(old).__name__} to "
+                    f"{type(value).__name__} is not allowed."
+                )
+        if isinstance(value, Block | Parameter):
+            if "_children" not in self.__dict__:
+                raise AttributeError(f"Call super().__init__() before setting {name} on a block.")
+            if isinstance(value, Block):
+                self.register_child(value, name)
+            else:
+                self._reg_params[name] = value
+                self._clear_cached_op()
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_traced_by"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _traced_by=weakref.WeakSet())
+
+    def _clear_cached_op(self) -> None:
+        """Forget every trace that this block took part in."""
+        for cache in list(self._traced_by):
+            cache.clear()
+
+    @property
+    def prefix(self) -> str:
+        return self._prefix
+
+    @property
+    def name(self) -> str:
+        """The prefix, without its last underscore."""
+        return self._name
+
+    @property
+    def params(self) -> ParameterDict:
+        """This block's own parameters, without its children's."""
+        return self._params
+
+    def name_scope(self) -> _NameScope:
+        """A `with` block in which new children get this block's prefix."""
+        return _NameScope(self)
+
+    def _descendants(self) -> Iterator[Block]:
+        """This block and those within it, parents first."""
+        yield self
+        for child in self._children.values():
+            yield from child._descendants()
+
+    def collect_params(self, select: str | None = None) -> ParameterDict:
+        """The parameters of this block and its children, or those whose names match `select`."""
+        self._warn_of_unregistered_blocks()
+        found = ParameterDict(self._params.prefix)
+        found.update({n: p for n, p in self.params.items() if not select or re.match(select, n)})
+        for child in self._children.values():
+            found.update(child.collect_params(select=select))
+        return found
+
+    def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:
+        """The parameters by attribute path, such as `body.0.weight`."""
+        prefix = prefix and prefix + "."
+        found = {prefix + key: param for key, param in self._reg_params.items()}
+        for name, child in self._children.items():
+            found.update(child._collect_params_with_prefix(prefix + name))
+        return found
+
+    def _warn_of_unregistered_blocks(self) -> None:
+        def holds_stray(value: Any) -> bool:
+            if isinstance(value, dict | list | tuple):
+                return any(map(holds_stray, value.values() if isinstance(value, dict) else value))
+            return isinstance(value, Block) and all(value is not c for c in self._children.values())
+
+        for key, value in vars(self).items():
+            if key != "_children" and not isinstance(value, Block) and holds_stray(value):
+                warnings.warn(
+                    f'"{type(self).__name__}.{key}" is an unregistered container with Blocks, whose '
+                    "parameters will not be trained. Use register_child(), or nn.Sequential.",
+                    stacklevel=user_stacklevel(),
+                )
+
+    def register_child(self, block: Block, name: str | None = None) -> None:
+        """Make `block` a child. Setting it as an attribute does this too."""
+        if not isinstance(block, Block):
+            raise TypeError(f"A child must be a Block, not a {type(block).__name__}.")
+        self._children[str(len(self._children)) if name is None else name] = block
+        self._clear_cached_op()
+
+    def register_forward_pre_hook(self, hook: Hook) -> HookHandle:
+        """Call `hook(block, inputs)` before each call. Within a traced block it runs once."""
+        return HookHandle(self._forward_pre_hooks, hook)
+
+    def register_forward_hook(self, hook: Hook) -> HookHandle:
+        """Call `hook(block, inputs, output)` after each call. Within a traced block it runs once."""
+        return HookHandle(self._forward_hooks, hook)
+
+    def apply(self, fn: Callable[[Block], Any]) -> Self:
+        """Call `fn` on every block within this one, and then on this one."""
+        for child in self._children.values():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    def initialize(
+        self,
+        init: Any = None,
+        ctx: Contexts = None,
+        verbose: bool = False,
+        force_reinit: bool = False,
+    ) -> None:
+        """Initialize every parameter. `init`, by default `Uniform()`, is for those that have none."""
+        self.collect_params().initialize(init, ctx, verbose, force_reinit)
+
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+        """Hybridize the HybridBlocks among the children."""
+        for child in self._children.values():
+            child.hybridize(active, **kwargs)
+
+    def cast(self, dtype: Any) -> None:
+        """Convert the parameters to another dtype."""
+        for child in self._children.values():
+            child.cast(dtype)
+        for param in self.params.values():
+            param.cast(dtype)
+        self._clear_cached_op()
+
+    def zero_grad(self) -> None:
+        """Set every gradient to zero."""
+        self.collect_params().zero_grad()
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move every parameter to other contexts."""
+        self.collect_params().reset_ctx(ctx)
+
+    def summary(self, *inputs: Any) -> None:
+        """Run the block on `inputs`, and print each layer's output shape and parameter count."""
+        print(summarize(self, inputs))
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """The computation. Define it in a subclass."""
+        raise NotImplementedError(f"{type(self).__name__} must define forward.")
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self.forward(*args, **kwargs)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._forward_pre_hooks:
+            for hook in list(self._forward_pre_hooks.values()):
+                hook(self, args)
+        if modes.trace is not None:
+            modes.trace.blocks.add(self)
+        outer, modes.block = modes.block, self
+        try:
+            output = self._run(args, kwargs)
+        finally:
+            modes.block = outer
+        if self._forward_hooks:
+            for hook in list(self._forward_hooks.values()):
+                hook(self, args, output)
+        return output

@@ -1,0 +1,249 @@
+"""What `Trainer.compile` returns: forward pass, backward pass and update as one call."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+
+from gluonjax._compiler.passes import resolve_mode, thread_state
+from gluonjax._compiler.program import Program
+from gluonjax._core.cache import BoundedCache
+from gluonjax._core.context import Context, platform_of
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.modes import modes, using_modes
+from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._ops import OPERATORS
+from gluonjax._ops.differentiation import Head
+from gluonjax._runtime.dispatch import invoke
+from gluonjax._runtime.handle import Handle, spec_of
+from gluonjax._runtime.trace_cache import flatten, unflatten
+from gluonjax._runtime.tracing import Trace
+from gluonjax.gluon._parameter import Parameter
+from gluonjax.gluon._tracing import (
+    Cache,
+    Traced,
+    check_one_context,
+    context_of,
+    finish_deferred,
+    run_traced,
+)
+from gluonjax.ndarray import NDArray
+from gluonjax.optimizer._fused import Plan, Update, is_fused, update_nodes
+
+if TYPE_CHECKING:
+    from gluonjax.gluon.trainer import Trainer
+
+_SPLIT_FROM = 1 << 20
+"""From this many bytes of weights on, a CPU step is two programs: in one, XLA copies weights."""
+
+
+def stale_gradient(param: Parameter, where: str, method: str) -> UserWarning:
+    return UserWarning(
+        located(
+            f"Gradient of Parameter `{param.name}` {where}has not been updated by backward since "
+            f"the last step: the loss does not depend on it. If that is intended, call {method} "
+            "with ignore_stale_grad=True."
+        )
+    )
+
+
+class _Layout(NamedTuple):
+    """Which of a graph's inputs are trained."""
+
+    indices: tuple[int, ...]
+    """The parameters' positions in the trainer."""
+    positions: tuple[tuple[int, ...], ...]
+    """For each, the inputs that are its value. There are two if `fn` also closes over that."""
+
+
+class _Programs:
+    """The programs that are made from one traced graph."""
+
+    def __init__(self, graph: Graph, slots: int, written: Sequence[int], max_norm: Any) -> None:
+        self._graph, self._written = thread_state(resolve_mode(graph, training=True), written)
+        self._slots, self._max_norm = slots, max_norm
+        self._count = len(self._graph.outputs) - len(self._written)
+        self._known: BoundedCache[Any, Program] = BoundedCache(16)
+
+    def _differentiated(self, layout: _Layout) -> tuple[list[Entry], list[Entry]]:
+        """The trained parameters' gradients, and the graph's own outputs."""
+        inputs = self._graph.inputs
+        twins = {
+            inputs[at]: Entry(inputs[first]) for first, *rest in layout.positions for at in rest
+        }
+        graph = Graph(self._graph.substitute(twins), inputs)
+        wrt = tuple(positions[0] for positions in layout.positions)
+        attrs = {"wrt": wrt, "heads": (Head.ONES,), "primal_outputs": len(graph.outputs)}
+        results = Node(OPERATORS["_vjp"], map(Entry, inputs), attrs, subgraphs=[graph]).outputs
+        gradients = results[: len(wrt)]
+        if self._max_norm is not None:
+            attrs = {"count": len(wrt), "max_norm": self._max_norm}
+            gradients = Node(OPERATORS["_clip_by_global_norm"], gradients, attrs).outputs[1:]
+        return gradients, results[len(wrt) :]
+
+    def gradients(self, layout: _Layout) -> Program:
+        """Gives the outputs of `fn`, then the gradients."""
+        if layout not in self._known:
+            gradients, results = self._differentiated(layout)
+            outputs = [*results[: self._count], *gradients, *results[self._count :]]
+            self._known.add(layout, Program(Graph(outputs, self._graph.inputs), self._written))
+        return self._known[layout]
+
+    def whole_step(self, layout: _Layout, updates: tuple[Update, ...]) -> Program:
+        """Takes the optimizer's states after the inputs, and gives the outputs of `fn`."""
+        if (known := self._known.get((layout, updates))) is not None:
+            return known
+        gradients, outputs = self._differentiated(layout)
+        inputs, written, slots = list(self._graph.inputs), list(self._written), [0] * self._slots
+        for (at, *_), update, gradient in zip(layout.positions, updates, gradients, strict=True):
+            weight = Entry(inputs[at])
+            if at in self._written:  # `fn` has changed the weight too, and the update comes after
+                place = written.index(at)
+                weight = outputs.pop(self._count + place)
+                del written[place]
+            states, results = update_nodes(update, weight, gradient, slots)
+            written += [at, *range(len(inputs), len(inputs) + len(states))]
+            inputs += states
+            outputs += results
+        program = Program(Graph(outputs, inputs), written, donate_from=0)
+        return self._known.add((layout, updates), program)
+
+
+class _Call(NamedTuple):
+    traced: Traced
+    programs: _Programs
+    numbers: list[Any]
+    inputs: list[Handle]
+    layout: _Layout
+    weights: list[Any]
+
+
+class CompiledStep:
+    """Call it on a batch to take one training step."""
+
+    def __init__(
+        self, trainer: Trainer, fn: Callable[..., Any], max_norm: float | None, ignore_stale: bool
+    ) -> None:
+        if not callable(fn):
+            raise TypeError(f"compile takes a function that computes the loss, not {fn!r}.")
+        if max_norm is not None and not max_norm > 0:
+            raise ValueError(f"clip_global_norm must be positive, but is {max_norm}.")
+        self._trainer, self._fn = trainer, fn
+        self._max_norm, self._ignore_stale = max_norm, ignore_stale
+        self._cache: Cache[_Programs] = Cache()
+
+    def _loss_first(self, *args: Any, **kwargs: Any) -> Any:
+        result = self._fn(*args, **kwargs)
+        loss = result[0] if isinstance(result, tuple | list) and result else result
+        if not isinstance(loss, Handle):
+            problem = "A compiled function must return the loss, or (loss, extras)"
+            raise TypeError(located(f"{problem}, but it returned a {type(loss).__name__}."))
+        return result
+
+    def _trace(self, structure: Any, arrays: Sequence[Handle], ctx: Context) -> Any:
+        trace = Trace(ctx, takes_arrays=True, is_step=True)
+        trace.training = trace.recording = True
+        with using_modes(recording=True, training=True):
+            traced = run_traced(trace, self._loss_first, structure, arrays, NDArray)
+        finish_deferred(trace, traced)
+        traced.inputs(arrays, ctx)  # fails, before anything is cached, if a parameter has no value
+        programs, numbers = self._cache.built.build(
+            traced.graph,
+            traced.written,
+            lambda graph, slots: _Programs(graph, slots, traced.written, self._max_norm),
+        )
+        self._cache.watch(trace)
+        return self._cache.traces.add(
+            structure, arrays, ctx, trace.guards, (traced, programs, numbers)
+        )
+
+    def _prepare(self, args: Any, kwargs: Any, batch_size: Any) -> _Call:
+        if modes.trace is not None:
+            raise MXNetError(located("A compiled step cannot be called inside a traced function."))
+        arrays: list[Handle] = []
+        structure = flatten((args, kwargs), arrays)
+        trainer = self._trainer
+        ctx = context_of(arrays) if arrays else trainer._params[0].list_ctx()[0]
+        check_one_context(arrays, ctx)
+        traced, programs, numbers = self._cache.traces.find(structure, arrays, ctx) or self._trace(
+            structure, arrays, ctx
+        )
+        if batch_size is None and not arrays:
+            raise ValueError(located("A step that is given no array needs batch_size=."))
+        trainer._set_batch_size(spec_of(arrays[0]).shape[0] if batch_size is None else batch_size)
+        inputs = traced.inputs(arrays, ctx)
+        return _Call(traced, programs, numbers, inputs, *self._layout(inputs))
+
+    def _layout(self, inputs: Sequence[Handle]) -> tuple[_Layout, list[Any]]:
+        places: dict[int, tuple[int, ...]] = {}
+        for at, array in enumerate(inputs):
+            places[id(array._source)] = (*places.get(id(array._source), ()), at)
+        indices, positions, weights = [], [], []
+        for index in self._trainer._trainable():
+            param = self._trainer._params[index]
+            if len(param._ctx_list) > 1:
+                problem = f"A compiled step runs on one context, but '{param.name}' is on"
+                raise MXNetError(located(f"{problem} {param._ctx_list}."))
+            found = param._data and places.get(id(param._data[0]._source))
+            if found and param._data:
+                indices.append(index)
+                positions.append(found)
+                weights.append(param._data[0])
+            elif not self._ignore_stale:
+                raise stale_gradient(param, "", "compile")
+        if not indices:
+            raise MXNetError(located("The loss depends on none of this trainer's parameters."))
+        return _Layout(tuple(indices), tuple(positions)), weights
+
+    def _planning(self, call: _Call, optimizer: Any) -> Any:
+        trainer, indices = self._trainer, call.layout.indices
+        states = [trainer._state_of(*each) for each in zip(indices, call.weights, strict=True)]
+        return optimizer._planning(indices, call.weights, states, mixed=True)
+
+    @staticmethod
+    def _whole_step(call: _Call, plan: Plan) -> tuple[Program, list[Handle], list[Any]]:
+        inputs = [*call.inputs, *(state for states in plan.states for state in states)]
+        return (
+            call.programs.whole_step(call.layout, plan.updates),
+            inputs,
+            call.numbers + plan.numbers,
+        )
+
+    def _runs_as_one_program(self, weights: Sequence[Handle]) -> bool:
+        if not is_fused(self._trainer.optimizer):
+            return False
+        specs = [weight._cell.spec for weight in weights]
+        return platform_of(specs[0].ctx) != "cpu" or sum([s.nbytes for s in specs]) < _SPLIT_FROM
+
+    def __call__(self, *args: Any, batch_size: float | None = None, **kwargs: Any) -> Any:
+        call = self._prepare(args, kwargs, batch_size)
+        with using_modes(recording=False, training=True):
+            if self._runs_as_one_program(call.weights):
+                with self._planning(call, self._trainer.optimizer) as plan:
+                    outputs = invoke(*self._whole_step(call, plan), NDArray)
+            else:
+                program = call.programs.gradients(call.layout)
+                outputs = invoke(program, call.inputs, call.numbers, NDArray)
+                gradients = outputs[len(outputs) - len(call.weights) :]
+                self._trainer._apply(call.layout.indices, call.weights, gradients)
+        return unflatten(call.traced.structure, outputs)
+
+    def lower(
+        self, *args: Any, batch_size: float | None = None, **kwargs: Any
+    ) -> jax.stages.Lowered:
+        """The whole step as one program, on the lowerings that it runs with. No step is taken."""
+        optimizer = self._trainer.optimizer
+        if not is_fused(optimizer):
+            name = type(optimizer).__name__
+            raise MXNetError(
+                located(f"{name}.update is Python code, so the step is not one program.")
+            )
+        call = self._prepare(args, kwargs, batch_size)
+        scratch = copy.deepcopy(optimizer)  # so that the real one counts no update
+        scratch.param_dict = optimizer.param_dict
+        with self._planning(call, scratch) as plan:
+            program, inputs, numbers = self._whole_step(call, plan)
+        return program.executable(tuple(map(spec_of, inputs)), None, True, (), numbers).lower()

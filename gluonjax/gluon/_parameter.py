@@ -1,0 +1,381 @@
+"""Parameter and Constant."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gluonjax import initializer, ndarray, symbol
+from gluonjax._core.context import Context, cpu, current_context, usable_context
+from gluonjax._core.dtypes import as_dtype
+from gluonjax._core.errors import BadShape, MXNetError, located, user_stacklevel
+from gluonjax._core.modes import modes, off_the_record
+from gluonjax._graph.ir import Entry, Node
+from gluonjax._runtime.dispatch import is_traced
+from gluonjax._runtime.handle import Leaf
+from gluonjax._runtime.tracing import entry_of, symbolic
+from gluonjax.ndarray import NDArray
+from gluonjax.symbol import Symbol
+
+Contexts = Context | Sequence[Context] | None
+
+
+class DeferredInitializationError(MXNetError):
+    """A parameter has no value yet, because its shape waits for the first input."""
+
+
+class _Deferred(NamedTuple):
+    init: Any
+    contexts: list[Context]
+    default_init: Any
+
+
+def shape_is_known(shape: Sequence[int] | None) -> bool:
+    return bool(shape) and all(size > 0 for size in shape or ())
+
+
+def merge_shapes(old: Sequence[int] | None, new: Sequence[int]) -> tuple[int, ...] | None:
+    """The sizes that either shape knows, or None if they disagree."""
+    if old is None:
+        return tuple(map(int, new))
+    pairs = list(zip(old, new, strict=False))
+    if len(old) != len(new) or any(a > 0 and b > 0 and a != b for a, b in pairs):
+        return None
+    return tuple(int(a if a > 0 else b) for a, b in pairs)
+
+
+def _listed(ctx: Contexts) -> list[Context]:
+    return [usable_context(each) for each in (ctx if isinstance(ctx, list | tuple) else [ctx])]
+
+
+class Parameter:
+    """A weight of a model, with a value and a gradient on each of its contexts.
+
+    A size of 0 in `shape` is unknown. With `allow_deferred_init`, the first input settles it.
+    `grad_req` is "write", "add" (gradients accumulate until `zero_grad`) or "null" (none is made).
+    """
+
+    def __init__(
+        self,
+        name: str = "weight",
+        grad_req: str = "write",
+        shape: Any = None,
+        dtype: Any = np.float32,
+        lr_mult: float = 1.0,
+        wd_mult: float = 1.0,
+        init: Any = None,
+        allow_deferred_init: bool = False,
+        differentiable: bool = True,
+        stype: str = "default",
+        grad_stype: str = "default",
+    ) -> None:
+        for kind in (stype, grad_stype):
+            if kind != "default":
+                raise MXNetError(
+                    located(f"Parameter '{name}': storage type {kind!r} is not supported.")
+                )
+        self.name, self.lr_mult, self.wd_mult, self.init = name, lr_mult, wd_mult, init
+        self._shape = None if shape is None else merge_shapes(None, np.atleast_1d(shape).tolist())
+        self._dtype, self._stype, self._grad_stype = dtype, stype, grad_stype
+        self._allow_deferred_init, self._differentiable = allow_deferred_init, differentiable
+        self._data: list[NDArray] | None = None
+        self._grad: list[NDArray] | None = None
+        self._ctx_list: list[Context] = []
+        self._deferred_init: _Deferred | tuple[()] = ()
+        self._variable: Node | None = None
+        self._grad_req = ""
+        self.grad_req = grad_req
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={self.dtype})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_variable": None, "_grad": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if self._data is not None:
+            self._set_value(self._data[0], self._ctx_list)
+
+    @property
+    def grad_req(self) -> str:
+        return self._grad_req
+
+    @grad_req.setter
+    def grad_req(self, req: str) -> None:
+        if req not in ("write", "add", "null"):
+            raise AssertionError(f"grad_req must be 'write', 'add' or 'null', not {req!r}.")
+        req = req if self._differentiable else "null"
+        if req != self._grad_req:
+            self._grad_req = req
+            self._attach_gradients()
+
+    @property
+    def dtype(self) -> Any:
+        return self._dtype
+
+    @dtype.setter
+    def dtype(self, dtype: Any) -> None:
+        self.cast(dtype)
+
+    @property
+    def shape(self) -> Any:
+        """The shape, with 0 for unknown sizes. Setting it may only fill those in."""
+        return self._shape
+
+    @shape.setter
+    def shape(self, new_shape: Sequence[int]) -> None:
+        merged = merge_shapes(self._shape, new_shape)
+        if merged is None:
+            raise AssertionError(
+                located(
+                    f"Parameter '{self.name}' has shape {self._shape}, which is incompatible with "
+                    f"the given shape {tuple(new_shape)}."
+                )
+            )
+        self._shape = merged
+
+    def initialize(
+        self,
+        init: Any = None,
+        ctx: Contexts = None,
+        default_init: Any = None,
+        force_reinit: bool = False,
+    ) -> None:
+        """Give the parameter a value on each context: by `init`, its own initializer or `default_init`."""
+        if self._data is not None and not force_reinit:
+            message = f"Parameter '{self.name}' is already initialized, ignoring."
+            warnings.warn(
+                f"{message} Pass force_reinit=True to redo it.", stacklevel=user_stacklevel()
+            )
+            return
+        default_init = initializer.Uniform() if default_init is None else default_init
+        chosen = next(each for each in (init, self.init, default_init) if each is not None)
+        plan = _Deferred(initializer.create(chosen), _listed(ctx), initializer.create(default_init))
+        if shape_is_known(self._shape):
+            self._draw(plan)
+        elif self._allow_deferred_init:
+            self._deferred_init = plan
+        else:
+            raise ValueError(
+                f"Cannot initialize Parameter '{self.name}' because it has invalid shape: "
+                f"{self._shape}. Give every size, or pass allow_deferred_init=True."
+            )
+
+    def _draw(self, plan: _Deferred) -> None:
+        with off_the_record():
+            value = ndarray.zeros(self._shape, plan.contexts[0], self._dtype)
+            runner = (
+                plan.default_init
+                if isinstance(plan.default_init, initializer.Initializer)
+                else None
+            )
+            description = initializer.InitDesc(self.name, {"__init__": plan.init})
+            if runner is None and plan.init is not plan.default_init:
+                runner = initializer.Initializer()  # the parameter's own initializer wins
+            (runner or plan.default_init)(description, value)
+            self._set_value(value, plan.contexts, owned=True)
+
+    def _finish_deferred_init(self) -> None:
+        if not self._deferred_init:
+            return
+        if not shape_is_known(self._shape):
+            raise BadShape(
+                located(
+                    f"Deferred initialization failed because the shape of '{self.name}' cannot be "
+                    f"inferred beyond {self._shape}. Give in_units, in_channels or the whole shape."
+                )
+            )
+        self._draw(self._deferred_init)
+
+    def _set_value(self, value: NDArray, contexts: Sequence[Context], owned: bool = False) -> None:
+        """New arrays on `contexts`. An `owned` value is on the first of them, and is kept."""
+        with off_the_record():
+            copies = [value.copyto(ctx) for ctx in contexts[owned:]]
+        self._data, self._ctx_list = [value, *copies] if owned else copies, list(contexts)
+        self._deferred_init = ()
+        self._attach_gradients()
+
+    def _attach_gradients(self) -> None:
+        self._grad = None
+        if self._data is None:
+            return
+        if self._grad_req != "null":
+            with off_the_record():
+                self._grad = [ndarray.zeros(a.shape, a.context, a.dtype) for a in self._data]
+        for at, array in enumerate(self._data):
+            array._source = None if self._grad is None else Leaf(self._grad[at], self._grad_req)
+
+    def _check_and_get(self, arrays: Any, ctx: Any) -> Any:
+        """The array on `ctx`, or all of them if `ctx` is `list`."""
+        if arrays is None:
+            if self._deferred_init:
+                raise DeferredInitializationError(
+                    located(
+                        f"Parameter '{self.name}' has not been initialized yet because its "
+                        "initialization was deferred until its shape is known. Pass one batch "
+                        "through the network first, or give in_units or in_channels."
+                    )
+                )
+            raise RuntimeError(
+                located(
+                    f"Parameter '{self.name}' has not been initialized. Call initialize() on the "
+                    "network, or on its collect_params()."
+                )
+            )
+        if ctx is list:
+            return arrays
+        contexts = self._ctx_list
+        if ctx is contexts[0] or (ctx is None and len(arrays) == 1):
+            return arrays[0]
+        ctx = ctx or current_context()
+        if ctx not in contexts:
+            raise RuntimeError(
+                located(
+                    f"Parameter '{self.name}' was not initialized on context {ctx}, only on "
+                    f"{contexts}. Move the input with as_in_context(), or the network with reset_ctx()."
+                )
+            )
+        return arrays[contexts.index(ctx)]
+
+    def data(self, ctx: Context | None = None) -> NDArray:
+        """The value on `ctx`, which may be left out if there is only one."""
+        trace = modes.trace
+        if trace is None or not trace.takes_arrays:
+            return self._check_and_get(self._data, ctx)  # type: ignore[no-any-return]
+        if self._deferred_init and self._variable in trace.bindings:
+            self._settle(trace)
+        self._check_and_get(self._data, ctx or trace.ctx)
+        return NDArray._wrap(trace.bind(self._node(), partial(Parameter.data, self), self))
+
+    def list_data(self) -> list[NDArray]:
+        """The value on each context."""
+        return self._check_and_get(self._data, list)  # type: ignore[no-any-return]
+
+    def _gradients(self) -> list[NDArray] | None:
+        if self._data is not None and self._grad is None:
+            problem = (
+                f"Cannot get gradient array for Parameter '{self.name}' because grad_req='null'."
+            )
+            raise RuntimeError(located(problem))
+        return self._grad
+
+    def grad(self, ctx: Context | None = None) -> NDArray:
+        """The gradient buffer on `ctx`."""
+        return self._check_and_get(self._gradients(), ctx)  # type: ignore[no-any-return]
+
+    def list_grad(self) -> list[NDArray]:
+        """The gradient buffer on each context."""
+        return self._check_and_get(self._gradients(), list)  # type: ignore[no-any-return]
+
+    def list_ctx(self) -> list[Context]:
+        """The contexts that the parameter is, or will be, initialized on."""
+        if self._data is None and self._deferred_init:
+            return self._deferred_init.contexts
+        self.list_data()
+        return self._ctx_list
+
+    def set_data(self, data: Any) -> None:
+        """Copy a value to every context. This settles a deferred shape."""
+        if self._data is None and not self._deferred_init:
+            raise AssertionError(located(f"Parameter '{self.name}' has not been initialized."))
+        data = data if isinstance(data, NDArray) else ndarray.array(data, dtype=self._dtype)
+        if is_traced(data):
+            Parameter.data(self)[:] = data.detach()
+            return
+        self.shape = data.shape
+        with off_the_record():
+            if self._data is None:
+                self._set_value(data.astype(self._dtype, copy=False), self.list_ctx())
+            else:
+                for array in self._data:
+                    array[:] = data
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move the parameter to other contexts."""
+        if self._data is not None:
+            self._set_value(self._data[0], _listed(ctx))
+        elif self._deferred_init:
+            self._deferred_init = self._deferred_init._replace(contexts=_listed(ctx))
+        else:
+            raise ValueError(
+                f"Cannot reset context for Parameter '{self.name}': it is not initialized."
+            )
+
+    def zero_grad(self) -> None:
+        """Set the gradient to zero on every context."""
+        with off_the_record():
+            for buffer in self._grad or ():
+                buffer[:] = 0
+
+    def cast(self, dtype: Any) -> None:
+        """Convert the value and the gradient to another dtype."""
+        target = as_dtype(dtype)
+        self._dtype = dtype
+        if self._data is None or target == self._data[0].dtype:
+            return
+        with off_the_record():  # through the host, which compiles nothing
+            old_gradients = self._grad or ()
+            self._set_value(ndarray.array(self._data[0].asnumpy(), cpu(), target), self._ctx_list)
+            for new, old in zip(self._grad or (), old_gradients, strict=True):
+                new[:] = old.asnumpy()
+
+    def _node(self) -> Node:
+        """The variable, which is made anew if the parameter has changed outside a trace."""
+        node, trace = self._variable, modes.trace
+        if node is not None and trace is not None and node in trace.bindings:
+            return node
+        declared = {
+            key: getattr(self, key) for key in ("shape", "dtype", "lr_mult", "wd_mult", "init")
+        }
+        if not isinstance(self.init, str | initializer.Initializer):
+            del declared["init"]
+        fresh = entry_of(symbol.var(self.name, stype=self._stype, **declared)).node
+        if node is None or (node.name, node.annotations) != (fresh.name, fresh.annotations):
+            self._variable = node = fresh
+        return node
+
+    def var(self) -> Symbol:
+        """The Symbol that stands for the parameter in graphs."""
+        if modes.trace is None:
+            return symbolic(Entry(self._node()), Symbol)
+        return Symbol._wrap(modes.trace.bind(self._node(), self.data, self))  # type: ignore[no-any-return]
+
+    def _settle(self, trace: Any, node: Node | None = None) -> None:
+        """Take what a trace has inferred of the shape, and finish a deferred initialization."""
+        shape = trace.fact(symbolic(Entry(node or self._node()), Symbol)).shape
+        if shape is not None:
+            self.shape = [size or 0 for size in shape]
+        self._finish_deferred_init()
+
+
+class Constant(Parameter):
+    """A parameter that keeps the value it was made with, and takes no gradient."""
+
+    def __init__(self, name: Any, value: Any = None) -> None:
+        if value is None and not isinstance(name, str):  # Gluon 2 gives no name
+            name, value = "const", name
+        with off_the_record():
+            self.value = value if isinstance(value, NDArray) else ndarray.array(value)
+        super().__init__(
+            name,
+            "null",
+            self.value.shape,
+            self.value.dtype,
+            init=_OwnValue(self.value),
+            differentiable=False,
+        )
+
+
+class _OwnValue:
+    """A Constant's initializer. It is no `Initializer`, whose arguments would be put in graphs."""
+
+    def __init__(self, value: NDArray) -> None:
+        self._value = value
+
+    def __call__(self, name: str, array: NDArray) -> None:
+        array[:] = self._value

@@ -1,0 +1,154 @@
+"""ParameterDict."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import ItemsView, Iterator, KeysView, ValuesView
+from textwrap import indent
+from typing import Any
+
+import numpy as np
+
+from gluonjax import initializer
+from gluonjax._core.context import Context
+from gluonjax._core.dtypes import as_dtype
+from gluonjax._core.errors import located
+from gluonjax.gluon._parameter import Constant, Contexts, Parameter, merge_shapes
+
+
+class ParameterDict:
+    """Parameters by name. `get` makes one with the prefix, unless `shared` already has it."""
+
+    def __init__(self, prefix: str = "", shared: ParameterDict | None = None) -> None:
+        self._prefix, self._shared = prefix, shared
+        self._params: OrderedDict[str, Parameter] = OrderedDict()
+
+    def __repr__(self) -> str:
+        lines = indent("\n".join(map(repr, self.values())), "  ")
+        return f"{self._prefix + ' ' if self._prefix else ''}(\n{lines}\n)"
+
+    def __getitem__(self, key: str) -> Parameter:
+        return self._params[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._params)
+
+    def __len__(self) -> int:
+        return len(self._params)
+
+    def __bool__(self) -> bool:
+        return True  # old code writes `params or ...` to mean "is not None"
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._params
+
+    def keys(self) -> KeysView[str]:
+        return self._params.keys()
+
+    def values(self) -> ValuesView[Parameter]:
+        return self._params.values()
+
+    def items(self) -> ItemsView[str, Parameter]:
+        return self._params.items()
+
+    @property
+    def prefix(self) -> str:
+        return self._prefix
+
+    def _existing(self, name: str) -> Parameter | None:
+        if name not in self._params and self._shared is not None and name in self._shared._params:
+            self._params[name] = self._shared._params[name]
+        return self._params.get(name)
+
+    def get(self, name: str, **kwargs: Any) -> Parameter:
+        """The parameter `prefix + name`, made with these arguments or checked against them."""
+        name = self._prefix + name
+        param = self._existing(name)
+        if param is None:
+            param = self._params[name] = Parameter(name, **kwargs)
+            return param
+        for key, wanted in kwargs.items():
+            stored = getattr(param, key, None)
+            if wanted is None:
+                continue
+            if stored is None:
+                setattr(param, key, np.atleast_1d(wanted).tolist() if key == "shape" else wanted)
+            elif key == "shape" and (
+                merged := merge_shapes(stored, np.atleast_1d(wanted).tolist())
+            ):
+                param.shape = merged
+            elif not _same(key, stored, wanted):
+                raise AssertionError(
+                    located(
+                        f"Cannot retrieve Parameter '{name}': the desired {key}, {wanted}, does not "
+                        f"match the stored one, {stored}."
+                    )
+                )
+        return param
+
+    def get_constant(self, name: str, value: Any = None) -> Parameter:
+        """The constant `prefix + name`, made with this value or checked against it."""
+        name = self._prefix + name
+        param = self._existing(name)
+        if param is None:
+            if value is None:
+                raise KeyError(f"No constant named '{name}'. Give a value to make one.")
+            param = self._params[name] = Constant(name, value)
+        elif not isinstance(param, Constant):
+            raise AssertionError(f"Parameter '{name}' already exists, and is not a constant.")
+        elif value is not None:
+            stored = param.value.asnumpy()
+            if not np.array_equal(stored, np.asarray(value, stored.dtype)):
+                raise AssertionError(f"Constant '{name}' already exists, with another value.")
+        return param
+
+    def update(self, other: Any) -> None:
+        """Add the parameters of another dict. One name cannot mean two parameters."""
+        for name, param in other.items():
+            if self._params.get(name, param) is not param:
+                raise AssertionError(
+                    f"Cannot update self with other because they have different Parameters with "
+                    f"the same name '{name}'. Give the blocks different prefixes."
+                )
+        self._params.update(other.items())
+
+    def initialize(
+        self,
+        init: Any = None,
+        ctx: Contexts = None,
+        verbose: bool = False,
+        force_reinit: bool = False,
+    ) -> None:
+        """Initialize every parameter. `init`, by default `Uniform()`, is for those that have none."""
+        init = initializer.Uniform() if init is None else initializer.create(init)
+        if verbose:
+            init.set_verbosity(verbose=True)
+        for param in self.values():
+            param.initialize(None, ctx, init, force_reinit=force_reinit)
+
+    def zero_grad(self) -> None:
+        """Set every gradient to zero."""
+        for param in self.values():
+            param.zero_grad()
+
+    def reset_ctx(self, ctx: Contexts) -> None:
+        """Move every parameter to other contexts."""
+        for param in self.values():
+            param.reset_ctx(ctx)
+
+    def list_ctx(self) -> list[Context]:
+        """The contexts that any parameter is on."""
+        return list(dict.fromkeys(ctx for param in self.values() for ctx in param.list_ctx()))
+
+    def setattr(self, name: str, value: Any) -> None:
+        """Set an attribute of every parameter, as in `setattr("grad_req", "null")`."""
+        for param in self.values():
+            setattr(param, name, value)
+
+
+def _same(key: str, stored: Any, wanted: Any) -> bool:
+    if key == "dtype":
+        return bool(as_dtype(stored) == as_dtype(wanted))
+    if key == "init":
+        return bool(initializer.create(stored) == initializer.create(wanted))
+    return bool(stored == wanted)

@@ -1,0 +1,6 @@
+"""The base classes of layers and models."""
+
+from gluonjax.gluon._block import Block
+from gluonjax.gluon._hybrid_block import HybridBlock
+
+__all__ = ["Block", "HybridBlock"]

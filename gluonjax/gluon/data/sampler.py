@@ -1,0 +1,77 @@
+"""Samplers: the order in which a dataset is read."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+__all__ = ["BatchSampler", "RandomSampler", "Sampler", "SequentialSampler"]
+
+
+class Sampler:
+    """The base class. A subclass defines `__iter__` and `__len__`."""
+
+    def __iter__(self) -> Iterator[Any]:
+        raise NotImplementedError(f"{type(self).__name__} must define __iter__.")
+
+    def __len__(self) -> int:
+        raise NotImplementedError(f"{type(self).__name__} must define __len__.")
+
+
+class SequentialSampler(Sampler):
+    """`length` positions in order, from `start`."""
+
+    def __init__(self, length: int, start: int = 0) -> None:
+        self._length, self._start = length, start
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(self._start, self._start + self._length))
+
+    def __len__(self) -> int:
+        return self._length
+
+
+class RandomSampler(Sampler):
+    """The positions below `length`, shuffled anew each time. `numpy.random.seed` seeds it."""
+
+    def __init__(self, length: int) -> None:
+        self._length = length
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(np.random.permutation(self._length).tolist())
+
+    def __len__(self) -> int:
+        return self._length
+
+
+class BatchSampler(Sampler):
+    """Lists of `batch_size` positions.
+
+    A shorter last one is given ("keep"), dropped ("discard") or begins the next epoch ("rollover").
+    """
+
+    def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:
+        if last_batch not in ("keep", "discard", "rollover"):
+            raise ValueError(
+                f"last_batch must be 'keep', 'discard' or 'rollover', not {last_batch!r}."
+            )
+        if batch_size < 1:
+            raise ValueError(f"batch_size must be positive, but is {batch_size}.")
+        self._sampler, self._batch_size, self._last_batch = sampler, batch_size, last_batch
+        self._prev: list[int] = []
+
+    def __iter__(self) -> Iterator[list[int]]:
+        batch, self._prev = self._prev, []
+        for position in self._sampler:
+            batch.append(position)
+            if len(batch) == self._batch_size:
+                yield batch
+                batch = []
+        if self._last_batch == "rollover":
+            self._prev = batch
+        elif batch and self._last_batch == "keep":
+            yield batch
+
+    def __len__(self) -> int:
+        whole, rest = divmod(len(self._prev) + len(self._sampler), self._batch_size)
+        return whole + (rest > 0 and self._last_batch == "keep")

@@ -1,0 +1,5 @@
+"""Well-known models."""
+
+from gluonjax.gluon.model_zoo import vision
+
+__all__ = ["vision"]

@@ -1,0 +1,133 @@
+"""MobileNets, built from depthwise convolutions. `multiplier` scales every layer's channels."""
+
+from typing import Any
+
+from gluonjax.gluon import nn
+from gluonjax.gluon.block import HybridBlock
+from gluonjax.gluon.model_zoo.vision._common import named_model, refuse_pretrained
+
+# Channels, repeats and first stride, and in version 2 the expansion.
+_STAGES_V1 = [(64, 1, 1), (128, 2, 2), (256, 2, 2), (512, 6, 2), (1024, 2, 2)]
+_STAGES_V2 = [
+    (16, 1, 1, 1),
+    (24, 2, 2, 6),
+    (32, 3, 2, 6),
+    (64, 4, 2, 6),
+    (96, 3, 1, 6),
+    (160, 3, 2, 6),
+    (320, 1, 1, 6),
+]
+
+
+class RELU6(HybridBlock):
+    """ReLU that stops at 6."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.clip(x, 0, 6, name="relu6")
+
+
+def _normalized(
+    channels: int, kernel: int = 1, stride: int = 1, groups: int = 1
+) -> list[HybridBlock]:
+    conv = nn.Conv2D(channels, kernel, stride, kernel // 2, groups=groups, use_bias=False)
+    return [conv, nn.BatchNorm()]
+
+
+class LinearBottleneck(HybridBlock):
+    """Expands the channels `t` times, filters each, and projects back."""
+
+    def __init__(self, in_channels: int, channels: int, t: int, stride: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.use_shortcut = stride == 1 and in_channels == channels
+        wide = in_channels * t
+        with self.name_scope():
+            self.out = nn.HybridSequential()
+            self.out.add(*_normalized(wide), RELU6(), *_normalized(wide, 3, stride, wide), RELU6())
+            self.out.add(*_normalized(channels))
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.elemwise_add(self.out(x), x) if self.use_shortcut else self.out(x)
+
+
+class _Classifier(HybridBlock):
+    features: nn.HybridSequential
+    output: Any
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return self.output(self.features(x))
+
+
+class MobileNet(_Classifier):
+    """The first MobileNet."""
+
+    def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        with self.name_scope():
+            self.features = nn.HybridSequential(prefix="")
+            add, width = self.features.add, int(32 * multiplier)
+            add(*_normalized(width, 3, 2), nn.Activation("relu"))
+            for channels, repeats, stride in _STAGES_V1:
+                for repeat in range(repeats):
+                    add(
+                        *_normalized(width, 3, 1 if repeat else stride, width),
+                        nn.Activation("relu"),
+                    )
+                    width = int(channels * multiplier)
+                    add(*_normalized(width), nn.Activation("relu"))
+            add(nn.GlobalAvgPool2D(), nn.Flatten())
+            self.output = nn.Dense(classes)
+
+
+class MobileNetV2(_Classifier):
+    """MobileNet with inverted residuals."""
+
+    def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        with self.name_scope():
+            self.features = nn.HybridSequential(prefix="features_")
+            with self.features.name_scope():
+                add, width = self.features.add, int(32 * multiplier)
+                add(*_normalized(width, 3, 2), RELU6())
+                for channels, repeats, stride, expansion in _STAGES_V2:
+                    for repeat in range(repeats):
+                        before, width = width, int(channels * multiplier)
+                        add(LinearBottleneck(before, width, expansion, 1 if repeat else stride))
+                add(*_normalized(int(1280 * max(multiplier, 1))), RELU6(), nn.GlobalAvgPool2D())
+            self.output = nn.HybridSequential(prefix="output_")
+            with self.output.name_scope():
+                self.output.add(nn.Conv2D(classes, 1, use_bias=False, prefix="pred_"), nn.Flatten())
+
+
+def get_mobilenet(
+    multiplier: float,
+    pretrained: bool = False,
+    ctx: Any = None,
+    root: str | None = None,
+    **kwargs: Any,
+) -> MobileNet:
+    """An uninitialized MobileNet. `ctx` and `root` concern only pretrained weights."""
+    refuse_pretrained(pretrained)
+    return MobileNet(multiplier, **kwargs)
+
+
+def get_mobilenet_v2(
+    multiplier: float,
+    pretrained: bool = False,
+    ctx: Any = None,
+    root: str | None = None,
+    **kwargs: Any,
+) -> MobileNetV2:
+    """An uninitialized MobileNetV2. `ctx` and `root` concern only pretrained weights."""
+    refuse_pretrained(pretrained)
+    return MobileNetV2(multiplier, **kwargs)
+
+
+_MODELS = {
+    f"{listed}{multiplier}": named_model(f"{stem}{multiplier}".replace(".", "_"), build, multiplier)
+    for listed, stem, build in [
+        ("mobilenet", "mobilenet", get_mobilenet),
+        ("mobilenetv2_", "mobilenet_v2_", get_mobilenet_v2),
+    ]
+    for multiplier in (1.0, 0.75, 0.5, 0.25)
+}
+globals().update({model.__name__: model for model in _MODELS.values()})

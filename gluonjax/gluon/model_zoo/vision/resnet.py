@@ -1,0 +1,210 @@
+"""ResNets. Version 1 normalizes after each convolution, and version 2 before it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gluonjax.gluon import nn
+from gluonjax.gluon.block import HybridBlock
+from gluonjax.gluon.model_zoo.vision._common import named_model, refuse_pretrained
+
+
+def _conv3x3(channels: int, stride: int, in_channels: int) -> nn.Conv2D:
+    return nn.Conv2D(channels, 3, stride, 1, use_bias=False, in_channels=in_channels)
+
+
+def _shortcut(channels: int, stride: int, in_channels: int) -> nn.Conv2D:
+    return nn.Conv2D(channels, 1, stride, use_bias=False, in_channels=in_channels)
+
+
+def _sequence(*layers: HybridBlock) -> nn.HybridSequential:
+    sequence = nn.HybridSequential(prefix="")
+    sequence.add(*layers)
+    return sequence
+
+
+class _UnitV1(HybridBlock):
+    def __init__(
+        self,
+        channels: int,
+        stride: int,
+        downsample: bool = False,
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.body = _sequence()
+        for position, conv in enumerate(self._convolutions(channels, stride, in_channels)):
+            self.body.add(*([nn.Activation("relu")] if position else []), conv, nn.BatchNorm())
+        self.downsample = None
+        if downsample:
+            self.downsample = _sequence(_shortcut(channels, stride, in_channels), nn.BatchNorm())
+
+    def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
+        raise NotImplementedError
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        change = self.body(x)
+        kept = x if self.downsample is None else self.downsample(x)
+        return F.Activation(self._add(kept, change), act_type="relu")
+
+    def _add(self, kept: Any, change: Any) -> Any:
+        """The order of the operands is that of the variables in an exported graph."""
+        return kept + change
+
+
+class BasicBlockV1(_UnitV1):
+    """Two 3x3 convolutions and a shortcut."""
+
+    def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
+        return [_conv3x3(channels, stride, in_channels), _conv3x3(channels, 1, channels)]
+
+
+class BottleneckV1(_UnitV1):
+    """A 3x3 convolution on a quarter of the channels, between two 1x1 ones, and a shortcut."""
+
+    def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
+        narrow = channels // 4
+        return [nn.Conv2D(narrow, 1, stride), _conv3x3(narrow, 1, narrow), nn.Conv2D(channels, 1)]
+
+    def _add(self, kept: Any, change: Any) -> Any:
+        return change + kept
+
+
+class _UnitV2(HybridBlock):
+    def __init__(
+        self,
+        channels: int,
+        stride: int,
+        downsample: bool = False,
+        in_channels: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        convolutions = self._convolutions(channels, stride, in_channels)
+        self._depth = len(convolutions)
+        for number, conv in enumerate(convolutions, 1):
+            setattr(self, f"bn{number}", nn.BatchNorm())
+            setattr(self, f"conv{number}", conv)
+        self.downsample = _shortcut(channels, stride, in_channels) if downsample else None
+
+    def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
+        raise NotImplementedError
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        kept = x
+        for number in range(1, self._depth + 1):
+            x = F.Activation(getattr(self, f"bn{number}")(x), act_type="relu")
+            if number == 1 and self.downsample is not None:
+                kept = self.downsample(x)
+            x = getattr(self, f"conv{number}")(x)
+        return x + kept
+
+
+class BasicBlockV2(_UnitV2):
+    """Two 3x3 convolutions and a shortcut."""
+
+    _convolutions = BasicBlockV1._convolutions  # type: ignore[assignment]
+
+
+class BottleneckV2(_UnitV2):
+    """A 3x3 convolution on a quarter of the channels, between two 1x1 ones, and a shortcut."""
+
+    def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
+        narrow = channels // 4
+        first = nn.Conv2D(narrow, 1, use_bias=False)
+        return [first, _conv3x3(narrow, stride, narrow), nn.Conv2D(channels, 1, use_bias=False)]
+
+
+class _ResNet(HybridBlock):
+    _preactivated: bool
+
+    def __init__(
+        self,
+        block: type[HybridBlock],
+        layers: Sequence[int],
+        channels: Sequence[int],
+        classes: int = 1000,
+        thumbnail: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if len(layers) != len(channels) - 1:
+            raise AssertionError("channels needs one entry for the stem, and one for each stage.")
+        with self.name_scope():
+            self.features = _sequence()
+            add = self.features.add
+            if self._preactivated:
+                add(nn.BatchNorm(scale=False, center=False))
+            if thumbnail:
+                add(_conv3x3(channels[0], 1, 0))
+            else:
+                add(nn.Conv2D(channels[0], 7, 2, 3, use_bias=False), nn.BatchNorm())
+                add(nn.Activation("relu"), nn.MaxPool2D(3, 2, 1))
+            for stage, depth in enumerate(layers, 1):
+                add(_stage(block, stage, depth, channels[stage - 1], channels[stage]))
+            if self._preactivated:
+                add(nn.BatchNorm(), nn.Activation("relu"), nn.GlobalAvgPool2D(), nn.Flatten())
+            else:
+                add(nn.GlobalAvgPool2D())
+            self.output = nn.Dense(classes, in_units=channels[-1])
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return self.output(self.features(x))
+
+
+def _stage(unit: Any, number: int, depth: int, in_channels: int, channels: int) -> HybridBlock:
+    stage = nn.HybridSequential(prefix=f"stage{number}_")
+    with stage.name_scope():
+        stride = 1 if number == 1 else 2
+        stage.add(unit(channels, stride, channels != in_channels, in_channels, prefix=""))
+        stage.add(*(unit(channels, 1, False, channels, prefix="") for _ in range(depth - 1)))
+    return stage
+
+
+class ResNetV1(_ResNet):
+    """Stages of `layers[i]` units of the class `block`. `thumbnail` gives a stem for small images."""
+
+    _preactivated = False
+
+
+class ResNetV2(_ResNet):
+    """Like `ResNetV1`, for units that normalize and activate first."""
+
+    _preactivated = True
+
+
+_DEPTHS = {
+    18: (2, 2, 2, 2),
+    34: (3, 4, 6, 3),
+    50: (3, 4, 6, 3),
+    101: (3, 4, 23, 3),
+    152: (3, 8, 36, 3),
+}
+
+
+def get_resnet(
+    version: int,
+    num_layers: int,
+    pretrained: bool = False,
+    ctx: Any = None,
+    root: str | None = None,
+    **kwargs: Any,
+) -> HybridBlock:
+    """An uninitialized ResNet. `ctx` and `root` concern only pretrained weights."""
+    if version not in (1, 2) or num_layers not in _DEPTHS:
+        raise AssertionError(f"A ResNet has version 1 or 2, and {list(_DEPTHS)} layers.")
+    refuse_pretrained(pretrained)
+    deep = num_layers >= 50
+    unit = [[BasicBlockV1, BottleneckV1], [BasicBlockV2, BottleneckV2]][version - 1][deep]
+    channels = [64, *((256 if deep else 64) << stage for stage in range(4))]
+    return (ResNetV1 if version == 1 else ResNetV2)(unit, _DEPTHS[num_layers], channels, **kwargs)
+
+
+_MODELS = {
+    f"resnet{depth}_v{version}": named_model(
+        f"resnet{depth}_v{version}", get_resnet, version, depth
+    )
+    for version in (1, 2)
+    for depth in _DEPTHS
+}
+globals().update(_MODELS)

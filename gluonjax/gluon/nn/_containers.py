@@ -1,0 +1,98 @@
+"""Blocks that hold other blocks or a function."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from gluonjax import ndarray, symbol
+from gluonjax.gluon.block import Block, HybridBlock
+
+
+class _Stack(Block):
+    """What the two sequential containers share."""
+
+    _is_container = True
+
+    def add(self, *blocks: Block) -> None:
+        """Append blocks."""
+        for block in blocks:
+            self.register_child(block)
+
+    def _chain(self, x: Any, args: tuple[Any, ...]) -> Any:
+        """Each block gets the outputs of the one before as its arguments."""
+        for block in self._children.values():
+            x, args = block(x, *args), ()
+            if isinstance(x, list | tuple):
+                x, args = x[0], tuple(x[1:])
+        return (x, *args) if args else x
+
+    def __repr__(self) -> str:
+        return self._listing(self._children.items())
+
+    def __len__(self) -> int:
+        return len(self._children)
+
+    def __iter__(self) -> Iterator[Block]:
+        return iter(self._children.values())
+
+    def __getitem__(self, key: int | slice) -> Any:
+        chosen = list(self._children.values())[key]
+        if not isinstance(chosen, list):
+            return chosen
+        part = type(self)(prefix=self._prefix)
+        part.add(*chosen)
+        return part
+
+
+class Sequential(_Stack):
+    """Runs blocks one after another."""
+
+    def forward(self, x: Any, *args: Any) -> Any:
+        return self._chain(x, args)
+
+
+class HybridSequential(_Stack, HybridBlock):
+    """Runs HybridBlocks one after another, and after `hybridize()` as one graph."""
+
+    def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
+        return self._chain(x, args)
+
+
+def _function_name(function: Any, *namespaces: Any) -> str:
+    if isinstance(function, str):
+        if not all(hasattr(namespace, function) for namespace in namespaces):
+            raise AssertionError(f"Function name {function} is not found among the operators.")
+        return function
+    if not callable(function):
+        raise ValueError(f"Expected a function, or the name of an operator, but got {function!r}.")
+    return getattr(function, "__name__", type(function).__name__)
+
+
+class Lambda(Block):
+    """A function of NDArrays, or the name of an operator, as a block."""
+
+    def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
+        super().__init__(prefix=prefix)
+        self._func_name, self._func = _function_name(function, ndarray), function
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        function = getattr(ndarray, self._func) if isinstance(self._func, str) else self._func
+        return function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._func_name})"
+
+
+class HybridLambda(HybridBlock):
+    """A function `(F, x, ...)`, or the name of an operator, as a HybridBlock."""
+
+    def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
+        super().__init__(prefix=prefix)
+        self._func_name, self._func = _function_name(function, ndarray, symbol), function
+
+    def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(self._func, str):
+            return getattr(F, self._func)(x, *args, **kwargs)
+        return self._func(F, x, *args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._func_name})"

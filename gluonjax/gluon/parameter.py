@@ -1,0 +1,10 @@
+"""Parameters, and dictionaries of them."""
+
+from gluonjax.gluon._parameter import Constant, DeferredInitializationError, Parameter
+from gluonjax.gluon._parameter_dict import ParameterDict
+from gluonjax.ndarray import NDArray
+from gluonjax.symbol import Symbol
+
+__all__ = ["Constant", "DeferredInitializationError", "Parameter", "ParameterDict", "tensor_types"]
+
+tensor_types = (Symbol, NDArray)

@@ -1,0 +1,82 @@
+"""Splitting batches over contexts, and clipping gradients."""
+
+import warnings
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from gluonjax import ndarray
+from gluonjax._compiler.program import Program
+from gluonjax._core.context import Context
+from gluonjax._core.errors import user_stacklevel
+from gluonjax._core.modes import off_the_record
+from gluonjax._graph.ir import Entry, Graph, Node, variable
+from gluonjax._ops import OPERATORS
+from gluonjax._ops.attributes import Slot
+from gluonjax._runtime.dispatch import invoke
+from gluonjax.gluon._block import HookHandle
+from gluonjax.ndarray import NDArray
+
+__all__ = ["HookHandle", "clip_global_norm", "split_and_load", "split_data"]
+
+
+def split_data(
+    data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True
+) -> list[NDArray]:
+    """Cut a batch into `num_slice` parts. Without `even_split`, the first ones may be longer."""
+    size, extra = divmod(data.shape[batch_axis], num_slice)
+    if extra and even_split:
+        raise ValueError(
+            f"data with shape {data.shape} cannot be evenly split into {num_slice} slices along axis "
+            f"{batch_axis}. Use a batch size that is a multiple of {num_slice}, or even_split=False."
+        )
+    cuts = accumulate((size + (part < extra) for part in range(num_slice)), initial=0)
+    before = (slice(None),) * (batch_axis % data.ndim)
+    return [data[(*before, slice(start, stop))].copy() for start, stop in pairwise(cuts)]
+
+
+def split_and_load(
+    data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
+) -> list[NDArray]:
+    """Cut a batch into a part for each context, and put it there."""
+    if not isinstance(data, NDArray):
+        data = ndarray.array(data, ctx_list[0])
+    parts = (
+        [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
+    )
+    return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
+
+
+@lru_cache(maxsize=32)
+def _clipping(count: int) -> Program:
+    inputs = [variable(f"array{at}") for at in range(count)]
+    attrs = {"count": count, "max_norm": Slot(0)}
+    node = Node(OPERATORS["_clip_by_global_norm"], map(Entry, inputs), attrs)
+    return Program(Graph(node.outputs, inputs), range(count), donate_from=0)
+
+
+def clip_global_norm(
+    arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True
+) -> Any:
+    """Scale `arrays` in place so that their joint L2 norm is at most `max_norm`.
+
+    Returns the norm before that: a number or, without `check_isfinite`, an array not waited for.
+    """
+    if not arrays:
+        raise AssertionError("clip_global_norm needs at least one array.")
+    with off_the_record():
+        local = [each.as_in_context(arrays[0].context) for each in arrays]
+        (norm,) = invoke(_clipping(len(local)), local, [max_norm], NDArray)
+        for scaled, original in zip(local, arrays, strict=True):
+            if scaled is not original:
+                scaled.copyto(original)
+    if not check_isfinite:
+        return norm
+    value = norm.asscalar()
+    if not np.isfinite(value):
+        message = "nan or inf is detected in the gradients, so their clipped values are undefined."
+        warnings.warn(message, stacklevel=user_stacklevel())
+    return value

@@ -1,0 +1,336 @@
+"""Initializers: how parameters get their first values. They draw on the host and compile nothing."""
+
+import json
+import logging
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from gluonjax._core.dtypes import accumulator
+from gluonjax._core.registry import Registry
+from gluonjax._runtime.cell import host_cell
+from gluonjax._runtime.dispatch import store
+from gluonjax._runtime.rng import host_generator
+from gluonjax.ndarray import NDArray
+
+_registry = Registry("initializer")
+register, alias = _registry.register, _registry.alias
+
+
+def create(init: Any, *args: Any, **kwargs: Any) -> Any:
+    """An initializer from its name or its `dumps()`. One that is already made is returned."""
+    return init if callable(init) else _registry.create(init, *args, **kwargs)
+
+
+def _fill(array: NDArray, values: np.ndarray) -> None:
+    """Hand over new values without the copy that `array[:] = values` makes."""
+    store(
+        array, host_cell(values.astype(array.dtype, copy=False).reshape(array.shape), array.context)
+    )
+
+
+def _draw(array: NDArray, normal: bool, scale: float) -> None:
+    """Normal values with deviation `scale`, or uniform ones in [-scale, scale)."""
+    generator, dtype = host_generator(array.context), accumulator(np.dtype(array.dtype))
+    if normal:
+        values = generator.standard_normal(array.shape, dtype)
+    else:
+        values = generator.random(array.shape, dtype)
+        values -= 0.5
+    values *= scale if normal else 2 * scale
+    _fill(array, values)
+
+
+class InitDesc(str):
+    """A parameter's name, with its attributes and the initializer of the whole model."""
+
+    attrs: Mapping[str, Any]
+    global_init: Any
+
+    def __new__(
+        cls, name: str, attrs: Mapping[str, Any] | None = None, global_init: Any = None
+    ) -> Self:
+        description = super().__new__(cls, name)
+        description.attrs, description.global_init = attrs or {}, global_init
+        return description
+
+
+class Initializer:
+    """The base class. A subclass defines `_init_weight(name, array)`, which fills the array."""
+
+    _verbose = False
+    _print_func: Callable[[NDArray], Any] | None = None
+
+    def __init__(self, **kwargs: Any) -> None:
+        self._kwargs = kwargs
+
+    def set_verbosity(self, verbose: bool = False, print_func: Any = None) -> Self:
+        """Log `print_func(array)`, by default the root mean square, for each initialized array."""
+        self._verbose, self._print_func = verbose, print_func
+        return self
+
+    def dumps(self) -> str:
+        """The name and the arguments as JSON, which `create` reads."""
+        name = type(self).__name__.lower()
+        arguments = getattr(self, "_kwargs", {})
+        return json.dumps([name, arguments], default=lambda value: np.asarray(value).tolist())
+
+    def __call__(self, desc: str, arr: NDArray) -> None:
+        """Fill `arr`: by the initializer that `desc` names, or else by the end of the name."""
+        if not isinstance(desc, str):
+            raise TypeError(f"desc must be a string, not {type(desc).__name__}.")
+        if isinstance(desc, InitDesc) and desc.global_init is None:
+            desc.global_init = self
+        if own := getattr(desc, "attrs", {}).get("__init__"):
+            chosen = create(own)
+            getattr(chosen, "_init_weight", chosen)(desc, arr)
+        else:
+            method = next(
+                (m for end, m in _BY_ENDING.items() if desc.endswith(end)), "_init_default"
+            )
+            getattr(self, method)(desc, arr)
+        if self._verbose:
+            summary = self._print_func or (lambda x: np.sqrt(np.square(x.asnumpy()).mean()))
+            logging.getLogger(__name__).info("Initialized %s: %s", desc, summary(arr))
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define _init_weight.")
+
+    def _init_zero(self, name: str, arr: NDArray) -> None:
+        arr[:] = 0
+
+    def _init_one(self, name: str, arr: NDArray) -> None:
+        arr[:] = 1
+
+    _init_bias = _init_beta = _init_zero
+    _init_gamma = _init_one
+
+    def _init_default(self, name: str, arr: NDArray) -> None:
+        endings = ", ".join(_BY_ENDING)
+        raise ValueError(
+            f"Unknown initialization pattern for {name}: its name must end in one of {endings}, "
+            "or it must have an initializer of its own."
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Initializer)
+            and type(other) is type(self)
+            and self.dumps() == other.dumps()
+        )
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+
+_BY_ENDING = {
+    "weight": "_init_weight",
+    "bias": "_init_bias",
+    "gamma": "_init_gamma",
+    "beta": "_init_beta",
+    "moving_mean": "_init_zero",
+    "moving_avg": "_init_zero",
+    "moving_inv_var": "_init_zero",
+    "moving_var": "_init_one",
+    "min": "_init_zero",
+    "max": "_init_one",
+}
+
+
+@alias("zero", "zeros")
+class Zero(Initializer):
+    """All zeros."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    _init_weight = Initializer._init_zero
+
+
+@alias("one", "ones")
+class One(Initializer):
+    """All ones."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    _init_weight = Initializer._init_one
+
+
+@register
+class Constant(Initializer):
+    """A number, or an array that is broadcast to the parameter's shape."""
+
+    def __init__(self, value: Any) -> None:
+        super().__init__(value=value)
+        self.value = value
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        arr[:] = self.value
+
+
+@register
+class Uniform(Initializer):
+    """Uniform in [-scale, scale)."""
+
+    def __init__(self, scale: float = 0.07) -> None:
+        super().__init__(scale=scale)
+        self.scale = scale
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        _draw(arr, False, self.scale)
+
+
+@register
+class Normal(Initializer):
+    """Normal, with mean 0 and standard deviation `sigma`."""
+
+    def __init__(self, sigma: float = 0.01) -> None:
+        super().__init__(sigma=sigma)
+        self.sigma = sigma
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        _draw(arr, True, self.sigma)
+
+
+@register
+class Orthogonal(Initializer):
+    """`scale` times a matrix with orthonormal rows or columns. It draws from `numpy.random`."""
+
+    def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
+        if rand_type not in ("uniform", "normal"):
+            raise ValueError(f"rand_type must be 'uniform' or 'normal', not {rand_type!r}.")
+        super().__init__(scale=scale, rand_type=rand_type)
+        self.scale, self.rand_type = scale, rand_type
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        shape = (arr.shape[0], math.prod(arr.shape[1:]))
+        # NumPy's global stream, so that `numpy.random.seed` gives the weights that MXNet gives.
+        draw, bounds = (
+            (np.random.normal, (0, 1))
+            if self.rand_type == "normal"
+            else (np.random.uniform, (-1, 1))
+        )
+        left, _, right = np.linalg.svd(draw(*bounds, shape), full_matrices=False)
+        _fill(arr, self.scale * (left if left.shape == shape else right))
+
+
+@register
+class Xavier(Initializer):
+    """Uniform within, or normal with the deviation, sqrt(magnitude / fan).
+
+    The fan is the number of inputs of a unit (`in`), of outputs (`out`), or their mean (`avg`).
+    """
+
+    def __init__(
+        self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3
+    ) -> None:
+        if rnd_type not in ("uniform", "gaussian"):
+            raise ValueError(f"rnd_type must be 'uniform' or 'gaussian', not {rnd_type!r}.")
+        if factor_type not in ("avg", "in", "out"):
+            raise ValueError(f"factor_type must be 'avg', 'in' or 'out', not {factor_type!r}.")
+        super().__init__(rnd_type=rnd_type, factor_type=factor_type, magnitude=magnitude)
+        self.rnd_type, self.factor_type, self.magnitude = rnd_type, factor_type, float(magnitude)
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        if arr.ndim < 2:
+            raise ValueError(
+                f"Xavier initializer cannot be applied to vector {name}: it needs two axes or more. "
+                "Give that parameter an initializer of its own."
+            )
+        outputs, inputs, *window = arr.shape
+        fan = {"in": inputs, "out": outputs, "avg": (inputs + outputs) / 2}[self.factor_type]
+        _draw(
+            arr, self.rnd_type == "gaussian", math.sqrt(self.magnitude / (fan * math.prod(window)))
+        )
+
+
+@register
+class MSRAPrelu(Xavier):
+    """He initialization, for rectifiers with this slope below zero."""
+
+    def __init__(self, factor_type: str = "avg", slope: float = 0.25) -> None:
+        super().__init__("gaussian", factor_type, 2 / (1 + slope**2))
+        self._kwargs = {"factor_type": factor_type, "slope": slope}
+
+
+@register
+class Bilinear(Initializer):
+    """Filters with which a transposed convolution upsamples bilinearly."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        *_, height, width = arr.shape
+        factor = math.ceil(width / 2)
+        centre = (2 * factor - 1 - factor % 2) / (2 * factor)
+        rows, columns = (1 - np.abs(np.arange(size) / factor - centre) for size in (height, width))
+        arr[:] = np.broadcast_to(np.outer(rows, columns), arr.shape)
+
+
+@register
+class LSTMBias(Initializer):
+    """Zeros, but `forget_bias` for an LSTM's forget gate."""
+
+    def __init__(self, forget_bias: float = 1.0) -> None:
+        super().__init__(forget_bias=forget_bias)
+        self.forget_bias = forget_bias
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        arr[:] = np.repeat([0, self.forget_bias, 0, 0], arr.shape[0] // 4)
+
+
+class Mixed:
+    """Gives each parameter to the initializer of the first pattern that matches its name."""
+
+    def __init__(self, patterns: Sequence[str], initializers: Sequence[Any]) -> None:
+        if len(patterns) != len(initializers):
+            raise AssertionError("Mixed needs one initializer for each pattern.")
+        self.map = list(zip(map(re.compile, patterns), initializers, strict=True))
+
+    def __call__(self, name: str, arr: NDArray) -> None:
+        for pattern, init in self.map:
+            if pattern.match(name):
+                _delegate(self, init, name, arr)
+                return
+        raise ValueError(
+            f"Parameter name {name} did not match any pattern. End the list with '.*'."
+        )
+
+
+class Load:
+    """Takes values from a dict of arrays by name, and leaves the rest to `default_init`."""
+
+    def __init__(
+        self, param: Mapping[str, NDArray], default_init: Any = None, verbose: bool = False
+    ) -> None:
+        if not isinstance(param, Mapping):
+            raise TypeError(f"Load takes a dict of arrays, not a {type(param).__name__}.")
+        self.param = {re.sub("^(arg|aux):", "", name): value for name, value in param.items()}
+        self.default_init, self.verbose = default_init, verbose
+
+    def __call__(self, name: str, arr: NDArray) -> None:
+        if name in self.param:
+            if (shape := self.param[name].shape) != arr.shape:
+                raise AssertionError(
+                    f"Parameter {name} has shape {arr.shape}, but Load has {shape}."
+                )
+            arr[:] = self.param[name]
+        elif self.default_init is None:
+            raise AssertionError(f"Load has no value for {name}, and no default_init.")
+        else:
+            _delegate(self, self.default_init, name, arr)
+        if self.verbose:
+            how = "loading" if name in self.param else "default"
+            logging.getLogger(__name__).info("Initialized %s by %s", name, how)
+
+
+def _delegate(chooser: Any, init: Any, name: str, arr: NDArray) -> None:
+    """Pass a parameter on. Where it names `chooser` as its initializer, it now names `init`."""
+    if isinstance(name, InitDesc) and name.attrs.get("__init__") is chooser:
+        name = InitDesc(name, {**name.attrs, "__init__": init}, name.global_init)
+    create(init)(name, arr)

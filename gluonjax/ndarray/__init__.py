@@ -1,0 +1,33 @@
+"""Arrays, and every operator as a function on them. Also known as `nd`."""
+
+from typing import TYPE_CHECKING, Any
+
+from gluonjax._frontend import functions as _functions
+from gluonjax._frontend import shared as _shared
+from gluonjax.ndarray import _generated, _internal, contrib, ndarray, op, random  # noqa: F401
+from gluonjax.ndarray._creation import (  # noqa: F401
+    arange,
+    array,
+    concatenate,
+    empty,
+    eye,
+    full,
+    linspace,
+    moveaxis,
+    ones,
+    split_v2,
+    waitall,
+    zeros,
+)
+from gluonjax.ndarray.ndarray import NDArray
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
+
+
+_binary = {name: _shared.binary_function(name) for name in _shared.ON_NUMBERS}
+_functions.install(
+    globals(), _generated.FUNCTIONS["op"] | _binary | {"true_divide": _binary["divide"]}
+)
+NDArray._functions = globals()

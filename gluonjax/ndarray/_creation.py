@@ -1,0 +1,132 @@
+"""Making arrays, and the other `nd` functions that are more than one operator."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gluonjax._core.context import Context, usable_context
+from gluonjax._core.dtypes import as_dtype
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._frontend.shared import split_attributes
+from gluonjax._runtime.cell import wait_for_all
+from gluonjax.ndarray._generated import FUNCTIONS
+from gluonjax.ndarray.ndarray import NDArray, _from_numpy
+
+_op, _internal = FUNCTIONS["op"], FUNCTIONS["_internal"]
+
+
+def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
+    """A copy of any array or nested list. It is float32 unless `dtype` or an NDArray says otherwise."""
+    if isinstance(source_array, NDArray):
+        converted = source_array.astype(dtype or source_array.dtype, copy=False)
+        return converted.copyto(usable_context(ctx))
+    try:
+        values = np.array(source_array, as_dtype(dtype), order="C", ndmin=1)
+    except ValueError as error:
+        raise TypeError(
+            located(f"source_array must be an array-like of numbers: {error}")
+        ) from None
+    return _from_numpy(values, ctx)
+
+
+def _dense_only(stype: str | None) -> None:
+    if stype not in (None, "default"):
+        raise MXNetError(located(f"Storage type {stype!r} is not supported."))
+
+
+def _shape(shape: Any) -> Any:
+    sizes = shape if isinstance(shape, tuple | list) else (shape,)
+    if any(size < 0 for size in sizes):
+        raise MXNetError(located(f"An array cannot have shape {shape}: a size is negative."))
+    return tuple(sizes) or (1,)
+
+
+def zeros(
+    shape: Any,
+    ctx: Context | None = None,
+    dtype: Any = None,
+    stype: str | None = None,
+    **kwargs: Any,
+) -> Any:
+    """An array of zeros."""
+    _dense_only(stype)
+    return _internal["_zeros"](shape=_shape(shape), ctx=ctx, dtype=dtype, **kwargs)
+
+
+def empty(
+    shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None
+) -> Any:
+    """An array whose values are yet to be written."""
+    return zeros(shape, ctx, dtype, stype)
+
+
+def ones(shape: Any, ctx: Context | None = None, dtype: Any = None, **kwargs: Any) -> Any:
+    """An array of ones."""
+    return _internal["_ones"](shape=_shape(shape), ctx=ctx, dtype=dtype, **kwargs)
+
+
+def full(
+    shape: Any, val: float, ctx: Context | None = None, dtype: Any = None, out: Any = None
+) -> Any:
+    """An array filled with `val`."""
+    return _internal["_full"](shape=_shape(shape), value=val, ctx=ctx, dtype=dtype, out=out)
+
+
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool | None = None,
+    ctx: Context | None = None,
+    dtype: Any = None,
+) -> Any:
+    """Evenly spaced values in [start, stop), each repeated `repeat` times."""
+    return _internal["_arange"](start, stop, step, repeat, bool(infer_range), ctx=ctx, dtype=dtype)
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    ctx: Context | None = None,
+    dtype: Any = None,
+) -> Any:
+    """`num` evenly spaced values from `start` to `stop`."""
+    return _internal["_linspace"](start, stop, num, endpoint, ctx=ctx, dtype=dtype)
+
+
+def eye(
+    N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None, **kwargs: Any
+) -> Any:
+    """An N by M matrix with ones on the `k`th diagonal. M = 0 means N."""
+    return _internal["_eye"](N, M, k, ctx=ctx, dtype=dtype, **kwargs)
+
+
+def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> Any:
+    """Join a list of arrays. Without `always_copy`, a lone array is returned as it is."""
+    return arrays[0] if len(arrays) == 1 and not always_copy else _op["concat"](*arrays, dim=axis)
+
+
+def moveaxis(tensor: NDArray, source: Any, destination: Any) -> Any:
+    """Move axes to new positions, and keep the others in order."""
+    labels = np.empty(range(2, tensor.ndim + 2), dtype=[])  # no memory: only its shape is used
+    order = [size - 2 for size in np.moveaxis(labels, source, destination).shape]
+    return _op["transpose"](tensor, order)
+
+
+def split_v2(
+    ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
+) -> Any:
+    """Split into a number of equal parts, or at the given indices."""
+    where = split_attributes(indices_or_sections)
+    if where.get("sections") and ary.shape[axis] % where["sections"]:
+        raise ValueError(located("array split does not result in an equal division"))
+    return _internal["_split_v2"](ary, axis=axis, squeeze_axis=squeeze_axis, **where)
+
+
+def waitall() -> None:
+    """Block until all operations that have been started are done."""
+    wait_for_all()

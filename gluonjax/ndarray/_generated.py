@@ -1,0 +1,66 @@
+"""The `nd` function of every operator in the table."""
+
+from typing import Any
+
+from gluonjax._core.context import Context, usable_context
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._frontend.functions import Function, describe, generate, not_an_array, split_arguments
+from gluonjax._ops import Operator
+from gluonjax._runtime.dispatch import assign, invoke
+from gluonjax._runtime.handle import Handle
+from gluonjax.ndarray.ndarray import NDArray
+
+
+def _context(ctx: Any) -> Context:
+    if isinstance(ctx, str) and ctx.endswith(")"):  # as graphs spell it: "gpu(0)"
+        kind, _, number = ctx[:-1].partition("(")
+        ctx = Context(kind, int(number))
+    return usable_context(ctx or None)
+
+
+def _into(op: Operator, inputs: list[Any], attrs: dict[str, Any], ctx: Any, out: Any) -> Any:
+    targets = list(out) if isinstance(out, list | tuple) else [out]
+    if not all(isinstance(each, NDArray) for each in targets):
+        raise TypeError(located(f"{op.name}: out must be an NDArray, or a list of them."))
+    if inputs and out is inputs[0] and op.outputs is None:
+        invoke(op, inputs, attrs, NDArray, in_place=True)
+        return out
+    if not inputs:  # the target says what to make
+        ctx = ctx or targets[0].context
+        for name in ("shape", "dtype"):
+            if name in op.attributes and attrs.get(name) is None:
+                attrs[name] = getattr(targets[0], name)
+    results = invoke(op, inputs, attrs, NDArray, ctx=ctx)
+    if len(results) != len(targets):
+        counts = f"{len(results)} output(s), but out has {len(targets)}"
+        raise MXNetError(located(f"{op.name} has {counts}."))
+    for target, result in zip(targets, results, strict=True):
+        try:
+            assign(target, result)
+        except MXNetError as error:
+            raise MXNetError(f"{op.name}, out=: {error}") from None
+    return out
+
+
+def _make(op: Operator, label: str) -> Function:
+    has_inputs = bool(op.inputs or op.variadic)
+
+    def function(*args: Any, out: Any = None, name: str | None = None, **attrs: Any) -> Any:
+        inputs = split_arguments(op, args, attrs)
+        for position, each in enumerate(inputs):
+            if not isinstance(each, Handle):
+                if each is not None:
+                    raise AssertionError(not_an_array(op, position, each, "NDArray"))
+                inputs = [each for each in inputs if each is not None]
+        ctx = None if has_inputs or attrs.get("ctx") is None else _context(attrs["ctx"])
+        if not has_inputs:
+            attrs.pop("ctx", None)
+        if out is not None:
+            return _into(op, inputs, attrs, ctx, out)
+        results = invoke(op, inputs, attrs, NDArray, ctx=ctx)
+        return results[0] if len(results) == 1 else results
+
+    return describe(function, op, label, ["out", "name"] if has_inputs else ["ctx", "out", "name"])
+
+
+FUNCTIONS = generate(_make)

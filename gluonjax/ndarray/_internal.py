@@ -1,0 +1,6 @@
+"""The operators whose names start with an underscore, on NDArrays."""
+
+from gluonjax._frontend.functions import install
+from gluonjax.ndarray._generated import FUNCTIONS
+
+install(globals(), FUNCTIONS["_internal"])

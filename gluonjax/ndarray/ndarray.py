@@ -1,0 +1,212 @@
+"""The NDArray class."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gluonjax._core.context import Context, usable_context
+from gluonjax._core.dtypes import as_dtype
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.modes import modes
+from gluonjax._frontend.indexing import (
+    from_host,
+    get_item,
+    known_shape,
+    parse_key,
+    selects_everything,
+    set_item,
+)
+from gluonjax._frontend.methods import NUMBER_TYPES, ArrayMethods
+from gluonjax._frontend.shared import unsupported_operand
+from gluonjax._ops import OPERATORS
+from gluonjax._ops.binary import BINARY
+from gluonjax._runtime import tape
+from gluonjax._runtime.cell import host_cell, wait_for
+from gluonjax._runtime.dispatch import assign, copy_to, invoke, is_traced
+from gluonjax._runtime.handle import Handle, Leaf, cell_of, is_symbolic, spec_of, to_numpy
+from gluonjax._runtime.views import detached
+
+_FORMS = {
+    name: [OPERATORS[names[0]] for names in (e.broadcast, e.scalar, e.reflected or e.scalar)]
+    for name, e in BINARY.items()
+}
+
+
+class NDArray(ArrayMethods):
+    """An array on a device. Make one with `nd.array`, `nd.zeros` and the like.
+
+    Operations run asynchronously: reading a value, as `asnumpy` does, waits for it.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        raise TypeError("An NDArray is made by nd.array(), nd.zeros() or an operator.")
+
+    def _binary(
+        self, name: str, other: Any, reflected: bool = False, in_place: bool = False
+    ) -> Any:
+        forms = _FORMS[name]
+        if isinstance(other, Handle):
+            results = invoke(forms[0], (self, other), {}, NDArray, in_place=in_place)
+        elif isinstance(other, NUMBER_TYPES):
+            op = forms[2 if reflected else 1]
+            results = invoke(op, (self,), {"scalar": other}, NDArray, in_place=in_place)
+        else:
+            raise unsupported_operand(other)
+        return self if in_place else results[0]
+
+    @property
+    def stype(self) -> str:
+        """The storage type."""
+        return "default"
+
+    @property
+    def writable(self) -> bool:
+        return True
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[NDArray]:
+        return (self[row] for row in range(len(self)))
+
+    def __getitem__(self, key: Any) -> NDArray:
+        return get_item(self, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        parsed = parse_key(key)
+        if isinstance(value, np.ndarray | list | tuple):
+            value = NDArray._alias(from_host(np.array(value, self.dtype, ndmin=1), self))
+        elif not isinstance(value, (Handle, *NUMBER_TYPES)):
+            raise TypeError(located(f"A {type(value).__name__} cannot be assigned to an NDArray."))
+        if not selects_everything(parsed):
+            set_item(self, parsed, self._beside(value) if isinstance(value, NDArray) else value)
+        elif value is self:
+            return
+        elif not isinstance(value, Handle):
+            self._functions["full"](self.shape, value, self.context, self.dtype, out=self)
+        elif isinstance(value, NDArray) and known_shape(value) == known_shape(self):
+            assign(self, value.astype(self.dtype, copy=False))
+        else:
+            set_item(self, parsed, self._beside(value) if isinstance(value, NDArray) else value)
+
+    def _beside(self, other: NDArray) -> NDArray:
+        return other if is_traced(self, other) else other.as_in_context(self.context)
+
+    def asnumpy(self) -> np.ndarray:
+        """A NumPy copy of the array."""
+        return to_numpy(self)
+
+    def asscalar(self) -> Any:
+        """The one element of the array, as a NumPy scalar."""
+        if self.size != 1:
+            raise ValueError(f"The current array is not a scalar: its shape is {self.shape}.")
+        return self.asnumpy().reshape(-1)[0]
+
+    def __bool__(self) -> bool:
+        if self.size > 1:
+            raise ValueError("The truth value of an NDArray with multiple elements is ambiguous.")
+        return self.size == 1 and bool(self.asscalar())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("An NDArray cannot be seen from NumPy without a copy.")
+        return self.asnumpy().astype(dtype or self.dtype, copy=False)
+
+    def __repr__(self) -> str:
+        if is_symbolic(self):
+            return "<NDArray being traced>"
+        size = "x".join(map(str, self.shape))
+        return f"\n{self.asnumpy()}\n<{type(self).__name__} {size} @{self.context}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.asnumpy(),)
+
+    def __deepcopy__(self, memo: Any) -> NDArray:
+        return self.detach().copy()
+
+    def wait_to_read(self) -> None:
+        """Block until the array has been computed."""
+        if not is_symbolic(self):
+            wait_for(self._cell.value)
+
+    def astype(self, dtype: Any, copy: bool = True) -> NDArray:
+        """The array in another dtype. With `copy=False`, the array itself if it has that dtype."""
+        if not is_symbolic(self) or not copy:
+            same = as_dtype(dtype) == self.dtype
+            if same:
+                return self.copy() if copy else self
+        return invoke(OPERATORS["Cast"], [self], {"dtype": as_dtype(dtype)}, NDArray)[0]
+
+    def copy(self) -> NDArray:
+        """An independent array with the same values."""
+        return copy_to(self, None, NDArray)
+
+    def copyto(self, other: NDArray | Context) -> NDArray:
+        """Copy into an array of the same shape, converting to its dtype, or onto a context."""
+        if isinstance(other, Context):
+            if is_traced(self) and other != self.context:
+                raise MXNetError(
+                    located(f"A traced value cannot move from {self.context} to {other}.")
+                )
+            return copy_to(self, usable_context(other), NDArray)
+        if not isinstance(other, NDArray):
+            raise TypeError(f"copyto takes an NDArray or a Context, not a {type(other).__name__}.")
+        assign(other, self.astype(other.dtype, copy=False))
+        return other
+
+    def as_in_context(self, context: Context) -> NDArray:
+        """The array itself if it is on `context`, else a copy there."""
+        return self if self.context == context else self.copyto(usable_context(context))
+
+    def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
+        """Give the array a gradient buffer, which `backward` writes or adds to."""
+        if is_traced(self):
+            raise MXNetError(located("attach_grad() is not supported inside a compiled step."))
+        spec = spec_of(self)
+        buffer = self._functions["zeros"](spec.shape, spec.ctx, spec.dtype, stype=stype)
+        cell_of(self)  # a view takes its value now, before it stops following its base's history
+        self._source = Leaf(buffer, grad_req)
+
+    @property
+    def grad(self) -> NDArray | None:
+        """The gradient buffer, if there is one."""
+        return self._source.grad if type(self._source) is Leaf else None  # type: ignore[return-value]
+
+    @property
+    def _fresh_grad(self) -> bool:
+        return type(self._source) is Leaf and self._source.fresh
+
+    @_fresh_grad.setter
+    def _fresh_grad(self, fresh: bool) -> None:
+        if type(self._source) is Leaf:
+            self._source.fresh = bool(fresh)
+
+    def detach(self) -> NDArray:
+        """The same storage, cut off from the recorded graph."""
+        if is_traced(self):
+            return invoke(OPERATORS["BlockGrad"], [self], {}, NDArray)[0]
+        return detached(self, type(self))
+
+    def backward(
+        self, out_grad: NDArray | None = None, retain_graph: bool = False, train_mode: bool = True
+    ) -> None:
+        """Store this array's gradient in the buffers of the arrays that it was computed from."""
+        tape.backward([self], [out_grad], retain_graph, train_mode)
+
+
+def _from_numpy(values: np.ndarray, ctx: Context | None) -> NDArray:
+    """An NDArray of a NumPy array that no one else holds."""
+    array = NDArray._wrap(host_cell(values, usable_context(ctx)))
+    trace = modes.trace
+    if trace is not None and trace.takes_arrays:  # each call starts from these values again
+        return NDArray._wrap(trace.capture(array, keep_writes=False))
+    return array
+
+
+def _unpickle(values: np.ndarray) -> NDArray:
+    return _from_numpy(values, Context("cpu"))

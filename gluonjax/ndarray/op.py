@@ -1,0 +1,6 @@
+"""Every public operator, on NDArrays."""
+
+from gluonjax._frontend.functions import install
+from gluonjax.ndarray._generated import FUNCTIONS
+
+install(globals(), FUNCTIONS["op"])

@@ -1,0 +1,22 @@
+"""Seeding, and the samplers of `nd.random`."""
+
+import numbers
+from typing import TYPE_CHECKING, Any
+
+from gluonjax._core.context import Context
+from gluonjax._runtime import rng as _rng
+from gluonjax.ndarray import random as _samplers
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
+
+
+def seed(seed_state: int, ctx: Context | str = "all") -> None:
+    """Make what follows repeatable: on every context, or on one. The stream is not MXNet's."""
+    if not isinstance(seed_state, numbers.Integral):
+        raise ValueError(f"seed_state must be an int, not {type(seed_state).__name__}.")
+    _rng.seed(int(seed_state), None if ctx == "all" else Context(ctx))
+
+
+globals().update(_samplers._SAMPLERS)

@@ -1,0 +1,29 @@
+"""Graphs, and every operator as a function that adds a node to one. Also known as `sym`."""
+
+from typing import TYPE_CHECKING, Any
+
+from gluonjax._frontend import functions as _functions
+from gluonjax._frontend import shared as _shared
+from gluonjax.symbol import _generated, _internal, contrib, op, random, symbol  # noqa: F401
+from gluonjax.symbol._creation import (  # noqa: F401
+    Group,
+    arange,
+    eye,
+    full,
+    linspace,
+    ones,
+    split_v2,
+    var,
+    zeros,
+)
+from gluonjax.symbol.symbol import Symbol
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
+
+
+Variable = var
+_binary = {name: _shared.binary_function(name) for name in _shared.ON_NUMBERS}
+_functions.install(globals(), _generated.FUNCTIONS["op"] | _binary | {"pow": _binary["power"]})
+Symbol._functions = globals()

@@ -1,0 +1,112 @@
+"""Making variables, groups and constant symbols."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from gluonjax._core.dtypes import CODES, as_dtype
+from gluonjax._frontend.shared import split_attributes
+from gluonjax._graph.ir import Entry, variable
+from gluonjax._graph.naming import scoped_annotations
+from gluonjax._runtime.tracing import symbolic
+from gluonjax.symbol._generated import FUNCTIONS
+from gluonjax.symbol._inference import partial_shape
+from gluonjax.symbol.symbol import Symbol
+
+_internal = FUNCTIONS["_internal"]
+_STORAGE_CODES = {"default": 0, "row_sparse": 1, "csr": 2}
+
+
+def var(
+    name: str,
+    attr: Mapping[str, str] | None = None,
+    shape: Any = None,
+    lr_mult: float | None = None,
+    wd_mult: float | None = None,
+    dtype: Any = None,
+    init: Any = None,
+    stype: str | None = None,
+    **kwargs: Any,
+) -> Symbol:
+    """A named input of a graph. Further keywords are attributes, spelled `__like_this__`."""
+    if not isinstance(name, str):
+        raise TypeError(f"A variable's name must be a string, not {type(name).__name__}.")
+    for key in kwargs:
+        if not (key.startswith("__") and key.endswith("__")):
+            raise ValueError(f"Attribute name={key} is not supported: write it as __{key}__.")
+    shape = None if shape is None else tuple(map(int, [shape] if isinstance(shape, int) else shape))
+    dtype = None if dtype is None else as_dtype(dtype)
+    declared = {
+        "__shape__": shape,
+        "__lr_mult__": lr_mult,
+        "__wd_mult__": wd_mult,
+        "__dtype__": None if dtype is None else CODES[dtype],
+        "__init__": init.dumps() if hasattr(init, "dumps") else init,
+        "__storage_type__": None if stype is None else _STORAGE_CODES[stype],
+        **kwargs,
+    }
+    marks = scoped_annotations(attr) | {k: str(v) for k, v in declared.items() if v is not None}
+    return symbolic(Entry(variable(name, partial_shape(shape or ()), dtype, marks)), Symbol)
+
+
+def Group(symbols: Iterable[Symbol]) -> Symbol:
+    """One Symbol with the outputs of several."""
+    members = list(symbols)
+    if not members or not all(isinstance(each, Symbol) for each in members):
+        raise TypeError("Group takes a list of Symbols.")
+    return Symbol._from_entries([entry for each in members for entry in each._entries()])
+
+
+def zeros(shape: Any, dtype: Any = None, **kwargs: Any) -> Any:
+    """Zeros. A size of 0 is filled in by inference."""
+    return _internal["_zeros"](shape=shape, dtype=as_dtype(dtype), **kwargs)
+
+
+def ones(shape: Any, dtype: Any = None, **kwargs: Any) -> Any:
+    """Ones. A size of 0 is filled in by inference."""
+    return _internal["_ones"](shape=shape, dtype=as_dtype(dtype), **kwargs)
+
+
+def full(shape: Any, val: float, dtype: Any = None, **kwargs: Any) -> Any:
+    """An array filled with `val`. A size of 0 is filled in by inference."""
+    return _internal["_full"](shape=shape, dtype=as_dtype(dtype), value=val, **kwargs)
+
+
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    infer_range: bool = False,
+    name: str | None = None,
+    dtype: Any = None,
+    **kwargs: Any,
+) -> Any:
+    """Evenly spaced values in [start, stop), each repeated `repeat` times."""
+    arguments = (start, stop, step, repeat, infer_range, as_dtype(dtype))
+    return _internal["_arange"](*arguments, name=name, **kwargs)
+
+
+def linspace(
+    start: float,
+    stop: float,
+    num: int,
+    endpoint: bool = True,
+    name: str | None = None,
+    dtype: Any = None,
+    **kwargs: Any,
+) -> Any:
+    """`num` evenly spaced values from `start` to `stop`."""
+    return _internal["_linspace"](start, stop, num, endpoint, as_dtype(dtype), name=name, **kwargs)
+
+
+def eye(N: int, M: int = 0, k: int = 0, dtype: Any = None, **kwargs: Any) -> Any:
+    """An N by M matrix with ones on the `k`th diagonal. M = 0 means N."""
+    return _internal["_eye"](N, M, k, as_dtype(dtype), **kwargs)
+
+
+def split_v2(
+    ary: Symbol, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
+) -> Any:
+    """Split into a number of equal parts, or at the given indices."""
+    where = split_attributes(indices_or_sections)
+    return _internal["_split_v2"](ary, axis=axis, squeeze_axis=squeeze_axis, **where)

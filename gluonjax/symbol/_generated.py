@@ -1,0 +1,78 @@
+"""The `sym` function of every operator in the table."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.modes import modes
+from gluonjax._frontend.functions import Function, describe, generate, not_an_array, split_arguments
+from gluonjax._graph.ir import Entry, variable
+from gluonjax._graph.naming import scoped_annotations, scoped_name
+from gluonjax._ops import Operator
+from gluonjax._runtime.dispatch import invoke
+from gluonjax._runtime.handle import Handle
+from gluonjax._runtime.tracing import assign_entry, symbolic
+from gluonjax.symbol.symbol import Symbol
+
+_USER_ATTRIBUTES = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")
+_DEFAULT_INITIALIZERS = {
+    "moving_mean": '["zero", {}]',
+    "moving_var": '["one", {}]',
+}
+
+
+def _take_annotations(attr: Mapping[str, str] | None, attrs: dict[str, Any]) -> dict[str, str]:
+    """The user's own attributes, from `attr` and from among the keywords."""
+    marked = [key for key in attrs if key in _USER_ATTRIBUTES or key.startswith("__")]
+    found = {**(attr or {}), **{key: str(attrs.pop(key)) for key in marked}}
+    return {f"__{key}__" if key in _USER_ATTRIBUTES else key: value for key, value in found.items()}
+
+
+def _with_new_variables(
+    op: Operator, inputs: list[Any], attrs: dict[str, Any], name: str, annotations: dict[str, str]
+) -> list[Handle]:
+    """The inputs that the operator takes, with a new variable for each that was not given."""
+    if op.variadic:
+        return inputs
+    wanted = op.input_names(op.with_defaults(op.parse(attrs))) if op.optional else op.inputs
+    result = []
+    for label, given in zip(op.inputs, inputs, strict=True):
+        if given is None and label in wanted:
+            marks = scoped_annotations(annotations)
+            if label in _DEFAULT_INITIALIZERS:
+                marks["__init__"] = _DEFAULT_INITIALIZERS[label]
+            given = symbolic(Entry(variable(f"{name}_{label}", annotations=marks)), Symbol)
+        if given is not None:
+            result.append(given)
+    return result
+
+
+def _make(op: Operator, label: str) -> Function:
+    def function(
+        *args: Any, name: str | None = None, attr: Any = None, out: Any = None, **attrs: Any
+    ) -> Any:
+        inputs = split_arguments(op, args, attrs)
+        if op.variadic:  # as in `sym.concat(*group)`, and MXNet's keywords arg0, arg1, ...
+            inputs += [attrs.pop(key) for key in list(attrs) if isinstance(attrs[key], Handle)]
+        for position, each in enumerate(inputs):
+            if each is not None and not isinstance(each, Handle):
+                raise AssertionError(not_an_array(op, position, each, "Symbol"))
+        if not op.inputs:
+            attrs.pop("ctx", None)  # a graph runs where its inputs are
+        annotations = _take_annotations(attr, attrs)
+        name = scoped_name(name, label.lower())
+        inputs = _with_new_variables(op, inputs, attrs, name, annotations)
+        result = Symbol._group(
+            invoke(op, inputs, attrs, Symbol, name=name, annotations=annotations)
+        )
+        if out is None:
+            return result
+        if modes.trace is None:
+            raise MXNetError(located(f"{op.name}: out= works on Symbols only in a traced block."))
+        assign_entry(out, result)
+        return out
+
+    return describe(function, op, label, ["name", "attr"])
+
+
+FUNCTIONS = generate(_make)

@@ -1,0 +1,6 @@
+"""Every public operator, on Symbols."""
+
+from gluonjax._frontend.functions import install
+from gluonjax.symbol._generated import FUNCTIONS
+
+install(globals(), FUNCTIONS["op"])

@@ -1,0 +1,8 @@
+"""Random samples, on Symbols."""
+
+from gluonjax._frontend.functions import install
+from gluonjax._frontend.samplers import samplers
+from gluonjax.symbol._generated import FUNCTIONS
+
+_SAMPLERS = FUNCTIONS["random"] | samplers(FUNCTIONS["_internal"])
+install(globals(), _SAMPLERS)
