@@ -119,9 +119,7 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def mark_variables(
-    variables: Any, gradients: Any, grad_reqs: str | Sequence[str] = "write"
-) -> None:
+def mark_variables(variables: Any, gradients: Any, grad_reqs: str | Sequence[str] = "write") -> None:
     """Like `attach_grad`, with buffers that the caller supplies."""
     arrays = _listed(variables)
     requests = [grad_reqs] * len(arrays) if isinstance(grad_reqs, str) else grad_reqs
@@ -135,16 +133,12 @@ def _heads(heads: Any, head_grads: Any) -> tuple[list[Any], list[Any]]:
     given = [None] * len(arrays) if head_grads is None else _listed(head_grads)
     if len(given) != len(arrays):
         raise AssertionError(f"There are {len(arrays)} heads, but {len(given)} head gradients.")
-    if not all(
-        isinstance(each, Handle) for each in (*arrays, *(g for g in given if g is not None))
-    ):
+    if not all(isinstance(each, Handle) for each in (*arrays, *(g for g in given if g is not None))):
         raise TypeError(located("Heads and their gradients must be NDArrays."))
     return arrays, given
 
 
-def backward(
-    heads: Any, head_grads: Any = None, retain_graph: bool = False, train_mode: bool = True
-) -> None:
+def backward(heads: Any, head_grads: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
     """Store the gradient of `heads` in the buffers of the arrays that they were computed from.
 
     It is the derivative of what the forward pass did. `train_mode` is the mode in which the

@@ -4,13 +4,7 @@ import numpy as np
 
 from gluonjax._core.errors import MXNetError, NotImplementedForSymbol
 
-__all__ = [
-    "MXNetError",
-    "NotImplementedForSymbol",
-    "integer_types",
-    "numeric_types",
-    "string_types",
-]
+__all__ = ["MXNetError", "NotImplementedForSymbol", "integer_types", "numeric_types", "string_types"]
 
 string_types = (str,)
 integer_types = (int, np.int32, np.int64)

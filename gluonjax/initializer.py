@@ -27,9 +27,7 @@ def create(init: Any, *args: Any, **kwargs: Any) -> Any:
 
 def _fill(array: NDArray, values: np.ndarray) -> None:
     """Hand over new values without the copy that `array[:] = values` makes."""
-    store(
-        array, host_cell(values.astype(array.dtype, copy=False).reshape(array.shape), array.context)
-    )
+    store(array, host_cell(values.astype(array.dtype, copy=False).reshape(array.shape), array.context))
 
 
 def _draw(array: NDArray, normal: bool, scale: float) -> None:
@@ -50,9 +48,7 @@ class InitDesc(str):
     attrs: Mapping[str, Any]
     global_init: Any
 
-    def __new__(
-        cls, name: str, attrs: Mapping[str, Any] | None = None, global_init: Any = None
-    ) -> Self:
+    def __new__(cls, name: str, attrs: Mapping[str, Any] | None = None, global_init: Any = None) -> Self:
         description = super().__new__(cls, name)
         description.attrs, description.global_init = attrs or {}, global_init
         return description
@@ -88,9 +84,7 @@ class Initializer:
             chosen = create(own)
             getattr(chosen, "_init_weight", chosen)(desc, arr)
         else:
-            method = next(
-                (m for end, m in _BY_ENDING.items() if desc.endswith(end)), "_init_default"
-            )
+            method = next((m for end, m in _BY_ENDING.items() if desc.endswith(end)), "_init_default")
             getattr(self, method)(desc, arr)
         if self._verbose:
             summary = self._print_func or (lambda x: np.sqrt(np.square(x.asnumpy()).mean()))
@@ -116,11 +110,7 @@ class Initializer:
         )
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Initializer)
-            and type(other) is type(self)
-            and self.dumps() == other.dumps()
-        )
+        return isinstance(other, Initializer) and type(other) is type(self) and self.dumps() == other.dumps()
 
     def __hash__(self) -> int:
         return hash(type(self))
@@ -210,9 +200,7 @@ class Orthogonal(Initializer):
         shape = (arr.shape[0], math.prod(arr.shape[1:]))
         # NumPy's global stream, so that `numpy.random.seed` gives the weights that MXNet gives.
         draw, bounds = (
-            (np.random.normal, (0, 1))
-            if self.rand_type == "normal"
-            else (np.random.uniform, (-1, 1))
+            (np.random.normal, (0, 1)) if self.rand_type == "normal" else (np.random.uniform, (-1, 1))
         )
         left, _, right = np.linalg.svd(draw(*bounds, shape), full_matrices=False)
         _fill(arr, self.scale * (left if left.shape == shape else right))
@@ -225,9 +213,7 @@ class Xavier(Initializer):
     The fan is the number of inputs of a unit (`in`), of outputs (`out`), or their mean (`avg`).
     """
 
-    def __init__(
-        self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3
-    ) -> None:
+    def __init__(self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3) -> None:
         if rnd_type not in ("uniform", "gaussian"):
             raise ValueError(f"rnd_type must be 'uniform' or 'gaussian', not {rnd_type!r}.")
         if factor_type not in ("avg", "in", "out"):
@@ -243,9 +229,7 @@ class Xavier(Initializer):
             )
         outputs, inputs, *window = arr.shape
         fan = {"in": inputs, "out": outputs, "avg": (inputs + outputs) / 2}[self.factor_type]
-        _draw(
-            arr, self.rnd_type == "gaussian", math.sqrt(self.magnitude / (fan * math.prod(window)))
-        )
+        _draw(arr, self.rnd_type == "gaussian", math.sqrt(self.magnitude / (fan * math.prod(window))))
 
 
 @register
@@ -297,17 +281,13 @@ class Mixed:
             if pattern.match(name):
                 _delegate(self, init, name, arr)
                 return
-        raise ValueError(
-            f"Parameter name {name} did not match any pattern. End the list with '.*'."
-        )
+        raise ValueError(f"Parameter name {name} did not match any pattern. End the list with '.*'.")
 
 
 class Load:
     """Takes values from a dict of arrays by name, and leaves the rest to `default_init`."""
 
-    def __init__(
-        self, param: Mapping[str, NDArray], default_init: Any = None, verbose: bool = False
-    ) -> None:
+    def __init__(self, param: Mapping[str, NDArray], default_init: Any = None, verbose: bool = False) -> None:
         if not isinstance(param, Mapping):
             raise TypeError(f"Load takes a dict of arrays, not a {type(param).__name__}.")
         self.param = {re.sub("^(arg|aux):", "", name): value for name, value in param.items()}
@@ -316,9 +296,7 @@ class Load:
     def __call__(self, name: str, arr: NDArray) -> None:
         if name in self.param:
             if (shape := self.param[name].shape) != arr.shape:
-                raise AssertionError(
-                    f"Parameter {name} has shape {arr.shape}, but Load has {shape}."
-                )
+                raise AssertionError(f"Parameter {name} has shape {arr.shape}, but Load has {shape}.")
             arr[:] = self.param[name]
         elif self.default_init is None:
             raise AssertionError(f"Load has no value for {name}, and no default_init.")

@@ -4,13 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
-__all__ = [
-    "CosineScheduler",
-    "FactorScheduler",
-    "LRScheduler",
-    "MultiFactorScheduler",
-    "PolyScheduler",
-]
+__all__ = ["CosineScheduler", "FactorScheduler", "LRScheduler", "MultiFactorScheduler", "PolyScheduler"]
 
 
 class LRScheduler:
@@ -111,9 +105,7 @@ class _Decay(LRScheduler):
 
     def _set_range(self, max_update: int, final_lr: float) -> None:
         if max_update <= self.warmup_steps:
-            raise ValueError(
-                f"max_update must be positive and past the warm-up, but is {max_update}."
-            )
+            raise ValueError(f"max_update must be positive and past the warm-up, but is {max_update}.")
         self.base_lr_orig, self.final_lr = self.base_lr, final_lr
         self.max_update, self.max_steps = max_update, max_update - self.warmup_steps
 

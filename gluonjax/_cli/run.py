@@ -49,10 +49,7 @@ def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int:
             runpy.run_path(target, run_name="__main__")
     except Exception as error:
         frames = error.__traceback__  # start at the program, as Python itself would
-        while frames is not None and frames.tb_frame.f_globals.get("__name__") in (
-            __name__,
-            "runpy",
-        ):
+        while frames is not None and frames.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
             frames = frames.tb_next
         sys.excepthook(type(error), error.with_traceback(frames), frames)
         return 1

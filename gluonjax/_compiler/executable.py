@@ -37,6 +37,10 @@ if TYPE_CHECKING:
     from gluonjax._compiler.program import Program
 
 
+_TINY = 64
+"""For arrays of up to this many elements, an operator's time is all in calling it."""
+
+
 def _subject(graph: Graph) -> str:
     """What to call a program in an error."""
     operators = {node.op.name for node in graph.nodes if node.op}
@@ -88,18 +92,18 @@ class Executable:
         self._needs_integers = False
         self._zeros = np.zeros(number_count, self._number_dtypes[1])
 
-        self._specialized = specialize(self.graph, specs, self.target.tuned)
+        # While gradients are being taken, the parameters change between calls.
+        steady = [at for at in program.parameters if not wrt and at not in self.written]
+        self._specialized = specialize(self.graph, specs, self.target.tuned, steady)
         self._check_writes(program)
         self.hoisted: Hoisted | None = None
-        if program.parameters and not wrt and self.target.tuned:
-            steady = [at for at in program.parameters if at not in self.written]
+        if steady and self.target.tuned:
             self._specialized, self.hoisted = hoist(self._specialized, steady, specs, self.target)
         donating = not wrt and not self.mixes_contexts
-        self.donated = [
-            at for at in self.written if donating and specs[at].nbytes >= program.donate_from
-        ]
+        self.donated = [at for at in self.written if donating and specs[at].nbytes >= program.donate_from]
         operators = [node for node in self.graph.nodes if node.op]
-        on_host = len(operators) == 1 and not wrt and operators[0].op and operators[0].op.host
+        self._is_one_operator = len(operators) == 1 and not operators[0].subgraphs
+        on_host = self._is_one_operator and not wrt and operators[0].op and operators[0].op.host
         self.host_node = operators[0] if on_host and not program.parameters else None
         self.call: Compiled | None = None
         self.results: list[Spec] = []
@@ -108,9 +112,7 @@ class Executable:
         if not program.written:
             return
         facts = infer(self.graph, self.specs)
-        for at, entry in zip(
-            program.written, self.graph.outputs[self.output_count :], strict=False
-        ):
+        for at, entry in zip(program.written, self.graph.outputs[self.output_count :], strict=False):
             new, old = facts[entry], self.specs[at]
             if new.complete and (new.shape != old.shape or (new.dtype or old.dtype) != old.dtype):
                 problem = (
@@ -161,7 +163,9 @@ class Executable:
         lowered = self.lower()
         results = lowered.out_info[: len(self.graph.outputs)]
         self.results = [Spec.of(result, self.target.ctx) for result in results]
-        compiled = self.target.compile(lowered)
+        sizes = (math.prod(spec.shape) for spec in (*self.specs, *self.results))
+        self.tiny = self._is_one_operator and max(sizes, default=0) <= _TINY
+        compiled = self.target.compile(lowered, self.tiny)
         if self.mixes_contexts and len({device_of(spec.ctx) for spec in self.specs}) > 1:
             self.call = lambda *values: compiled(*_moved(values, self.target))
         else:
@@ -285,7 +289,7 @@ class Backward:
 
             lowered = forward.target.lower(backward, [*(s.abstract() for s in specs), *saved])
             self.results = [Spec.of(each, forward.target.ctx) for each in lowered.out_info]
-            self.call = forward.target.compile(lowered)
+            self.call = forward.target.compile(lowered, forward.tiny)
         return self
 
     def extras(self, saved: Sequence[Any], seed: Any) -> Sequence[Any]:

@@ -16,9 +16,7 @@ from gluonjax._ops.attributes import Slot
 class Hoisted:
     """A small program from some of the inputs to values derived from them, such as HWIO filters."""
 
-    def __init__(
-        self, graph: Graph, positions: list[int], specs: list[Spec], target: Target
-    ) -> None:
+    def __init__(self, graph: Graph, positions: list[int], specs: list[Spec], target: Target) -> None:
         self.positions = positions
         self.identity = (structure_of(graph), [n for node in graph.nodes for n in numbers_in(node)])
         """Equal for executables that can share the derived values."""

@@ -56,13 +56,14 @@ def numerics(wide: bool, platform: str) -> Iterator[None]:
         yield
 
 
-def specialize(graph: Graph, inputs: Sequence[Any], tuned: bool) -> Graph:
+def specialize(graph: Graph, inputs: Sequence[Any], tuned: bool, steady: Sequence[int] = ()) -> Graph:
     """Check `graph` against inputs of these shapes and dtypes, and run the passes that need them."""
     facts = infer(graph, inputs)
     filled = fill_shapes(graph, facts)
     if not (tuned and cpu.has_work(filled)):
         return filled
-    return cpu.tune(filled, facts if filled.outputs == graph.outputs else infer(filled, inputs))
+    facts = facts if filled.outputs == graph.outputs else infer(filled, inputs)
+    return cpu.tune(filled, facts, {graph.inputs[at] for at in steady})
 
 
 def output_dtypes(op: Operator, node: Node, inputs: Sequence[Fact]) -> list[np.dtype | None]:
@@ -148,9 +149,7 @@ def differentiate(
 
     if split:
         function = jax.checkpoint(
-            function,
-            prevent_cse=False,
-            policy=lambda primitive, *_, **__: primitive.name not in _RECOMPUTED,
+            function, prevent_cse=False, policy=lambda primitive, *_, **__: primitive.name not in _RECOMPUTED
         )
     return jax.vjp(function, *(values[position] for position in wrt))
 

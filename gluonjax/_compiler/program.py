@@ -59,9 +59,7 @@ class Program:
             found = self._executables.add(key, build(self, specs, ctx, training, wrt, len(numbers)))
         return found
 
-    def lower_plain(
-        self, specs: tuple[Spec, ...], ctx: Context, training: bool
-    ) -> jax.stages.Lowered:
+    def lower_plain(self, specs: tuple[Spec, ...], ctx: Context, training: bool) -> jax.stages.Lowered:
         """The program as JAX lowers it, without the tuned lowerings."""
         return Executable(self, specs, ctx, training, (), 0, plain=True).lower()
 

@@ -12,7 +12,7 @@ from gluonjax._ops.attributes import Slot
 def structure_of(graph: Graph) -> tuple[Any, ...]:
     """Equal for graphs that compute the same, but for names and runtime numbers."""
     position = {node: -1 - at for at, node in enumerate(graph.inputs)}
-    rows = []
+    rows: list[Any] = []
 
     def label(entry: Entry) -> tuple[int, int]:
         return position[entry.node], entry.output

@@ -41,9 +41,9 @@ class Target:
         with numerics(self.wide, self.platform):
             return jitted.lower(*shapes)
 
-    def compile(self, lowered: jax.stages.Lowered) -> Compiled:
+    def compile(self, lowered: jax.stages.Lowered, tiny: bool = False) -> Compiled:
         """An executable. Calling one is cheaper than calling `jit`, and never gives a tracer."""
-        compiled = cpu.compile_program(lowered) if self.tuned else lowered.compile()
+        compiled = cpu.compile_program(lowered, tiny) if self.tuned else lowered.compile()
         if not self.wide:
             return compiled
 

@@ -22,7 +22,7 @@ class Context:
 
     def __init__(self, device_type: str | Context, device_id: int = 0) -> None:
         if isinstance(device_type, Context):
-            device_type, device_id = device_type.device_type, device_type.device_id
+            device_id, device_type = device_type.device_id, device_type.device_type
         if device_type not in self.devstr2type:
             known = ", ".join(self.devstr2type)
             raise KeyError(f"Unknown device type {device_type!r}. Use one of: {known}.")

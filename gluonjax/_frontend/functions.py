@@ -82,8 +82,6 @@ def install(namespace: dict[str, Any], functions: Mapping[str, Function]) -> Non
     module = namespace["__name__"]
 
     def missing(name: str) -> Any:
-        raise AttributeError(
-            f"{module} has no {name!r}: it is not a supported operator or function."
-        )
+        raise AttributeError(f"{module} has no {name!r}: it is not a supported operator or function.")
 
     namespace["__getattr__"] = missing

@@ -138,8 +138,7 @@ def from_host(values: np.ndarray, beside: Handle) -> Handle:
 
 def _index_arrays(key: Key, beside: Handle) -> list[Handle]:
     return [
-        each if isinstance(each, Handle) else from_host(each.astype(INT32), beside)
-        for each in key.arrays
+        each if isinstance(each, Handle) else from_host(each.astype(INT32), beside) for each in key.arrays
     ]
 
 
@@ -169,12 +168,12 @@ def get_item(handle: Kind, raw_key: Any) -> Kind:
     window = None if selection is None or shape is None else selection.window(shape)
     if window is not None and not traced:
         return view(handle, *window, kind)
-    inputs = [handle, *_index_arrays(key, handle)]
+    inputs: list[Handle] = [handle, *_index_arrays(key, handle)]
     (result,) = invoke(OPERATORS["_index"], inputs, _attrs(handle, key, selection), kind)
     return result if window is None else view(handle, *window, kind, result)
 
 
-def set_item(handle: Handle, key: Key, value: Handle | float) -> None:
+def set_item(handle: Handle, key: Key, value: Any) -> None:
     handle = stand_in(handle) if is_traced(handle) else handle
     shape = known_shape(handle)
     attrs = _attrs(handle, key, None if shape is None else select(key, shape))

@@ -17,7 +17,7 @@ from gluonjax._runtime.handle import Handle, active_trace, is_symbolic, spec_of
 from gluonjax._runtime.tracing import stand_in
 from gluonjax._runtime.views import view
 
-NUMBER_TYPES = (float, int, np.generic, numbers.Real)
+NUMBER_TYPES: tuple[Any, ...] = (float, int, np.generic, numbers.Real)
 
 _FROM_THE_TABLE = """
     abs arccos arccosh arcsin arcsinh arctan arctanh argmax argmax_channel argmin argsort
@@ -56,9 +56,7 @@ class ArrayMethods(Handle):
 
         def __getattr__(self, name: str) -> Any: ...
 
-    def _binary(
-        self, name: str, other: Any, reflected: bool = False, in_place: bool = False
-    ) -> Any:
+    def _binary(self, name: str, other: Any, reflected: bool = False, in_place: bool = False) -> Any:
         raise NotImplementedError
 
     __add__, __radd__, __iadd__ = _forward("add"), _forward("add", True), _in_place("add")
@@ -101,7 +99,7 @@ class ArrayMethods(Handle):
     @property
     def shape(self) -> tuple[int, ...]:
         """The size of each axis."""
-        return self._read_fact("shape") if is_symbolic(self) else spec_of(self).shape  # type: ignore[no-any-return]
+        return self._read_fact("shape") if is_symbolic(self) else spec_of(self).shape
 
     @property
     def dtype(self) -> Any:

@@ -57,9 +57,7 @@ def samplers(internal: dict[str, Function]) -> dict[str, Function]:
         """The failures before the `k`th success, where `p` is the chance of success."""
         return with_options("negative_binomial", {"k": k, "p": p}, *args, **kwargs)
 
-    def generalized_negative_binomial(
-        mu: Any = 1, alpha: Any = 1, *args: Any, **kwargs: Any
-    ) -> Any:
+    def generalized_negative_binomial(mu: Any = 1, alpha: Any = 1, *args: Any, **kwargs: Any) -> Any:
         """Negative binomial samples with mean `mu` and dispersion `alpha`."""
         parameters = {"mu": mu, "alpha": alpha}
         return with_options("generalized_negative_binomial", parameters, *args, **kwargs)
@@ -78,14 +76,6 @@ def samplers(internal: dict[str, Function]) -> dict[str, Function]:
         """The rows of `data` in a random order."""
         return internal["_shuffle"](data, **kwargs)
 
-    functions: list[Function] = [
-        uniform,
-        normal,
-        randn,
-        gamma,
-        exponential,
-        poisson,
-        negative_binomial,
-    ]
+    functions: list[Function] = [uniform, normal, randn, gamma, exponential, poisson, negative_binomial]
     functions += [generalized_negative_binomial, randint, multinomial, shuffle]
     return {function.__name__: function for function in functions}

@@ -71,9 +71,7 @@ def _forward_shapes(op: Operator, node: Node, inputs: Facts) -> Sequence[Partial
     except OPERATOR_FAILURES:
         return []
     return [
-        tuple(m if m == n else None for m, n in zip(a, b, strict=True))
-        if len(a) == len(b)
-        else None
+        tuple(m if m == n else None for m, n in zip(a, b, strict=True)) if len(a) == len(b) else None
         for a, b in zip(first, second, strict=True)
     ]
 

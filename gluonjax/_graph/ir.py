@@ -37,17 +37,7 @@ class Node:
     An operator's new states are entries too, numbered after its outputs.
     """
 
-    __slots__ = (
-        "annotations",
-        "attrs",
-        "given",
-        "inputs",
-        "name",
-        "op",
-        "origin",
-        "serial",
-        "subgraphs",
-    )
+    __slots__ = ("annotations", "attrs", "given", "inputs", "name", "op", "origin", "serial", "subgraphs")
 
     def __init__(
         self,
@@ -211,9 +201,7 @@ class Graph:
         return "\n".join([head, *lines, f"  return {', '.join(map(label, self.outputs))}"])
 
 
-def cut(
-    outputs: Sequence[Entry], arguments: Sequence[Node], since: int
-) -> tuple[Graph, list[Entry]]:
+def cut(outputs: Sequence[Entry], arguments: Sequence[Node], since: int) -> tuple[Graph, list[Entry]]:
     """The part of a graph that was made after serial `since`, as a graph of its own.
 
     Its inputs are `arguments`, then a variable for each outside entry that it reads. Those entries
@@ -223,9 +211,7 @@ def cut(
 
     class Outside:
         def __contains__(self, node: object) -> bool:
-            return (
-                isinstance(node, Node) and node not in own and (node.serial < since or not node.op)
-            )
+            return isinstance(node, Node) and node not in own and (node.serial < since or not node.op)
 
     outside = Outside()
     stand_ins: dict[Entry, Node] = {}

@@ -24,9 +24,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 
 @operator("Activation", **POINTWISE)
-def activation(
-    data: Array, *, act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh"]
-) -> Array:
+def activation(data: Array, *, act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh"]) -> Array:
     """An activation function, chosen by name."""
     return ACTIVATIONS[act_type](data)
 
@@ -86,10 +84,7 @@ def _softmax_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 
 @operator(
-    "softmax",
-    optional={"length": lambda a: a["use_length"]},
-    any_dtype=["length"],
-    shape=_softmax_shape,
+    "softmax", optional={"length": lambda a: a["use_length"]}, any_dtype=["length"], shape=_softmax_shape
 )
 def softmax(
     data: Array,

@@ -6,7 +6,7 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -40,7 +40,7 @@ class Binary(NamedTuple):
     differentiable: bool = True
 
 
-def _regular(name: str, function: Callable[..., Array], formula: str, *, smooth: bool) -> Binary:
+def _regular(name: str, function: Any, formula: str, *, smooth: bool) -> Binary:
     title = name.title()
     scalar = f"_{name}_scalar", f"_{title.replace('_', '')}Scalar"
     reflected = (f"_r{name}_scalar", f"_R{title}Scalar") if name in ("mod", "power") else ()
@@ -149,7 +149,7 @@ def _declare(entry: Binary) -> None:
     elemwise.__doc__ = f"{entry.formula.format('lhs', 'rhs')}, for equal shapes."
     with_scalar.__doc__ = f"{entry.formula.format('data', 'scalar')}."
     reflected.__doc__ = f"{entry.formula.format('scalar', 'data')}."
-    traits = {"differentiable": entry.differentiable, "elementwise": True}
+    traits: dict[str, Any] = {"differentiable": entry.differentiable, "elementwise": True}
     operator(*entry.broadcast, shape=broadcast_shape, **traits)(broadcasting)
     operator(*entry.elemwise, shape=_elemwise_shape, guess=_assume_no_broadcast, **traits)(elemwise)
     operator(*entry.scalar, shape=same_shape, hints=["is_int"], **traits)(with_scalar)

@@ -31,11 +31,7 @@ def ones(*, shape: Ints = (), dtype: DType = FLOAT32) -> Array:
     return jnp.ones(shape, dtype)
 
 
-@operator(
-    "_full",
-    shape=shape_from_attribute,
-    host=lambda shape, dtype, value: np.full(shape, value, dtype),
-)
+@operator("_full", shape=shape_from_attribute, host=lambda shape, dtype, value: np.full(shape, value, dtype))
 def full(*, shape: Ints = (), dtype: DType = FLOAT32, value: Scalar) -> Array:
     """An array filled with one value."""
     return jnp.full(shape, value, dtype)
@@ -62,9 +58,7 @@ def arange(
 
 
 @operator("_linspace", host=True)
-def linspace(
-    *, start: float, stop: float, num: int, endpoint: bool = True, dtype: DType = FLOAT32
-) -> Any:
+def linspace(*, start: float, stop: float, num: int, endpoint: bool = True, dtype: DType = FLOAT32) -> Any:
     """`num` evenly spaced values from `start` to `stop`."""
     return np.linspace(start, stop, num, endpoint).astype(dtype)
 

@@ -48,9 +48,7 @@ class Fact:
             self.shape = new
             return
         pairs = list(zip(old, new, strict=False))
-        if len(old) != len(new) or any(
-            a is not None and b is not None and a != b for a, b in pairs
-        ):
+        if len(old) != len(new) or any(a is not None and b is not None and a != b for a, b in pairs):
             raise Conflict(self, f"has shape {show_shape(old)}, but {show_shape(new)} is needed")
         self.shape = tuple(b if a is None else a for a, b in pairs)
 

@@ -23,9 +23,7 @@ def positions(indices: Array, size: int, mode: str = "clip") -> Array:
 
 
 @operator("take", any_dtype=["indices"])
-def take(
-    a: Array, indices: Array, *, axis: int = 0, mode: Literal["clip", "wrap"] = "clip"
-) -> Array:
+def take(a: Array, indices: Array, *, axis: int = 0, mode: Literal["clip", "wrap"] = "clip") -> Array:
     """The slices of `a` at `indices` along an axis."""
     along = axis_of(axis, a.ndim)
     return jnp.take(a, positions(indices, a.shape[along], mode), along, mode="clip")
@@ -59,12 +57,7 @@ def batch_take(a: Array, indices: Array) -> Array:
 
 @operator("one_hot", differentiable=False)
 def one_hot(
-    indices: Array,
-    *,
-    depth: int,
-    on_value: float = 1.0,
-    off_value: float = 0.0,
-    dtype: DType = FLOAT32,
+    indices: Array, *, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: DType = FLOAT32
 ) -> Array:
     """A new last axis with `on_value` at each index. An index out of range gives only `off_value`."""
     chosen = indices.astype("int32")[..., None] == jnp.arange(depth, dtype="int32")

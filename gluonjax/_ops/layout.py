@@ -124,12 +124,8 @@ def _parts(data: Array, cuts: Sequence[int], axis: int, squeeze_axis: bool) -> l
     return [p.reshape(squeezed(p.shape, (axis,))) for p in parts] if squeeze_axis else list(parts)
 
 
-@operator(
-    "SliceChannel", "split", outputs=lambda a: a["num_outputs"], shape=_split_shape, host=True
-)
-def split(
-    data: Array, *, num_outputs: int, axis: int = 1, squeeze_axis: bool = False
-) -> list[Array]:
+@operator("SliceChannel", "split", outputs=lambda a: a["num_outputs"], shape=_split_shape, host=True)
+def split(data: Array, *, num_outputs: int, axis: int = 1, squeeze_axis: bool = False) -> list[Array]:
     """Cut an axis into equal parts."""
     size = data.shape[axis] // num_outputs
     return _parts(data, [size * i for i in range(1, num_outputs)], axis, squeeze_axis)
@@ -204,11 +200,7 @@ def broadcast_like(
 
 @operator("Pad", "pad")
 def pad(
-    data: Array,
-    *,
-    mode: Literal["constant", "edge", "reflect"],
-    pad_width: Ints,
-    constant_value: float = 0.0,
+    data: Array, *, mode: Literal["constant", "edge", "reflect"], pad_width: Ints, constant_value: float = 0.0
 ) -> Array:
     """Extend each axis. `pad_width` lists the amounts before and after, axis by axis."""
     if len(pad_width) != 2 * data.ndim:

@@ -24,9 +24,7 @@ def dot(lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool 
 
 
 @operator("batch_dot")
-def batch_dot(
-    lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False
-) -> Array:
+def batch_dot(lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     """Matrix products over the last two axes, for each position on the leading ones."""
     if lhs.ndim < 3 or lhs.shape[:-2] != rhs.shape[:-2]:
         raise ValueError("both inputs need at least three axes, and the same leading sizes")
@@ -58,9 +56,7 @@ def feature_rows(data: Array, flatten: bool) -> Array:
     return data.reshape(data.shape[0], math.prod(data.shape[1:])) if flatten else data
 
 
-@operator(
-    "FullyConnected", optional={"bias": lambda a: not a["no_bias"]}, shape=_fully_connected_shape
-)
+@operator("FullyConnected", optional={"bias": lambda a: not a["no_bias"]}, shape=_fully_connected_shape)
 def fully_connected(
     data: Array,
     weight: Array,

@@ -58,18 +58,12 @@ def softmax_output(
     if multi_output:
         scores = data.reshape(*data.shape[:2], -1)
     else:
-        scores = (
-            data.reshape(-1, data.shape[-1], 1)
-            if preserve_shape
-            else data.reshape(len(data), -1, 1)
-        )
+        scores = data.reshape(-1, data.shape[-1], 1) if preserve_shape else data.reshape(len(data), -1, 1)
     rows, classes, places = scores.shape
     output = softmax(scores, axis=1)
     if label.shape == data.shape:  # the label is a distribution
         gradient = (output - label.reshape(scores.shape)) * grad_scale
-        return _with_gradient(
-            output.reshape(data.shape), data, gradient.reshape(data.shape), out_grad
-        )
+        return _with_gradient(output.reshape(data.shape), data, gradient.reshape(data.shape), out_grad)
     if label.size != rows * places:
         raise ValueError(f"label needs {rows * places} elements, one class for each prediction")
     label = label.reshape(rows, 1, places)
@@ -125,11 +119,7 @@ _declare_regression(
 
 @operator("MakeLoss", shape=same_shape)
 def make_loss_scaled(
-    data: Array,
-    *,
-    grad_scale: float = 1.0,
-    valid_thresh: float = 0.0,
-    normalization: Normalization = "null",
+    data: Array, *, grad_scale: float = 1.0, valid_thresh: float = 0.0, normalization: Normalization = "null"
 ) -> Array:
     """The input as a loss: its gradient is `grad_scale`, over the batch size or the valid count."""
     divisor: Any = data.shape[0] if normalization == "batch" else 1

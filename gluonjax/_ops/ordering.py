@@ -26,9 +26,7 @@ def sort(data: Array, *, axis: int | None = -1, is_ascend: bool = True) -> Array
 
 
 @operator("argsort", differentiable=False)
-def argsort(
-    data: Array, *, axis: int | None = -1, is_ascend: bool = True, dtype: DType = FLOAT32
-) -> Array:
+def argsort(data: Array, *, axis: int | None = -1, is_ascend: bool = True, dtype: DType = FLOAT32) -> Array:
     """The positions that put the values in order along an axis."""
     return _ordered(data, axis, is_ascend)[1]
 

@@ -33,9 +33,7 @@ def pooling_edges(sizes: Ints, slide: Window, convention: str) -> Edges:
 def window_counts(sizes: Ints, slide: Window, edges: Edges, include_pad: bool) -> np.ndarray:
     """How many elements each average is over. What hangs over the padding never counts."""
     counts = np.ones(())
-    for size, kernel, stride, (pad, after) in zip(
-        sizes, slide.kernel, slide.stride, edges, strict=True
-    ):
+    for size, kernel, stride, (pad, after) in zip(sizes, slide.kernel, slide.stride, edges, strict=True):
         starts = np.arange(-pad, size + after - kernel + 1, stride)
         low, high = (-pad, size + pad) if include_pad else (0, size)
         inside = np.minimum(starts + kernel, high) - np.maximum(starts, low)

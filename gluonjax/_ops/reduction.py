@@ -37,9 +37,7 @@ def _extreme(reduce: Callable[..., Array]) -> Callable[..., Array]:
         result = extreme(primals[0], axes)
         return result, jnp.where(primals[0] == result, tangents[0], 0).sum(axes, keepdims=True)
 
-    return lambda data, axes, keepdims: (
-        extreme(data, axes) if keepdims else extreme(data, axes).squeeze(axes)
-    )
+    return lambda data, axes, keepdims: extreme(data, axes) if keepdims else extreme(data, axes).squeeze(axes)
 
 
 maximum, minimum = _extreme(jnp.max), _extreme(jnp.min)

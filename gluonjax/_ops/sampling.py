@@ -134,13 +134,9 @@ def _randint_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 
 @operator("_random_randint", "random_randint", dtype=_randint_dtype)
-def randint(
-    *, low: Scalar, high: Scalar, shape: Ints = (), dtype: DType | None = None, key: Array
-) -> Array:
+def randint(*, low: Scalar, high: Scalar, shape: Ints = (), dtype: DType | None = None, key: Array) -> Array:
     """Whole numbers drawn evenly from [low, high)."""
-    return random.randint(
-        key, shape or (1,), low, high, jax.dtypes.canonicalize_dtype(dtype or INT32)
-    )
+    return random.randint(key, shape or (1,), low, high, jax.dtypes.canonicalize_dtype(dtype or INT32))
 
 
 def _multinomial_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
@@ -149,10 +145,7 @@ def _multinomial_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 
 @operator(
-    "_sample_multinomial",
-    "sample_multinomial",
-    outputs=lambda a: 1 + a["get_prob"],
-    dtype=_multinomial_dtype,
+    "_sample_multinomial", "sample_multinomial", outputs=lambda a: 1 + a["get_prob"], dtype=_multinomial_dtype
 )
 def multinomial(
     data: Array, *, shape: Ints = (), get_prob: bool = False, dtype: DType = INT32, key: Array

@@ -64,11 +64,7 @@ def sequence_mask(
 
 @operator("SequenceLast", shape=_drops_time, **_WITH_LENGTHS)
 def sequence_last(
-    data: Array,
-    sequence_length: Array | None = None,
-    *,
-    use_sequence_length: bool = False,
-    axis: int = 0,
+    data: Array, sequence_length: Array | None = None, *, use_sequence_length: bool = False, axis: int = 0
 ) -> Array:
     """The last step of each sequence."""
     if sequence_length is None:
@@ -80,11 +76,7 @@ def sequence_last(
 
 @operator("SequenceReverse", shape=_keeps_shape, **_WITH_LENGTHS)
 def sequence_reverse(
-    data: Array,
-    sequence_length: Array | None = None,
-    *,
-    use_sequence_length: bool = False,
-    axis: int = 0,
+    data: Array, sequence_length: Array | None = None, *, use_sequence_length: bool = False, axis: int = 0
 ) -> Array:
     """Reverse each sequence within its length, and leave the padding where it is."""
     if sequence_length is None:

@@ -19,9 +19,7 @@ ARRAY = "array"
 
 
 @operator("slice", "crop", host=True)
-def slice_(
-    data: Array, *, begin: OptionalInts, end: OptionalInts, step: OptionalInts = ()
-) -> Array:
+def slice_(data: Array, *, begin: OptionalInts, end: OptionalInts, step: OptionalInts = ()) -> Array:
     """`data[begin[0]:end[0]:step[0], ...]`."""
     if len(begin) != len(end) or len(step) not in (0, len(begin)) or len(begin) > data.ndim:
         raise ValueError("begin, end and step need one entry for each sliced axis")
@@ -56,7 +54,7 @@ def _key(pattern: Sequence[Any], arrays: Sequence[Array]) -> tuple[Any, ...]:
 
 def _box(data: Array, starts: Sequence[Any], sizes: Ints) -> Array:
     """The block of `sizes` at `starts`, over the leading axes."""
-    if type(data) is np.ndarray:
+    if namespace(data) is np:
         return data[tuple(slice(a, a + n) for a, n in zip(starts, sizes, strict=True))]
     whole = (*sizes, *data.shape[len(sizes) :])
     return data if whole == data.shape else lax.dynamic_slice(data, _corner(data, starts), whole)
@@ -67,7 +65,7 @@ def _corner(data: Array, starts: Sequence[Any]) -> list[Any]:
 
 
 def _read(box: Array, key: tuple[Any, ...]) -> Array:
-    return box[key] if type(box) is np.ndarray else box.at[key].get(mode="clip")
+    return box[key] if namespace(box) is np else box.at[key].get(mode="clip")
 
 
 def _dtype_of_first(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
@@ -75,35 +73,26 @@ def _dtype_of_first(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 
 @operator("_index", dtype=_dtype_of_first, host=True)
-def index(
-    data: Array, *arrays: Array, pattern: Opaque, starts: Indices = (), sizes: Ints = ()
-) -> Array:
+def index(data: Array, *arrays: Array, pattern: Opaque, starts: Indices = (), sizes: Ints = ()) -> Array:
     """`data[key]`. The key applies to a box that can move without a new compilation."""
     return namespace(data).atleast_1d(_read(_box(data, starts, sizes), _key(pattern, arrays)))
 
 
 def _assign(data: Array, value: Any, key: tuple[Any, ...], starts: Any, sizes: Ints) -> Array:
     box = _box(data, starts, sizes)
-    if type(box) is np.ndarray:  # the dispatcher hands over an array that nothing else uses
+    if namespace(box) is np:  # the dispatcher hands over an array that nothing else uses
         box[key] = value.reshape(()) if np.size(value) == 1 else value
         return data
     value = jnp.asarray(value).astype(data.dtype)
     while value.ndim and value.shape[0] == 1:  # lets an array of one element fill a single place
         value = value[0]
     changed = box.at[key].set(value, mode="clip")
-    return (
-        changed if box is data else lax.dynamic_update_slice(data, changed, _corner(data, starts))
-    )
+    return changed if box is data else lax.dynamic_update_slice(data, changed, _corner(data, starts))
 
 
 @operator("_index_assign", shape=shape_of_first, dtype=_dtype_of_first, host=True)
 def index_assign(
-    data: Array,
-    value: Array,
-    *arrays: Array,
-    pattern: Opaque,
-    starts: Indices = (),
-    sizes: Ints = (),
+    data: Array, value: Array, *arrays: Array, pattern: Opaque, starts: Indices = (), sizes: Ints = ()
 ) -> Array:
     """`data` after `data[key] = value`."""
     return _assign(data, value, _key(pattern, arrays), starts, sizes)
@@ -111,12 +100,7 @@ def index_assign(
 
 @operator("_index_assign_scalar", shape=shape_of_first, dtype=_dtype_of_first, host=True)
 def index_assign_scalar(
-    data: Array,
-    *arrays: Array,
-    scalar: Scalar,
-    pattern: Opaque,
-    starts: Indices = (),
-    sizes: Ints = (),
+    data: Array, *arrays: Array, scalar: Scalar, pattern: Opaque, starts: Indices = (), sizes: Ints = ()
 ) -> Array:
     """`data` after `data[key] = scalar`."""
     return _assign(data, scalar, _key(pattern, arrays), starts, sizes)
@@ -132,4 +116,4 @@ def window(data: Array, *, offset: Index, shape: Ints) -> Array:
 def window_assign(data: Array, value: Array, *, offset: Index) -> Array:
     """`data` after a view of it was given a new value."""
     flat = _assign(data.reshape(-1), value.reshape(-1), (...,), [offset], (value.size,))
-    return data if type(data) is np.ndarray else flat.reshape(data.shape)
+    return data if namespace(data) is np else flat.reshape(data.shape)

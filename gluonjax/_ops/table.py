@@ -84,11 +84,7 @@ class Operator:
                 known = ", ".join(self.attributes) or "none"
                 problem = f"has no attribute {name!r}. Its attributes are: {known}."
                 raise MXNetError(located(f"{self.name} {problem}"))
-            if (
-                value is None
-                and attribute.default is not REQUIRED
-                and attribute.default is not None
-            ):
+            if value is None and attribute.default is not REQUIRED and attribute.default is not None:
                 if name not in ("dtype", "shape") and not isinstance(attribute.default, tuple):
                     raise MXNetError(located(f"{self.name}: {name} cannot be None."))
                 continue
@@ -123,9 +119,7 @@ class Operator:
             self.dtype(attrs, inputs, outputs)
             return
         names = self.input_names(attrs, len(inputs))
-        tied = [
-            fact for name, fact in zip(names, inputs, strict=True) if name not in self.any_dtype
-        ]
+        tied = [fact for name, fact in zip(names, inputs, strict=True) if name not in self.any_dtype]
         chosen: np.dtype | None = attrs.get("dtype")
         if chosen is None and tied:
             tie_dtypes([*tied, *outputs])

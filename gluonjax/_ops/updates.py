@@ -9,10 +9,10 @@ from jax import Array
 from gluonjax._core.dtypes import accumulator
 from gluonjax._ops.attributes import Real
 from gluonjax._ops.facts import Attrs, Facts, same_shape, tie_dtypes, tie_shapes
-from gluonjax._ops.table import operator
+from gluonjax._ops.table import Function, operator
 
 
-def update_rule(name: str, *aliases: str, state: tuple[str, ...] = ()) -> Any:
+def update_rule(name: str, *aliases: str, state: tuple[str, ...] = ()) -> Callable[[Function], Function]:
     return operator(name, *aliases, state=state, shape=same_shape)
 
 

@@ -100,7 +100,7 @@ class Cell:
         return np.array(self.value)
 
     def lease(self) -> Lease:
-        lease = self._lease and self._lease()
+        lease = None if self._lease is None else self._lease()
         if lease is None:
             lease = Lease()
             self._lease = weakref.ref(lease)

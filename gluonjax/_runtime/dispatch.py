@@ -53,7 +53,7 @@ def invoke(
         if not cells and ctx is None:
             ctx = current_context()
     else:
-        program, numbers = op, attrs or ()
+        program, numbers = op, attrs or []
     sources: list[Any] | None = None
     wrt: tuple[int, ...] = ()
     if modes.recording:
@@ -62,11 +62,7 @@ def invoke(
             sources = None
         elif not isinstance(op, Operator) or op.differentiable:
             wrt = tuple(
-                [
-                    at
-                    for at, s in enumerate(sources)
-                    if takes_gradient(s) and is_float(specs[at].dtype)
-                ]
+                [at for at, s in enumerate(sources) if takes_gradient(s) and is_float(specs[at].dtype)]
             )
     executable: Any = program.executable(specs, ctx, modes.training, wrt, numbers)
     if modes.recording:
@@ -79,9 +75,7 @@ def invoke(
         Process.check_xla()
         executable.compile()
     values = [cell.upload() if cell.on_host else cell.value for cell in cells]
-    arguments = (
-        values + _derived(program, executable, cells, values) if executable.hoisted else values
-    )
+    arguments = values + _derived(program, executable, cells, values) if executable.hoisted else values
     if executable.random and seed is None:
         seed = rng.next_seed(executable.target.ctx)
     extras = executable.extras(numbers, seed)
@@ -102,9 +96,7 @@ def _claim(positions: Sequence[int], cells: Sequence[Cell], values: list[Any]) -
         values[at] = cells[at].surrender(uses is None or uses[cells[at]] == 1)
 
 
-def _derived(
-    program: Any, executable: Any, cells: Sequence[Cell], values: Sequence[Any]
-) -> list[Any]:
+def _derived(program: Any, executable: Any, cells: Sequence[Cell], values: Sequence[Any]) -> list[Any]:
     """What the program derives from its parameters alone, computed again only after a write."""
     hoisted = executable.hoisted
     key = (hoisted.identity, [cells[at].version for at in hoisted.positions])
@@ -156,7 +148,7 @@ def _deliver(
 
 def check_writable(target: Handle) -> None:
     """Refuse to overwrite, while recording, an array whose own gradient is wanted."""
-    for handle in (target, target._view and target._view.base):
+    for handle in (target, None if target._view is None else target._view.base):
         source = None if handle is None else handle._source
         if type(source) is Leaf and source.req != "null":
             raise MXNetError(

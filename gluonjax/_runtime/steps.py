@@ -44,9 +44,7 @@ class Step:
 
     __slots__ = ("released", "rule", "serial", "sources", "specs")
 
-    def __init__(
-        self, sources: Sequence[Any], specs: Sequence[Spec], rule: Saved | Rule | None
-    ) -> None:
+    def __init__(self, sources: Sequence[Any], specs: Sequence[Spec], rule: Saved | Rule | None) -> None:
         self.sources, self.specs, self.rule = sources, specs, rule
         self.serial = next(_serials)
         self.released = False

@@ -51,7 +51,7 @@ def _compiled_rule(step: Step, saved: Saved, gradients: Sequence[Gradient]) -> S
         Handle._wrap(Cell(value, spec, owned=False), source)
         for value, spec, source in zip(saved.inputs, forward.specs, step.sources, strict=True)
     ]
-    results = invoke(forward.derivatives[heads], [*primals, *given], saved.numbers, seed=saved.seed)
+    results = invoke(forward.derivatives[heads], [*primals, *given], saved.numbers, Handle, seed=saved.seed)
     if results[0]._source is not None:  # the new step holds the old one's inputs, under new cells
         results[0]._source[0].rule.leases += saved.leases
     return results
@@ -114,9 +114,7 @@ class _Walk:
                     self.send(source, found, spec_of(found))
 
 
-def _walk(
-    heads: Sequence[Handle], head_grads: Sequence[Handle | None], watched: Sequence[Any] = ()
-) -> _Walk:
+def _walk(heads: Sequence[Handle], head_grads: Sequence[Handle | None], watched: Sequence[Any] = ()) -> _Walk:
     if is_traced(*heads):
         raise MXNetError(
             located(

@@ -30,11 +30,7 @@ def flatten(value: Any, arrays: list[Handle]) -> Any:
     if isinstance(value, list | tuple):
         return (type(value), None, tuple([flatten(item, arrays) for item in value]))
     if isinstance(value, dict):
-        return (
-            type(value),
-            tuple(value),
-            tuple([flatten(item, arrays) for item in value.values()]),
-        )
+        return (type(value), tuple(value), tuple([flatten(item, arrays) for item in value.values()]))
     return Constant(type(value), value)
 
 
@@ -49,9 +45,7 @@ def unflatten(structure: Any, arrays: Iterable[Any], tuples_as: type = tuple) ->
     items = [unflatten(child, remaining, tuples_as) for child in children]
     if keys is not None:
         return dict(zip(keys, items, strict=True))
-    return (
-        kind(*items) if hasattr(kind, "_fields") else (tuples_as if kind is tuple else kind)(items)
-    )
+    return kind(*items) if hasattr(kind, "_fields") else (tuples_as if kind is tuple else kind)(items)
 
 
 def has_integers(structure: Any) -> bool:
@@ -94,12 +88,7 @@ class TraceCache(Generic[Traced]):
             ) from None
 
     def add(
-        self,
-        structure: Any,
-        arrays: Sequence[Handle],
-        ctx: Context,
-        guards: set[str],
-        trace: Traced,
+        self, structure: Any, arrays: Sequence[Handle], ctx: Context, guards: set[str], trace: Traced
     ) -> Traced:
         self._guards.add(structure, tuple(sorted(guards.union(self._guards.get(structure, ())))))
         return self._traces.add(self._key(structure, arrays, ctx), trace)
@@ -122,9 +111,7 @@ class Generalizer(Generic[Built]):
         key = (structure_of(graph), tag)
         values = [number for node in graph.all_nodes() for number in numbers_in(node)]
         first, varying, built = self._known.get(key) or (values, [], None)
-        changed = {
-            at for at, pair in enumerate(zip(first, values, strict=True)) if pair[0] != pair[1]
-        }
+        changed = {at for at, pair in enumerate(zip(first, values, strict=True)) if pair[0] != pair[1]}
         if built is None or not changed.issubset(varying):
             varying = sorted(changed.union(varying))
             built = builder(lift_numbers(graph, set(varying)) if varying else graph, len(varying))

@@ -116,18 +116,14 @@ def stand_in(handle: Kind) -> Kind:
     if is_symbolic(handle):
         return handle
     if modes.trace is None:
-        raise TypeError(
-            located("An NDArray cannot be mixed with Symbols. Make it a variable, and bind it.")
-        )
+        raise TypeError(located("An NDArray cannot be mixed with Symbols. Make it a variable, and bind it."))
     return type(handle)._wrap(modes.trace.capture(handle))
 
 
 def entry_of(handle: Handle) -> Entry:
     entry: Entry | None = cell_of(stand_in(handle)).value
     if entry is None:
-        raise MXNetError(
-            located("A Symbol with several outputs is not one value: pick one, by [i].")
-        )
+        raise MXNetError(located("A Symbol with several outputs is not one value: pick one, by [i]."))
     return entry
 
 
@@ -184,9 +180,7 @@ def assign_entry(target: Handle, value: Handle) -> None:
     trace, entry = modes.trace, entry_of(value)
     if not is_symbolic(target) and not (trace is not None and trace.takes_arrays):
         raise MXNetError(
-            located(
-                "A traced value cannot be stored in an NDArray. Make that array with F instead."
-            )
+            located("A traced value cannot be stored in an NDArray. Make that array with F instead.")
         )
     target = stand_in(target)
     if trace is not None:

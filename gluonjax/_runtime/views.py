@@ -46,7 +46,7 @@ class View:
         """A cell with the view's current elements."""
         if self._version != handle._cell.version:
             whole = self._whole(handle, self.follows_base)
-            (part,) = invoke(_READ, [whole], {"offset": self.offset, "shape": self.shape})
+            (part,) = invoke(_READ, [whole], {"offset": self.offset, "shape": self.shape}, Handle)
             self._snapshot, self._version = part._cell, handle._cell.version
             if modes.recording and self.follows_base and type(handle._source) is not Leaf:
                 handle._source = part._source
@@ -65,9 +65,7 @@ class View:
         self._snapshot, self._version = cell, handle._cell.version
 
 
-def view(
-    of: Handle, offset: int, shape: Shape, kind: type[Kind], value: Handle | None = None
-) -> Kind:
+def view(of: Handle, offset: int, shape: Shape, kind: type[Kind], value: Handle | None = None) -> Kind:
     """A handle on part of `of`. `value` is what it shows now, if the caller has worked that out."""
     handle = kind._wrap(of._cell)
     handle._view = window = View(of, offset, shape)

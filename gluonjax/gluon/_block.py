@@ -75,12 +75,11 @@ class Block:
 
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         self._empty_prefix = prefix == ""
+        self._names: NameManager = NameManager()
         parent = _open.blocks[-1] if _open.blocks else None
         if prefix is None:
             hint = self._alias()
-            prefix = (
-                scoped_name(None, hint) if parent is None else parent._names.get(None, hint)
-            ) + "_"
+            prefix = (scoped_name(None, hint) if parent is None else parent._names.get(None, hint)) + "_"
         if params is not None:
             self._params = ParameterDict(params.prefix, params)
         elif parent is None:
@@ -89,7 +88,6 @@ class Block:
             self._params = ParameterDict(parent.params.prefix + prefix, parent.params._shared)
         self._prefix: str = prefix if parent is None else parent.prefix + prefix
         self._name = self._prefix.removesuffix("_")
-        self._names = NameManager()
         self._children: OrderedDict[str, Block] = OrderedDict()
         self._reg_params: dict[str, Parameter] = {}
         self._forward_hooks: OrderedDict[int, Hook] = OrderedDict()
@@ -215,11 +213,7 @@ class Block:
         return self
 
     def initialize(
-        self,
-        init: Any = None,
-        ctx: Contexts = None,
-        verbose: bool = False,
-        force_reinit: bool = False,
+        self, init: Any = None, ctx: Contexts = None, verbose: bool = False, force_reinit: bool = False
     ) -> None:
         """Initialize every parameter. `init`, by default `Uniform()`, is for those that have none."""
         self.collect_params().initialize(init, ctx, verbose, force_reinit)

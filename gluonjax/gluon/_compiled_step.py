@@ -22,14 +22,7 @@ from gluonjax._runtime.handle import Handle, spec_of
 from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace
 from gluonjax.gluon._parameter import Parameter
-from gluonjax.gluon._tracing import (
-    Cache,
-    Traced,
-    check_one_context,
-    context_of,
-    finish_deferred,
-    run_traced,
-)
+from gluonjax.gluon._tracing import Cache, Traced, check_one_context, context_of, finish_deferred, run_traced
 from gluonjax.ndarray import NDArray
 from gluonjax.optimizer._fused import Plan, Update, is_fused, update_nodes
 
@@ -71,9 +64,7 @@ class _Programs:
     def _differentiated(self, layout: _Layout) -> tuple[list[Entry], list[Entry]]:
         """The trained parameters' gradients, and the graph's own outputs."""
         inputs = self._graph.inputs
-        twins = {
-            inputs[at]: Entry(inputs[first]) for first, *rest in layout.positions for at in rest
-        }
+        twins = {inputs[at]: Entry(inputs[first]) for first, *rest in layout.positions for at in rest}
         graph = Graph(self._graph.substitute(twins), inputs)
         wrt = tuple(positions[0] for positions in layout.positions)
         attrs = {"wrt": wrt, "heads": (Head.ONES,), "primal_outputs": len(graph.outputs)}
@@ -156,9 +147,7 @@ class CompiledStep:
             lambda graph, slots: _Programs(graph, slots, traced.written, self._max_norm),
         )
         self._cache.watch(trace)
-        return self._cache.traces.add(
-            structure, arrays, ctx, trace.guards, (traced, programs, numbers)
-        )
+        return self._cache.traces.add(structure, arrays, ctx, trace.guards, (traced, programs, numbers))
 
     def _prepare(self, args: Any, kwargs: Any, batch_size: Any) -> _Call:
         if modes.trace is not None:
@@ -206,11 +195,7 @@ class CompiledStep:
     @staticmethod
     def _whole_step(call: _Call, plan: Plan) -> tuple[Program, list[Handle], list[Any]]:
         inputs = [*call.inputs, *(state for states in plan.states for state in states)]
-        return (
-            call.programs.whole_step(call.layout, plan.updates),
-            inputs,
-            call.numbers + plan.numbers,
-        )
+        return (call.programs.whole_step(call.layout, plan.updates), inputs, call.numbers + plan.numbers)
 
     def _runs_as_one_program(self, weights: Sequence[Handle]) -> bool:
         if not is_fused(self._trainer.optimizer):
@@ -231,16 +216,12 @@ class CompiledStep:
                 self._trainer._apply(call.layout.indices, call.weights, gradients)
         return unflatten(call.traced.structure, outputs)
 
-    def lower(
-        self, *args: Any, batch_size: float | None = None, **kwargs: Any
-    ) -> jax.stages.Lowered:
+    def lower(self, *args: Any, batch_size: float | None = None, **kwargs: Any) -> jax.stages.Lowered:
         """The whole step as one program, on the lowerings that it runs with. No step is taken."""
         optimizer = self._trainer.optimizer
         if not is_fused(optimizer):
             name = type(optimizer).__name__
-            raise MXNetError(
-                located(f"{name}.update is Python code, so the step is not one program.")
-            )
+            raise MXNetError(located(f"{name}.update is Python code, so the step is not one program."))
         call = self._prepare(args, kwargs, batch_size)
         scratch = copy.deepcopy(optimizer)  # so that the real one counts no update
         scratch.param_dict = optimizer.param_dict

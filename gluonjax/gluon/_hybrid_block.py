@@ -72,25 +72,20 @@ class HybridBlock(Block):
         `static_alloc`, `static_shape`, `inline_limit` and the bulk sizes tuned MXNet's engine.
         They are accepted, and change nothing.
         """
-        if unknown := [
-            key for key in kwargs if key not in _TUNING_HINTS and kwargs[key] is not None
-        ]:
+        if unknown := [key for key in kwargs if key not in _TUNING_HINTS and kwargs[key] is not None]:
             raise MXNetError(located(f"hybridize: the option {unknown[0]!r} is not supported."))
         self._active = bool(active)
         self._clear_cached_op()
         super().hybridize(active, **kwargs)
 
-    def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+    def hybrid_forward(self, F: Any, *args: Any, **kwargs: Any) -> Any:
         """The computation. Define it in a subclass."""
         raise NotImplementedError(f"{type(self).__name__} must define hybrid_forward.")
 
     def _takes_F(self) -> bool:
         """Whether the block is written with `hybrid_forward`, and not with `forward` alone."""
         kind = type(self)
-        return (
-            kind.forward is HybridBlock.forward
-            or kind.hybrid_forward is not HybridBlock.hybrid_forward
-        )
+        return kind.forward is HybridBlock.forward or kind.hybrid_forward is not HybridBlock.hybrid_forward
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._takes_F():
@@ -154,9 +149,7 @@ class HybridBlock(Block):
         takes_F = self._takes_F()
         trace = Trace(context_of(arrays), takes_arrays=not takes_F)
         trace.blocks.add(self)
-        function, kind = (
-            (self._symbolic_forward, Symbol) if takes_F else (self._plain_forward, NDArray)
-        )
+        function, kind = (self._symbolic_forward, Symbol) if takes_F else (self._plain_forward, NDArray)
         by_name = lambda: self.collect_params()._params  # noqa: E731
         return trace, run_traced(trace, function, structure, arrays, kind, by_name)
 
@@ -176,22 +169,16 @@ class HybridBlock(Block):
         owners = {binding.owner for binding in traced.bindings}
         unused = [name for name, param in self.collect_params().items() if param not in owners]
         if unused and not trace.guards & {"training", "recording"}:
-            message = (
-                f"Parameter {', '.join(unused)} is not used by any computation. Is this intended?"
-            )
+            message = f"Parameter {', '.join(unused)} is not used by any computation. Is this intended?"
             warnings.warn(message, stacklevel=user_stacklevel())
-        steady = tuple(
-            at for at, binding in enumerate(traced.bindings) if binding.owner is not None
-        )
+        steady = tuple(at for at, binding in enumerate(traced.bindings) if binding.owner is not None)
         program, numbers = self._cache.built.build(
             traced.graph,
             (traced.written, steady),
             lambda graph, _: Program(graph, traced.written, parameters=steady),
         )
         self._cache.watch(trace)
-        return self._cache.traces.add(
-            structure, arrays, ctx, trace.guards, (traced, program, numbers)
-        )
+        return self._cache.traces.add(structure, arrays, ctx, trace.guards, (traced, program, numbers))
 
     def _call_compiled(self, structure: Any, arrays: Sequence[Handle]) -> Any:
         ctx = context_of(arrays)
@@ -227,11 +214,7 @@ def _as_symbol(param: Parameter) -> Symbol:
 
 
 def _converted(
-    function: Any,
-    structure: Any,
-    arrays: Sequence[Handle],
-    inside: type[Handle],
-    outside: type[Handle],
+    function: Any, structure: Any, arrays: Sequence[Handle], inside: type[Handle], outside: type[Handle]
 ) -> Any:
     """Call traced code that expects one kind of handle, from traced code that has the other."""
 
@@ -248,6 +231,6 @@ def _converted(
 
 
 def _refuse_foreign_arrays(args: Sequence[Any]) -> None:
-    if args and hasattr(args[0], "__array__") and getattr(args[0], "ndim", 0):
+    if args and hasattr(args[0], "__array__") and getattr(args[0], "shape", ()):
         problem = f"A HybridBlock takes NDArrays or Symbols, not a {type(args[0]).__name__}"
         raise ValueError(located(f"{problem}. Convert it with nd.array()."))

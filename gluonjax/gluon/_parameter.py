@@ -49,7 +49,7 @@ def merge_shapes(old: Sequence[int] | None, new: Sequence[int]) -> tuple[int, ..
 
 
 def _listed(ctx: Contexts) -> list[Context]:
-    return [usable_context(each) for each in (ctx if isinstance(ctx, list | tuple) else [ctx])]
+    return [usable_context(each) for each in (ctx if isinstance(ctx, Sequence) else [ctx])]
 
 
 class Parameter:
@@ -75,9 +75,7 @@ class Parameter:
     ) -> None:
         for kind in (stype, grad_stype):
             if kind != "default":
-                raise MXNetError(
-                    located(f"Parameter '{name}': storage type {kind!r} is not supported.")
-                )
+                raise MXNetError(located(f"Parameter '{name}': storage type {kind!r} is not supported."))
         self.name, self.lr_mult, self.wd_mult, self.init = name, lr_mult, wd_mult, init
         self._shape = None if shape is None else merge_shapes(None, np.atleast_1d(shape).tolist())
         self._dtype, self._stype, self._grad_stype = dtype, stype, grad_stype
@@ -140,18 +138,12 @@ class Parameter:
         self._shape = merged
 
     def initialize(
-        self,
-        init: Any = None,
-        ctx: Contexts = None,
-        default_init: Any = None,
-        force_reinit: bool = False,
+        self, init: Any = None, ctx: Contexts = None, default_init: Any = None, force_reinit: bool = False
     ) -> None:
         """Give the parameter a value on each context: by `init`, its own initializer or `default_init`."""
         if self._data is not None and not force_reinit:
             message = f"Parameter '{self.name}' is already initialized, ignoring."
-            warnings.warn(
-                f"{message} Pass force_reinit=True to redo it.", stacklevel=user_stacklevel()
-            )
+            warnings.warn(f"{message} Pass force_reinit=True to redo it.", stacklevel=user_stacklevel())
             return
         default_init = initializer.Uniform() if default_init is None else default_init
         chosen = next(each for each in (init, self.init, default_init) if each is not None)
@@ -169,11 +161,7 @@ class Parameter:
     def _draw(self, plan: _Deferred) -> None:
         with off_the_record():
             value = ndarray.zeros(self._shape, plan.contexts[0], self._dtype)
-            runner = (
-                plan.default_init
-                if isinstance(plan.default_init, initializer.Initializer)
-                else None
-            )
+            runner = plan.default_init if isinstance(plan.default_init, initializer.Initializer) else None
             description = initializer.InitDesc(self.name, {"__init__": plan.init})
             if runner is None and plan.init is not plan.default_init:
                 runner = initializer.Initializer()  # the parameter's own initializer wins
@@ -246,7 +234,7 @@ class Parameter:
         """The value on `ctx`, which may be left out if there is only one."""
         trace = modes.trace
         if trace is None or not trace.takes_arrays:
-            return self._check_and_get(self._data, ctx)  # type: ignore[no-any-return]
+            return self._check_and_get(self._data, ctx)
         if self._deferred_init and self._variable in trace.bindings:
             self._settle(trace)
         self._check_and_get(self._data, ctx or trace.ctx)
@@ -254,23 +242,21 @@ class Parameter:
 
     def list_data(self) -> list[NDArray]:
         """The value on each context."""
-        return self._check_and_get(self._data, list)  # type: ignore[no-any-return]
+        return self._check_and_get(self._data, list)
 
     def _gradients(self) -> list[NDArray] | None:
         if self._data is not None and self._grad is None:
-            problem = (
-                f"Cannot get gradient array for Parameter '{self.name}' because grad_req='null'."
-            )
+            problem = f"Cannot get gradient array for Parameter '{self.name}' because grad_req='null'."
             raise RuntimeError(located(problem))
         return self._grad
 
     def grad(self, ctx: Context | None = None) -> NDArray:
         """The gradient buffer on `ctx`."""
-        return self._check_and_get(self._gradients(), ctx)  # type: ignore[no-any-return]
+        return self._check_and_get(self._gradients(), ctx)
 
     def list_grad(self) -> list[NDArray]:
         """The gradient buffer on each context."""
-        return self._check_and_get(self._gradients(), list)  # type: ignore[no-any-return]
+        return self._check_and_get(self._gradients(), list)
 
     def list_ctx(self) -> list[Context]:
         """The contexts that the parameter is, or will be, initialized on."""
@@ -302,9 +288,7 @@ class Parameter:
         elif self._deferred_init:
             self._deferred_init = self._deferred_init._replace(contexts=_listed(ctx))
         else:
-            raise ValueError(
-                f"Cannot reset context for Parameter '{self.name}': it is not initialized."
-            )
+            raise ValueError(f"Cannot reset context for Parameter '{self.name}': it is not initialized.")
 
     def zero_grad(self) -> None:
         """Set the gradient to zero on every context."""
@@ -329,9 +313,7 @@ class Parameter:
         node, trace = self._variable, modes.trace
         if node is not None and trace is not None and node in trace.bindings:
             return node
-        declared = {
-            key: getattr(self, key) for key in ("shape", "dtype", "lr_mult", "wd_mult", "init")
-        }
+        declared = {key: getattr(self, key) for key in ("shape", "dtype", "lr_mult", "wd_mult", "init")}
         if not isinstance(self.init, str | initializer.Initializer):
             del declared["init"]
         fresh = entry_of(symbol.var(self.name, stype=self._stype, **declared)).node
@@ -343,7 +325,7 @@ class Parameter:
         """The Symbol that stands for the parameter in graphs."""
         if modes.trace is None:
             return symbolic(Entry(self._node()), Symbol)
-        return Symbol._wrap(modes.trace.bind(self._node(), self.data, self))  # type: ignore[no-any-return]
+        return Symbol._wrap(modes.trace.bind(self._node(), self.data, self))
 
     def _settle(self, trace: Any, node: Node | None = None) -> None:
         """Take what a trace has inferred of the shape, and finish a deferred initialization."""
@@ -362,12 +344,7 @@ class Constant(Parameter):
         with off_the_record():
             self.value = value if isinstance(value, NDArray) else ndarray.array(value)
         super().__init__(
-            name,
-            "null",
-            self.value.shape,
-            self.value.dtype,
-            init=_OwnValue(self.value),
-            differentiable=False,
+            name, "null", self.value.shape, self.value.dtype, init=_OwnValue(self.value), differentiable=False
         )
 
 

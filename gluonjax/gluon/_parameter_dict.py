@@ -73,9 +73,7 @@ class ParameterDict:
                 continue
             if stored is None:
                 setattr(param, key, np.atleast_1d(wanted).tolist() if key == "shape" else wanted)
-            elif key == "shape" and (
-                merged := merge_shapes(stored, np.atleast_1d(wanted).tolist())
-            ):
+            elif key == "shape" and (merged := merge_shapes(stored, np.atleast_1d(wanted).tolist())):
                 param.shape = merged
             elif not _same(key, stored, wanted):
                 raise AssertionError(
@@ -113,11 +111,7 @@ class ParameterDict:
         self._params.update(other.items())
 
     def initialize(
-        self,
-        init: Any = None,
-        ctx: Contexts = None,
-        verbose: bool = False,
-        force_reinit: bool = False,
+        self, init: Any = None, ctx: Contexts = None, verbose: bool = False, force_reinit: bool = False
     ) -> None:
         """Initialize every parameter. `init`, by default `Uniform()`, is for those that have none."""
         init = initializer.Uniform() if init is None else initializer.create(init)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from gluonjax._runtime.handle import Handle
 from gluonjax._runtime.trace_cache import flatten
 
 _ROW = "{:>20}  {:>42} {:>15}"
@@ -14,7 +13,7 @@ _ROW = "{:>20}  {:>42} {:>15}"
 def _shapes(value: Any) -> str:
     arrays: list[Any] = []
     flatten(value, arrays)
-    return ", ".join(str(each.shape) for each in arrays if isinstance(each, Handle))
+    return ", ".join(str(each.shape) for each in arrays)
 
 
 def summarize(root: Any, inputs: Sequence[Any]) -> str:

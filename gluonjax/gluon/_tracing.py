@@ -20,7 +20,7 @@ Built = TypeVar("Built")
 def context_of(arrays: Sequence[Handle]) -> Context:
     """Where a block runs on these arguments."""
     if modes.trace is not None and (not arrays or is_symbolic(arrays[0])):
-        return modes.trace.ctx  # type: ignore[no-any-return]
+        return modes.trace.ctx
     return spec_of(arrays[0]).ctx if arrays else current_context()
 
 
@@ -89,24 +89,18 @@ def run_traced(
     inputs = [node for node in trace.bindings if node in used]
     position = {node: at for at, node in enumerate(inputs)}
     written = tuple(position[node] for node in writes)
-    return Traced(
-        Graph(graph.outputs, inputs), written, [trace.bindings[n] for n in inputs], nesting
-    )
+    return Traced(Graph(graph.outputs, inputs), written, [trace.bindings[n] for n in inputs], nesting)
 
 
 def _ungrouped(result: Any) -> Any:
     """`result` with a list in place of each Symbol of several outputs, as `nd` would give."""
     arrays: list[Handle] = []
     structure = flatten(result, arrays)
-    parts = [
-        list(a._parts) if isinstance(a, Symbol) and a._parts is not None else a for a in arrays
-    ]
+    parts = [list(a._parts) if isinstance(a, Symbol) and a._parts is not None else a for a in arrays]
     return unflatten(structure, parts)
 
 
-def _bind_by_name(
-    trace: Trace, graph: Graph, by_name: Callable[[], Mapping[str, Parameter]]
-) -> None:
+def _bind_by_name(trace: Trace, graph: Graph, by_name: Callable[[], Mapping[str, Parameter]]) -> None:
     """Variables that were made outside the trace must be named after parameters."""
     strays = [node for node in graph.variables if node not in trace.bindings]
     parameters = by_name() if strays else {}

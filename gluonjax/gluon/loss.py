@@ -13,9 +13,7 @@ from gluonjax.gluon.block import HybridBlock
 _TINY = 1e-12
 
 
-def _apply_weighting(
-    F: Any, loss: Any, weight: float | None = None, sample_weight: Any = None
-) -> Any:
+def _apply_weighting(F: Any, loss: Any, weight: float | None = None, sample_weight: Any = None) -> Any:
     if sample_weight is not None:
         loss = F.broadcast_mul(loss, sample_weight)
     if weight is not None and not isinstance(weight, NUMBER_TYPES):
@@ -58,9 +56,7 @@ class _Elementwise(Loss):
         raise NotImplementedError
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
-        return self._per_sample(
-            F, self._terms(F, pred, _reshape_like(F, label, pred)), sample_weight
-        )
+        return self._per_sample(F, self._terms(F, pred, _reshape_like(F, label, pred)), sample_weight)
 
 
 class L2Loss(_Elementwise):
@@ -121,11 +117,7 @@ class LogisticLoss(_Elementwise):
     """log(1 + exp(-pred * label)). Labels are -1 and 1 ("signed"), or 0 and 1 ("binary")."""
 
     def __init__(
-        self,
-        weight: float | None = None,
-        batch_axis: int = 0,
-        label_format: str = "signed",
-        **kwargs: Any,
+        self, weight: float | None = None, batch_axis: int = 0, label_format: str = "signed", **kwargs: Any
     ) -> None:
         if label_format not in ("signed", "binary"):
             raise ValueError(f"label_format must be 'signed' or 'binary', not {label_format!r}.")
@@ -143,11 +135,7 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
     """
 
     def __init__(
-        self,
-        from_sigmoid: bool = False,
-        weight: float | None = None,
-        batch_axis: int = 0,
-        **kwargs: Any,
+        self, from_sigmoid: bool = False, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
     ) -> None:
         super().__init__(weight, batch_axis, **kwargs)
         self._from_sigmoid = from_sigmoid
@@ -221,11 +209,7 @@ class CTCLoss(Loss):
     """Connectionist temporal classification. The last class is the blank; labels are padded by -1."""
 
     def __init__(
-        self,
-        layout: str = "NTC",
-        label_layout: str = "NT",
-        weight: float | None = None,
-        **kwargs: Any,
+        self, layout: str = "NTC", label_layout: str = "NT", weight: float | None = None, **kwargs: Any
     ) -> None:
         if layout not in ("NTC", "TNC") or label_layout not in ("NT", "TN"):
             raise AssertionError("layout must be 'NTC' or 'TNC', and label_layout 'NT' or 'TN'.")
@@ -310,9 +294,7 @@ class CosineEmbeddingLoss(Loss):
         super().__init__(weight, batch_axis, **kwargs)
         self._margin = margin
 
-    def hybrid_forward(
-        self, F: Any, input1: Any, input2: Any, label: Any, sample_weight: Any = None
-    ) -> Any:
+    def hybrid_forward(self, F: Any, input1: Any, input2: Any, label: Any, sample_weight: Any = None) -> Any:
         input1 = _reshape_like(F, input1, input2)
         lengths = F.maximum(F.norm(input1, axis=-1) * F.norm(input2, axis=-1), _TINY)
         cosine = F.reshape(F.sum(input1 * input2, axis=-1) / lengths, (-1, 1))
@@ -328,11 +310,7 @@ class SDMLLoss(Loss):
     """
 
     def __init__(
-        self,
-        smoothing_parameter: float = 0.3,
-        weight: float = 1.0,
-        batch_axis: int = 0,
-        **kwargs: Any,
+        self, smoothing_parameter: float = 0.3, weight: float = 1.0, batch_axis: int = 0, **kwargs: Any
     ) -> None:
         super().__init__(weight, batch_axis, **kwargs)
         self.kl_loss = KLDivLoss(from_logits=True, weight=weight, batch_axis=batch_axis)

@@ -36,12 +36,8 @@ class Trainer:
     ) -> None:
         if isinstance(params, ParameterDict | Mapping):
             params = [params[name] for name in sorted(params.keys())]
-        if not isinstance(params, list | tuple) or not all(
-            isinstance(p, Parameter) for p in params
-        ):
-            raise ValueError(
-                "params must be a list or a dict of Parameters, as collect_params() gives."
-            )
+        if not isinstance(params, list | tuple) or not all(isinstance(p, Parameter) for p in params):
+            raise ValueError("params must be a list or a dict of Parameters, as collect_params() gives.")
         if kvstore not in _SINGLE_PROCESS_STORES:
             raise MXNetError(located(f"kvstore {kvstore!r} is not supported."))
         if compression_params:
@@ -113,9 +109,7 @@ class Trainer:
         [0.5, 0.125, 0.03125]
         """
         if mesh is not None:
-            raise MXNetError(
-                located("trainer.compile(mesh=) is not supported: a step has one device.")
-            )
+            raise MXNetError(located("trainer.compile(mesh=) is not supported: a step has one device."))
         return CompiledStep(self, fn, clip_global_norm, ignore_stale_grad)
 
     def _set_batch_size(self, batch_size: Any) -> None:
@@ -156,7 +150,7 @@ class Trainer:
                         total.copyto(buffer)
 
     def _state_of(self, index: int, weight: NDArray) -> Any:
-        """A parameter's optimizer state. It follows the parameter to a new context, and restarts after a cast."""
+        """A parameter's state, which follows it to a new context, and restarts after a cast."""
         spec = spec_of(weight)
         known = self._state_specs.get(index)
         if known is not spec:
@@ -164,9 +158,7 @@ class Trainer:
                 if known is not None and known.dtype == spec.dtype:
                     self._states[index] = _moved(self._states[index], spec.ctx)
                 else:
-                    self._states[index] = self._optimizer.create_state_multi_precision(
-                        index, weight
-                    )
+                    self._states[index] = self._optimizer.create_state_multi_precision(index, weight)
             self._state_specs[index] = spec
         return self._states[index]
 

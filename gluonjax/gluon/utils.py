@@ -23,9 +23,7 @@ from gluonjax.ndarray import NDArray
 __all__ = ["HookHandle", "clip_global_norm", "split_and_load", "split_data"]
 
 
-def split_data(
-    data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True
-) -> list[NDArray]:
+def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[NDArray]:
     """Cut a batch into `num_slice` parts. Without `even_split`, the first ones may be longer."""
     size, extra = divmod(data.shape[batch_axis], num_slice)
     if extra and even_split:
@@ -44,9 +42,7 @@ def split_and_load(
     """Cut a batch into a part for each context, and put it there."""
     if not isinstance(data, NDArray):
         data = ndarray.array(data, ctx_list[0])
-    parts = (
-        [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
-    )
+    parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
 
 
@@ -58,9 +54,7 @@ def _clipping(count: int) -> Program:
     return Program(Graph(node.outputs, inputs), range(count), donate_from=0)
 
 
-def clip_global_norm(
-    arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True
-) -> Any:
+def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite: bool = True) -> Any:
     """Scale `arrays` in place so that their joint L2 norm is at most `max_norm`.
 
     Returns the norm before that: a number or, without `check_isfinite`, an array not waited for.

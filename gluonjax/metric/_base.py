@@ -18,9 +18,7 @@ def check_label_shapes(labels: Any, preds: Any, wrap: bool = False, shape: bool 
     """Check that there are as many labels as predictions or, with `shape`, that shapes agree."""
     sizes = [each.shape if shape else len(each) for each in (labels, preds)]
     if sizes[0] != sizes[1]:
-        raise ValueError(
-            f"Shape of labels {sizes[0]} does not match shape of predictions {sizes[1]}."
-        )
+        raise ValueError(f"Shape of labels {sizes[0]} does not match shape of predictions {sizes[1]}.")
     return tuple([each] if wrap and hasattr(each, "shape") else each for each in (labels, preds))
 
 

@@ -27,7 +27,5 @@ if TYPE_CHECKING:
 
 
 _binary = {name: _shared.binary_function(name) for name in _shared.ON_NUMBERS}
-_functions.install(
-    globals(), _generated.FUNCTIONS["op"] | _binary | {"true_divide": _binary["divide"]}
-)
+_functions.install(globals(), _generated.FUNCTIONS["op"] | _binary | {"true_divide": _binary["divide"]})
 NDArray._functions = globals()

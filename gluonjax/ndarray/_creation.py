@@ -24,9 +24,7 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
     try:
         values = np.array(source_array, as_dtype(dtype), order="C", ndmin=1)
     except ValueError as error:
-        raise TypeError(
-            located(f"source_array must be an array-like of numbers: {error}")
-        ) from None
+        raise TypeError(located(f"source_array must be an array-like of numbers: {error}")) from None
     return _from_numpy(values, ctx)
 
 
@@ -43,20 +41,14 @@ def _shape(shape: Any) -> Any:
 
 
 def zeros(
-    shape: Any,
-    ctx: Context | None = None,
-    dtype: Any = None,
-    stype: str | None = None,
-    **kwargs: Any,
+    shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None, **kwargs: Any
 ) -> Any:
     """An array of zeros."""
     _dense_only(stype)
     return _internal["_zeros"](shape=_shape(shape), ctx=ctx, dtype=dtype, **kwargs)
 
 
-def empty(
-    shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None
-) -> Any:
+def empty(shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None) -> Any:
     """An array whose values are yet to be written."""
     return zeros(shape, ctx, dtype, stype)
 
@@ -66,9 +58,7 @@ def ones(shape: Any, ctx: Context | None = None, dtype: Any = None, **kwargs: An
     return _internal["_ones"](shape=_shape(shape), ctx=ctx, dtype=dtype, **kwargs)
 
 
-def full(
-    shape: Any, val: float, ctx: Context | None = None, dtype: Any = None, out: Any = None
-) -> Any:
+def full(shape: Any, val: float, ctx: Context | None = None, dtype: Any = None, out: Any = None) -> Any:
     """An array filled with `val`."""
     return _internal["_full"](shape=_shape(shape), value=val, ctx=ctx, dtype=dtype, out=out)
 
@@ -87,20 +77,13 @@ def arange(
 
 
 def linspace(
-    start: float,
-    stop: float,
-    num: int,
-    endpoint: bool = True,
-    ctx: Context | None = None,
-    dtype: Any = None,
+    start: float, stop: float, num: int, endpoint: bool = True, ctx: Context | None = None, dtype: Any = None
 ) -> Any:
     """`num` evenly spaced values from `start` to `stop`."""
     return _internal["_linspace"](start, stop, num, endpoint, ctx=ctx, dtype=dtype)
 
 
-def eye(
-    N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None, **kwargs: Any
-) -> Any:
+def eye(N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None, **kwargs: Any) -> Any:
     """An N by M matrix with ones on the `k`th diagonal. M = 0 means N."""
     return _internal["_eye"](N, M, k, ctx=ctx, dtype=dtype, **kwargs)
 
@@ -117,9 +100,7 @@ def moveaxis(tensor: NDArray, source: Any, destination: Any) -> Any:
     return _op["transpose"](tensor, order)
 
 
-def split_v2(
-    ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
-) -> Any:
+def split_v2(ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
     """Split into a number of equal parts, or at the given indices."""
     where = split_attributes(indices_or_sections)
     if where.get("sections") and ary.shape[axis] % where["sections"]:

@@ -46,9 +46,7 @@ class NDArray(ArrayMethods):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError("An NDArray is made by nd.array(), nd.zeros() or an operator.")
 
-    def _binary(
-        self, name: str, other: Any, reflected: bool = False, in_place: bool = False
-    ) -> Any:
+    def _binary(self, name: str, other: Any, reflected: bool = False, in_place: bool = False) -> Any:
         forms = _FORMS[name]
         if isinstance(other, Handle):
             results = invoke(forms[0], (self, other), {}, NDArray, in_place=in_place)
@@ -150,9 +148,7 @@ class NDArray(ArrayMethods):
         """Copy into an array of the same shape, converting to its dtype, or onto a context."""
         if isinstance(other, Context):
             if is_traced(self) and other != self.context:
-                raise MXNetError(
-                    located(f"A traced value cannot move from {self.context} to {other}.")
-                )
+                raise MXNetError(located(f"A traced value cannot move from {self.context} to {other}."))
             return copy_to(self, usable_context(other), NDArray)
         if not isinstance(other, NDArray):
             raise TypeError(f"copyto takes an NDArray or a Context, not a {type(other).__name__}.")

@@ -89,7 +89,7 @@ class Optimizer:
 
     def _multiplier(self, index: Any, kind: str) -> float:
         if index in self.param_dict:
-            return getattr(self.param_dict[index], kind)  # type: ignore[no-any-return]
+            return getattr(self.param_dict[index], kind)
         table: dict[Any, float] = getattr(self, kind)
         return table.get(index, table.get(self.idx2name.get(index), 1.0))
 

@@ -104,9 +104,7 @@ def eye(N: int, M: int = 0, k: int = 0, dtype: Any = None, **kwargs: Any) -> Any
     return _internal["_eye"](N, M, k, as_dtype(dtype), **kwargs)
 
 
-def split_v2(
-    ary: Symbol, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False
-) -> Any:
+def split_v2(ary: Symbol, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
     """Split into a number of equal parts, or at the given indices."""
     where = split_attributes(indices_or_sections)
     return _internal["_split_v2"](ary, axis=axis, squeeze_axis=squeeze_axis, **where)

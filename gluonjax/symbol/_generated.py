@@ -15,10 +15,7 @@ from gluonjax._runtime.tracing import assign_entry, symbolic
 from gluonjax.symbol.symbol import Symbol
 
 _USER_ATTRIBUTES = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")
-_DEFAULT_INITIALIZERS = {
-    "moving_mean": '["zero", {}]',
-    "moving_var": '["one", {}]',
-}
+_DEFAULT_INITIALIZERS = {"moving_mean": '["zero", {}]', "moving_var": '["one", {}]'}
 
 
 def _take_annotations(attr: Mapping[str, str] | None, attrs: dict[str, Any]) -> dict[str, str]:
@@ -48,9 +45,7 @@ def _with_new_variables(
 
 
 def _make(op: Operator, label: str) -> Function:
-    def function(
-        *args: Any, name: str | None = None, attr: Any = None, out: Any = None, **attrs: Any
-    ) -> Any:
+    def function(*args: Any, name: str | None = None, attr: Any = None, out: Any = None, **attrs: Any) -> Any:
         inputs = split_arguments(op, args, attrs)
         if op.variadic:  # as in `sym.concat(*group)`, and MXNet's keywords arg0, arg1, ...
             inputs += [attrs.pop(key) for key in list(attrs) if isinstance(attrs[key], Handle)]
@@ -62,9 +57,7 @@ def _make(op: Operator, label: str) -> Function:
         annotations = _take_annotations(attr, attrs)
         name = scoped_name(name, label.lower())
         inputs = _with_new_variables(op, inputs, attrs, name, annotations)
-        result = Symbol._group(
-            invoke(op, inputs, attrs, Symbol, name=name, annotations=annotations)
-        )
+        result = Symbol._group(invoke(op, inputs, attrs, Symbol, name=name, annotations=annotations))
         if out is None:
             return result
         if modes.trace is None:

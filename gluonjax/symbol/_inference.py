@@ -13,9 +13,7 @@ from gluonjax._ops.facts import Fact, PartialShape, show_shape
 
 def arguments_and_states(graph: Graph) -> tuple[list[Node], list[Node]]:
     states = graph.auxiliary
-    return [n for n in graph.variables if n not in states], [
-        n for n in graph.variables if n in states
-    ]
+    return [n for n in graph.variables if n not in states], [n for n in graph.variables if n in states]
 
 
 def by_variable(graph: Graph, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[Node, Any]:
@@ -51,15 +49,11 @@ def shapes(graph: Graph, args: Sequence[Any], kwargs: Mapping[str, Any], partial
     facts = Inference(dtypes=False)
     for node, shape in by_variable(graph, args, kwargs).items():
         if not isinstance(shape, tuple):
-            raise TypeError(
-                f"The shape of {node.name} must be a tuple, not {type(shape).__name__}."
-            )
+            raise TypeError(f"The shape of {node.name} must be a tuple, not {type(shape).__name__}.")
         facts.assume(node, partial_shape(shape), None)
     groups = _solve(graph, facts)
     if partial or all(fact.complete for group in groups for fact in group):
-        return tuple(
-            [tuple(size or 0 for size in f.shape or ()) for f in group] for group in groups
-        )
+        return tuple([tuple(size or 0 for size in f.shape or ()) for f in group] for group in groups)
     left = {node.name: facts[Entry(node)] for node in graph.variables}
     unknown = [f"{name}: {show_shape(f.shape)}" for name, f in left.items() if not f.complete]
     message = f"Cannot decide shape for {', '.join(unknown[:10]) or 'the outputs'}."

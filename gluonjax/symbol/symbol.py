@@ -24,14 +24,7 @@ from gluonjax._runtime.tracing import entry_of, symbolic
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol import _inference
 
-_NAMED_WITH_UNDERSCORES = (
-    "equal",
-    "not_equal",
-    "greater",
-    "greater_equal",
-    "lesser",
-    "lesser_equal",
-)
+_NAMED_WITH_UNDERSCORES = ("equal", "not_equal", "greater", "greater_equal", "lesser", "lesser_equal")
 
 
 class Symbol(ArrayMethods):
@@ -76,10 +69,8 @@ class Symbol(ArrayMethods):
     def _acts_as_array(self) -> bool:
         return modes.trace is not None and self._parts is None
 
-    def _binary(
-        self, name: str, other: Any, reflected: bool = False, in_place: bool = False
-    ) -> Any:
-        entry, attrs = BINARY[name], {}
+    def _binary(self, name: str, other: Any, reflected: bool = False, in_place: bool = False) -> Any:
+        entry, attrs = BINARY[name], dict[str, Any]()
         if isinstance(other, Handle):
             inputs, names = [self, other], entry.elemwise
             if modes.trace is not None:
@@ -116,17 +107,13 @@ class Symbol(ArrayMethods):
         if isinstance(key, str):
             found = [at for at, name in enumerate(self.list_outputs()) if name == key]
             if len(found) != 1:
-                problem = (
-                    "There are multiple outputs with" if found else "Cannot find output that has"
-                )
+                problem = "There are multiple outputs with" if found else "Cannot find output that has"
                 raise ValueError(f"{problem} the name {key!r}. See list_outputs().")
             key = found[0]
         if not hasattr(key, "__index__"):
             raise TypeError("A Symbol's outputs are picked by position, slice or name.")
         if not -len(parts) <= key < len(parts):
-            raise IndexError(
-                f"This Symbol has {len(parts)} output(s), so there is no output {key}."
-            )
+            raise IndexError(f"This Symbol has {len(parts)} output(s), so there is no output {key}.")
         return parts[key]
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -270,9 +257,7 @@ class Symbol(ArrayMethods):
         """In a traced block, the value itself: one graph runs on one context."""
         self._traced("as_in_context")
         if context != self.context:
-            raise MXNetError(
-                located(f"A traced value cannot move from {self.context} to {context}.")
-            )
+            raise MXNetError(located(f"A traced value cannot move from {self.context} to {context}."))
         return self
 
     def asnumpy(self) -> Any:

@@ -57,9 +57,7 @@ class DataLoader:
                 sampler = (RandomSampler if shuffle else SequentialSampler)(len(dataset))
             batch_sampler = BatchSampler(sampler, batch_size, last_batch or "keep")
         elif shuffle or any(each is not None for each in (batch_size, sampler, last_batch)):
-            raise ValueError(
-                "A batch_sampler replaces batch_size, shuffle, sampler and last_batch."
-            )
+            raise ValueError("A batch_sampler replaces batch_size, shuffle, sampler and last_batch.")
         self._dataset, self._batch_sampler, self._pin_memory = dataset, batch_sampler, pin_memory
         self._batchify_fn = batchify_fn or default_batchify_fn
         self._num_workers, self._timeout = max(num_workers, 0), timeout
@@ -89,7 +87,5 @@ class DataLoader:
 
     def _await(self, batch: Future[Any]) -> Any:
         if not wait([batch], self._timeout).done:
-            raise TimeoutError(
-                f"A batch took over {self._timeout} s to load. Raise DataLoader's timeout."
-            )
+            raise TimeoutError(f"A batch took over {self._timeout} s to load. Raise DataLoader's timeout.")
         return batch.result()

@@ -52,9 +52,7 @@ class BatchSampler(Sampler):
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:
         if last_batch not in ("keep", "discard", "rollover"):
-            raise ValueError(
-                f"last_batch must be 'keep', 'discard' or 'rollover', not {last_batch!r}."
-            )
+            raise ValueError(f"last_batch must be 'keep', 'discard' or 'rollover', not {last_batch!r}.")
         if batch_size < 1:
             raise ValueError(f"batch_size must be positive, but is {batch_size}.")
         self._sampler, self._batch_size, self._last_batch = sampler, batch_size, last_batch

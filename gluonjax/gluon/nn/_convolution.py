@@ -50,9 +50,7 @@ class _Conv(HybridBlock):
     ) -> None:
         super().__init__(**kwargs)
         if channels % groups or in_channels % groups:
-            raise ValueError(
-                f"{in_channels} and {channels} channels do not divide into {groups} groups."
-            )
+            raise ValueError(f"{in_channels} and {channels} channels do not divide into {groups} groups.")
         self._channels, self._in_channels = channels, in_channels
         kernel, layout = (
             per_axis(kernel_size, self._rank, "kernel_size"),
@@ -74,13 +72,9 @@ class _Conv(HybridBlock):
         self.weight = self.params.get("weight", shape=shape, init=weight_initializer, **deferred)
         self.bias = None
         if use_bias:
-            self.bias = self.params.get(
-                "bias", shape=(channels,), init=bias_initializer, **deferred
-            )
+            self.bias = self.params.get("bias", shape=(channels,), init=bias_initializer, **deferred)
         with self.name_scope():
-            self.act = (
-                None if activation is None else Activation(activation, prefix=f"{activation}_")
-            )
+            self.act = None if activation is None else Activation(activation, prefix=f"{activation}_")
 
     def _alias(self) -> str:
         return "conv"

@@ -37,9 +37,7 @@ class Dense(HybridBlock):
         if use_bias:
             self.bias = self.params.get("bias", shape=(units,), init=bias_initializer, **common)
         with self.name_scope():
-            self.act = (
-                None if activation is None else Activation(activation, prefix=f"{activation}_")
-            )
+            self.act = None if activation is None else Activation(activation, prefix=f"{activation}_")
 
     def hybrid_forward(self, F: Any, x: Any, weight: Any, bias: Any = None) -> Any:
         attrs = {"no_bias": bias is None, "num_hidden": self._units, "flatten": self._flatten}
@@ -87,9 +85,7 @@ class Embedding(HybridBlock):
         return F.Embedding(x, weight, name="fwd", **self._kwargs)
 
     def __repr__(self) -> str:
-        return "{0}({input_dim} -> {output_dim}, {dtype})".format(
-            type(self).__name__, **self._kwargs
-        )
+        return "{0}({input_dim} -> {output_dim}, {dtype})".format(type(self).__name__, **self._kwargs)
 
 
 class Dropout(HybridBlock):
@@ -103,9 +99,7 @@ class Dropout(HybridBlock):
         self._rate, self._axes = rate, axes
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
-        return (
-            F.Dropout(x, p=self._rate, axes=self._axes, name="fwd") if self._rate else F.identity(x)
-        )
+        return F.Dropout(x, p=self._rate, axes=self._axes, name="fwd") if self._rate else F.identity(x)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(p = {self._rate}, axes={self._axes})"

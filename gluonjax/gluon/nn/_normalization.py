@@ -59,9 +59,7 @@ class BatchNorm(_Normalization):
             ("running_mean", running_mean_initializer, False),
             ("running_var", running_variance_initializer, False),
         ]:
-            setattr(
-                self, name, self._vector(name, in_channels, init, trained, differentiable=trained)
-            )
+            setattr(self, name, self._vector(name, in_channels, init, trained, differentiable=trained))
 
     def cast(self, dtype: Any) -> None:
         """Beside 16-bit data, the parameters stay float32."""
@@ -73,9 +71,7 @@ class BatchNorm(_Normalization):
     def hybrid_forward(
         self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
     ) -> Any:
-        return self._operator(F)(
-            x, gamma, beta, running_mean, running_var, name="fwd", **self._kwargs
-        )
+        return self._operator(F)(x, gamma, beta, running_mean, running_var, name="fwd", **self._kwargs)
 
     def __repr__(self) -> str:
         return self._describe(in_channels=self._reg_params["gamma"].shape[0] or None)
@@ -130,9 +126,7 @@ class InstanceNorm(_AlongAxis):
     def hybrid_forward(self, F: Any, x: Any, gamma: Any, beta: Any) -> Any:
         if self._axis == 1:
             return F.InstanceNorm(x, gamma, beta, name="fwd", eps=self._epsilon)
-        normal = F.InstanceNorm(
-            x.swapaxes(1, self._axis), gamma, beta, name="fwd", eps=self._epsilon
-        )
+        normal = F.InstanceNorm(x.swapaxes(1, self._axis), gamma, beta, name="fwd", eps=self._epsilon)
         return normal.swapaxes(1, self._axis)
 
 

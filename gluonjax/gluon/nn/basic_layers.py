@@ -2,13 +2,7 @@
 
 from gluonjax.gluon.nn._containers import HybridLambda, HybridSequential, Lambda, Sequential
 from gluonjax.gluon.nn._dense import Dense, Dropout, Embedding, Flatten
-from gluonjax.gluon.nn._normalization import (
-    BatchNorm,
-    BatchNormReLU,
-    GroupNorm,
-    InstanceNorm,
-    LayerNorm,
-)
+from gluonjax.gluon.nn._normalization import BatchNorm, BatchNormReLU, GroupNorm, InstanceNorm, LayerNorm
 
 __all__ = [
     "BatchNorm",

@@ -26,7 +26,5 @@ globals().update({model.__name__: model for model in _MODELS.values()})
 def get_model(name: str, **kwargs: Any) -> Any:
     """An uninitialized model by name. `classes=` sets the number of outputs."""
     if name.lower() not in _MODELS:
-        raise ValueError(
-            f"Model {name} is not supported. Choose from: {', '.join(sorted(_MODELS))}."
-        )
+        raise ValueError(f"Model {name} is not supported. Choose from: {', '.join(sorted(_MODELS))}.")
     return _MODELS[name.lower()](**kwargs)

@@ -26,9 +26,7 @@ class RELU6(HybridBlock):
         return F.clip(x, 0, 6, name="relu6")
 
 
-def _normalized(
-    channels: int, kernel: int = 1, stride: int = 1, groups: int = 1
-) -> list[HybridBlock]:
+def _normalized(channels: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> list[HybridBlock]:
     conv = nn.Conv2D(channels, kernel, stride, kernel // 2, groups=groups, use_bias=False)
     return [conv, nn.BatchNorm()]
 
@@ -68,10 +66,7 @@ class MobileNet(_Classifier):
             add(*_normalized(width, 3, 2), nn.Activation("relu"))
             for channels, repeats, stride in _STAGES_V1:
                 for repeat in range(repeats):
-                    add(
-                        *_normalized(width, 3, 1 if repeat else stride, width),
-                        nn.Activation("relu"),
-                    )
+                    add(*_normalized(width, 3, 1 if repeat else stride, width), nn.Activation("relu"))
                     width = int(channels * multiplier)
                     add(*_normalized(width), nn.Activation("relu"))
             add(nn.GlobalAvgPool2D(), nn.Flatten())
@@ -99,11 +94,7 @@ class MobileNetV2(_Classifier):
 
 
 def get_mobilenet(
-    multiplier: float,
-    pretrained: bool = False,
-    ctx: Any = None,
-    root: str | None = None,
-    **kwargs: Any,
+    multiplier: float, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> MobileNet:
     """An uninitialized MobileNet. `ctx` and `root` concern only pretrained weights."""
     refuse_pretrained(pretrained)
@@ -111,11 +102,7 @@ def get_mobilenet(
 
 
 def get_mobilenet_v2(
-    multiplier: float,
-    pretrained: bool = False,
-    ctx: Any = None,
-    root: str | None = None,
-    **kwargs: Any,
+    multiplier: float, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> MobileNetV2:
     """An uninitialized MobileNetV2. `ctx` and `root` concern only pretrained weights."""
     refuse_pretrained(pretrained)

@@ -24,12 +24,7 @@ def _sequence(*layers: HybridBlock) -> nn.HybridSequential:
 
 class _UnitV1(HybridBlock):
     def __init__(
-        self,
-        channels: int,
-        stride: int,
-        downsample: bool = False,
-        in_channels: int = 0,
-        **kwargs: Any,
+        self, channels: int, stride: int, downsample: bool = False, in_channels: int = 0, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.body = _sequence()
@@ -72,12 +67,7 @@ class BottleneckV1(_UnitV1):
 
 class _UnitV2(HybridBlock):
     def __init__(
-        self,
-        channels: int,
-        stride: int,
-        downsample: bool = False,
-        in_channels: int = 0,
-        **kwargs: Any,
+        self, channels: int, stride: int, downsample: bool = False, in_channels: int = 0, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         convolutions = self._convolutions(channels, stride, in_channels)
@@ -103,7 +93,7 @@ class _UnitV2(HybridBlock):
 class BasicBlockV2(_UnitV2):
     """Two 3x3 convolutions and a shortcut."""
 
-    _convolutions = BasicBlockV1._convolutions  # type: ignore[assignment]
+    _convolutions = BasicBlockV1._convolutions
 
 
 class BottleneckV2(_UnitV2):
@@ -173,13 +163,7 @@ class ResNetV2(_ResNet):
     _preactivated = True
 
 
-_DEPTHS = {
-    18: (2, 2, 2, 2),
-    34: (3, 4, 6, 3),
-    50: (3, 4, 6, 3),
-    101: (3, 4, 23, 3),
-    152: (3, 8, 36, 3),
-}
+_DEPTHS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}
 
 
 def get_resnet(
@@ -195,15 +179,13 @@ def get_resnet(
         raise AssertionError(f"A ResNet has version 1 or 2, and {list(_DEPTHS)} layers.")
     refuse_pretrained(pretrained)
     deep = num_layers >= 50
-    unit = [[BasicBlockV1, BottleneckV1], [BasicBlockV2, BottleneckV2]][version - 1][deep]
+    unit: Any = ((BasicBlockV1, BottleneckV1), (BasicBlockV2, BottleneckV2))[version - 1][deep]
     channels = [64, *((256 if deep else 64) << stage for stage in range(4))]
     return (ResNetV1 if version == 1 else ResNetV2)(unit, _DEPTHS[num_layers], channels, **kwargs)
 
 
 _MODELS = {
-    f"resnet{depth}_v{version}": named_model(
-        f"resnet{depth}_v{version}", get_resnet, version, depth
-    )
+    f"resnet{depth}_v{version}": named_model(f"resnet{depth}_v{version}", get_resnet, version, depth)
     for version in (1, 2)
     for depth in _DEPTHS
 }

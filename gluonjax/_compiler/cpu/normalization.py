@@ -1,0 +1,36 @@
+"""BatchNorm in training, over the last axis, with a gradient of two sums and one pass."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+Triple = tuple[Array, Array, Array]
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(3,))
+def batch_norm(x: Array, gamma: Array, beta: Array, eps: float) -> Triple:
+    """The output, and the mean and the variance, which take no gradient."""
+    return _forward(x, gamma, beta, eps)[0]
+
+
+def _forward(x: Array, gamma: Array, beta: Array, eps: float) -> tuple[Triple, Any]:
+    others = tuple(range(x.ndim - 1))
+    mean = x.mean(others)
+    variance = jnp.square(x - mean).mean(others)
+    inverse = lax.rsqrt(variance + eps)
+    scale = gamma * inverse
+    return ((x - mean) * scale + beta, mean, variance), (x, mean, inverse, scale)
+
+
+def _backward(eps: float, saved: Any, gradients: Triple) -> Triple:
+    x, mean, inverse, scale = saved
+    dy, others, count = gradients[0], tuple(range(x.ndim - 1)), x.size // x.shape[-1]
+    dbeta = dy.sum(others)
+    dgamma = (dy * (x - mean)).sum(others) * inverse
+    return (dy - dbeta / count - (x - mean) * (inverse * dgamma / count)) * scale, dgamma, dbeta
+
+
+batch_norm.defvjp(_forward, _backward)

@@ -1,0 +1,81 @@
+"""The operators that the CPU passes put in a graph. They are not in the public table."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from gluonjax._compiler.cpu import convolution, normalization, pooling, products
+from gluonjax._ops import Operator
+from gluonjax._ops.attributes import Opaque
+from gluonjax._ops.linear import feature_rows
+from gluonjax._ops.normalization import along, moving_average
+from gluonjax._ops.pooling import window_counts
+
+
+def _private(name: str, **traits: Any) -> Callable[[Callable[..., Any]], Operator]:
+    """Errors show `name`, which is that of the operator that the user wrote."""
+    return lambda function: Operator(name, function, **traits)
+
+
+@_private("FullyConnected")
+def DENSE(data: Array, weight: Array, *, flatten: bool) -> Array:
+    return products.times_transposed(feature_rows(data, flatten), weight)
+
+
+@_private("Convolution")
+def ARRANGE_FILTER(weight: Array, *scales: Array, method: Opaque) -> Array:
+    for scale in scales:
+        weight = weight * along(scale, 0, weight.ndim)
+    return convolution.arrange_filter(weight, method)
+
+
+@_private("Convolution")
+def CONVOLVE(data: Array, weight: Array, *, axes: Opaque, groups: int, method: Opaque) -> Array:
+    return convolution.convolve(data, weight, axes, groups, method)
+
+
+@_private("BatchNorm", outputs=lambda attrs: 2)
+def FOLD_BATCH_NORM(
+    gamma: Array, beta: Array, mean: Array, variance: Array, *biases: Array, eps: float, fix_gamma: bool
+) -> list[Array]:
+    """The scale and the shift that BatchNorm amounts to outside training."""
+    mean, variance = lax.stop_gradient((mean, variance))
+    scale = lax.rsqrt(variance + eps) * (1 if fix_gamma else gamma)
+    return [scale, beta + (sum(biases) - mean) * scale]
+
+
+@_private("BatchNorm", outputs=lambda attrs: 3)
+def BATCH_NORM(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    moving_mean: Array,
+    moving_var: Array,
+    *,
+    eps: float,
+    momentum: float,
+    fix_gamma: bool,
+) -> list[Array]:
+    gamma = jnp.ones_like(gamma) if fix_gamma else gamma
+    output, mean, variance = normalization.batch_norm(data, gamma, beta, eps)
+    pairs = ((moving_mean, mean), (moving_var, variance))
+    return [output, *(moving_average(old, new, momentum) for old, new in pairs)]
+
+
+@_private("Pooling")
+def MAX_POOL(data: Array, *, axes: Opaque) -> Array:
+    return pooling.max_pool(data, axes)
+
+
+@_private("Pooling")
+def SUM_POOL(data: Array, *, axes: Opaque, average: Opaque) -> Array:
+    """`average` is None, or the arguments of `window_counts`."""
+    sums = pooling.sum_pool(data, axes)
+    return sums if average is None else sums * (1 / window_counts(*average))[..., None].astype(data.dtype)
+
+
+@_private("Pooling")
+def GLOBAL_AVERAGE_POOL(data: Array) -> Array:
+    return pooling.global_average_pool(data)
