@@ -21,7 +21,7 @@ from gluonjax._compiler.lowering import (
 )
 from gluonjax._compiler.passes import resolve_mode, thread_state
 from gluonjax._compiler.xla import Compiled, Target
-from gluonjax._core.context import Context, device_of, platform_of, usable_context
+from gluonjax._core.context import Context, platform_of, usable_context
 from gluonjax._core.dtypes import FLOAT32, FLOAT64, INT32, INT64, is_wide
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.spec import Spec
@@ -99,8 +99,7 @@ class Executable:
         self.hoisted: Hoisted | None = None
         if steady and self.target.tuned:
             self._specialized, self.hoisted = hoist(self._specialized, steady, specs, self.target)
-        donating = not wrt and not self.mixes_contexts
-        self.donated = [at for at in self.written if donating and specs[at].nbytes >= program.donate_from]
+        self.donated = [at for at in self.written if not wrt and specs[at].nbytes >= program.donate_from]
         operators = [node for node in self.graph.nodes if node.op]
         self._is_one_operator = len(operators) == 1 and not operators[0].subgraphs
         on_host = self._is_one_operator and not wrt and operators[0].op and operators[0].op.host
@@ -165,11 +164,7 @@ class Executable:
         self.results = [Spec.of(result, self.target.ctx) for result in results]
         sizes = (math.prod(spec.shape) for spec in (*self.specs, *self.results))
         self.tiny = self._is_one_operator and max(sizes, default=0) <= _TINY
-        compiled = self.target.compile(lowered, self.tiny)
-        if self.mixes_contexts and len({device_of(spec.ctx) for spec in self.specs}) > 1:
-            self.call = lambda *values: compiled(*_moved(values, self.target))
-        else:
-            self.call = compiled
+        self.call = self.target.compile(lowered, self.tiny)
         return self.call
 
     def run_on_host(self, values: Sequence[Any], numbers: Sequence[Any]) -> list[Any]:
@@ -200,11 +195,6 @@ class Executable:
             results[position] = np.array(result, dtype, order="C", copy=shares or None)
         self.results = self.results or [Spec.of(result, self.target.ctx) for result in results]
         return results
-
-
-def _moved(values: Sequence[Any], target: Target) -> list[Any]:
-    with jax.enable_x64(target.wide):
-        return list(jax.device_put(list(values), target.sharding))
 
 
 class _Watched:
@@ -270,7 +260,7 @@ class Backward:
 
     written = tracked = donated = ()
     host_node = hoisted = None
-    random = False
+    random = mixes_contexts = False
 
     def __init__(self, forward: RecordedExecutable, heads: tuple[Head, ...]) -> None:
         self._forward, self._heads = forward, heads

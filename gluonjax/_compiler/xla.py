@@ -23,22 +23,20 @@ class Target:
 
     def __init__(self, ctx: Context, wide: bool, plain: bool = False) -> None:
         self.ctx, self.wide, self.platform = ctx, wide, platform_of(ctx)
+        self._plain = plain
         self.tuned = self.platform == "cpu" and not plain and tuning_is_on()
-
-    @property
-    def sharding(self) -> jax.sharding.Sharding:
-        return jax.sharding.SingleDeviceSharding(device_of(self.ctx))
 
     def lower(
         self, function: Callable[..., Any], arguments: Sequence[Any], donated: Sequence[int] = ()
     ) -> jax.stages.Lowered:
         """Trace `function` on arguments that have shapes and dtypes."""
-        sharding = self.sharding
-        jitted = jax.jit(
-            function, in_shardings=sharding, out_shardings=sharding, donate_argnums=tuple(donated)
-        )
+        device = device_of(self.ctx)
+        # Naming the device commits the results to it, but clutters text that is meant to be read.
+        sharding: Any = jax.sharding.SingleDeviceSharding(device)
+        placement = {} if self._plain else {"in_shardings": sharding, "out_shardings": sharding}
+        jitted = jax.jit(function, donate_argnums=tuple(donated), **placement)
         shapes = jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), list(arguments))
-        with numerics(self.wide, self.platform):
+        with numerics(self.wide, self.platform), jax.default_device(device):
             return jitted.lower(*shapes)
 
     def compile(self, lowered: jax.stages.Lowered, tiny: bool = False) -> Compiled:

@@ -10,7 +10,7 @@ from gluonjax._compiler.program import Program, operator_program
 from gluonjax._core.context import Context, current_context
 from gluonjax._core.dtypes import is_float
 from gluonjax._core.errors import MXNetError, located
-from gluonjax._core.modes import modes
+from gluonjax._core.modes import modes, using_modes
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._runtime import rng
 from gluonjax._runtime.cell import SYMBOLIC, Cell, Process, pending
@@ -65,6 +65,8 @@ def invoke(
                 [at for at, s in enumerate(sources) if takes_gradient(s) and is_float(specs[at].dtype)]
             )
     executable: Any = program.executable(specs, ctx, modes.training, wrt, numbers)
+    if executable.mixes_contexts:
+        return _gathered(op, inputs, attrs, kind, in_place, executable)
     if modes.recording:
         for at in executable.tracked:
             check_writable(inputs[at])
@@ -87,6 +89,20 @@ def invoke(
     with DeferredInterrupt():
         results = executable.call(*arguments, *extras)
         return _deliver(executable, inputs, results, kind, sources, None)
+
+
+def _gathered(
+    op: Any, inputs: Sequence[Handle], attrs: Any, kind: type[Kind], in_place: bool, executable: Any
+) -> list[Kind]:
+    """Run on copies of the inputs that are on another CPU context."""
+    ctx = executable.target.ctx
+    local = [each if spec_of(each).ctx == ctx else copy_to(each, ctx, Handle) for each in inputs]
+    outputs = invoke(op, local, attrs, kind, in_place=in_place)
+    for at in executable.written:
+        if local[at] is not inputs[at]:
+            with using_modes(modes.recording and at in executable.tracked, modes.training):
+                assign(inputs[at], local[at])
+    return outputs
 
 
 def _claim(positions: Sequence[int], cells: Sequence[Cell], values: list[Any]) -> None:
@@ -162,8 +178,6 @@ def check_writable(target: Handle) -> None:
 
 def store(target: Handle, cell: Cell, source: Any = None, *, tracked: bool = True) -> None:
     """Give `target` the value of a cell that nothing else uses, and while recording its history."""
-    if cell.spec.ctx is not target._cell.spec.ctx and cell.spec.ctx != target._cell.spec.ctx:
-        cell = cell.share(target._cell.spec.ctx)
     if target._view is None:
         target._cell.adopt(cell)
     else:

@@ -16,7 +16,7 @@ from gluonjax._ops import OPERATORS
 from gluonjax._ops.differentiation import Head
 from gluonjax._runtime.cell import Cell, host_cell
 from gluonjax._runtime.dispatch import assign, copy_to, invoke, is_traced, store
-from gluonjax._runtime.handle import Handle, Leaf, spec_of
+from gluonjax._runtime.handle import Handle, Leaf, cell_of, spec_of
 from gluonjax._runtime.steps import Gradient, Saved, Step, live_source, takes_gradient
 
 _ADD = OPERATORS["elemwise_add"]
@@ -124,7 +124,7 @@ def _walk(heads: Sequence[Handle], head_grads: Sequence[Handle | None], watched:
         )
     walk = _Walk(watched)
     for head, given in zip(heads, head_grads, strict=True):
-        source, spec = live_source(head), spec_of(head)
+        spec, source = cell_of(head).spec, live_source(head)
         if source is None:
             raise MXNetError(
                 located(

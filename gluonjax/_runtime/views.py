@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from gluonjax._core.modes import modes, off_the_record
+from gluonjax._core.modes import modes, off_the_record, using_modes
 from gluonjax._core.spec import Shape, Spec
 from gluonjax._ops import OPERATORS
 from gluonjax._runtime.cell import SYMBOLIC, Cell
@@ -46,9 +46,12 @@ class View:
         """A cell with the view's current elements."""
         if self._version != handle._cell.version:
             whole = self._whole(handle, self.follows_base)
-            (part,) = invoke(_READ, [whole], {"offset": self.offset, "shape": self.shape}, Handle)
+            # A recorded write to the base is part of the view's history, whenever that is read.
+            recorded = type(live_source(whole)) is tuple or (modes.recording and self.follows_base)
+            with using_modes(recorded, modes.training):
+                (part,) = invoke(_READ, [whole], {"offset": self.offset, "shape": self.shape}, Handle)
             self._snapshot, self._version = part._cell, handle._cell.version
-            if modes.recording and self.follows_base and type(handle._source) is not Leaf:
+            if recorded and type(handle._source) is not Leaf:
                 handle._source = part._source
         return self._snapshot
 

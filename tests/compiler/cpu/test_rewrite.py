@@ -1,0 +1,186 @@
+"""Every tuned lowering gives what the plain one gives, in values and in gradients."""
+
+import copy
+
+import numpy as np
+import pytest
+
+import gluonjax as mx
+from gluonjax import autograd, gluon, nd
+from gluonjax._compiler.cpu.convolution import Method, choose_method
+from gluonjax._compiler.cpu.windows import axes_of
+from gluonjax._ops.convolution import window_of
+from gluonjax.gluon import nn
+from tests.support import assert_close, rand, stack, weights
+
+
+def results(net, x, training):
+    net, x = copy.deepcopy(net), x.copy()
+    net.hybridize()
+    predicted = net(x)
+    x.attach_grad()
+    with autograd.record(train_mode=training):
+        y = net(x)
+    y.backward(nd.array(np.cos(np.arange(y.size)).reshape(y.shape), dtype=y.dtype))
+    gradients = [p.grad() for p in net.collect_params().values() if p.grad_req != "null"]
+    return [predicted, y, x.grad, *gradients, *weights(net)]
+
+
+@pytest.fixture
+def check(monkeypatch, rng):
+    def compare(net, shape, training=True, x=None):
+        x = rand(rng, *shape) if x is None else x
+        net.cast(x.dtype)
+        net.initialize()
+        net.infer_shape(x)
+        for name, param in net.collect_params().items():
+            param.set_data(rand(rng, *param.shape) * 0.4 + name.endswith("var"))
+        tuned = results(net, x, training)
+        monkeypatch.setenv("GLUONJAX_PLAIN", "1")
+        assert_close(tuned, results(net, x, training), atol=1e-4)
+
+    return compare
+
+
+def random_convolution(seed):
+    rng = np.random.RandomState(seed)
+    rank = rng.choice([1, 2, 2, 2, 3])
+    kernel, strides, dilation = (tuple(map(int, rng.randint(1, top, rank))) for top in (4, 4, 3))
+    padding = tuple(map(int, rng.randint(0, 3, rank)))
+    channels, filters, groups = [(3, 4, 1), (20, 6, 1), (16, 40, 1), (6, 6, 6), (4, 8, 4), (6, 4, 2)][
+        seed % 6
+    ]
+    spare = rng.randint(0, 3, rank) + (0 if seed // 6 % 2 else 4 * np.array(strides))
+    sizes = [(k - 1) * d + 1 + int(extra) for k, d, extra in zip(kernel, dilation, spare, strict=True)]
+    last = seed % 7 == 3
+    layout = f"N{'DHW'[-rank:]}C" if last else None
+    layer = getattr(nn, f"Conv{rank}D")(filters, kernel, strides, padding, dilation, groups, layout)
+    return layer, (2, *sizes, channels) if last else (2, channels, *sizes), channels, sizes
+
+
+SEEDS = range(24)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_convolution(seed, check):
+    check(*random_convolution(seed)[:2])
+
+
+def test_the_random_convolutions_reach_every_method():
+    found = set()
+    for layer, _, channels, sizes in map(random_convolution, SEEDS):
+        attrs = layer._kwargs
+        axes = axes_of(sizes, window_of(attrs))
+        found.add(choose_method(2, axes, channels, attrs["num_filter"], attrs["num_group"], False))
+    assert found == set(Method)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_pooling(seed, check):
+    rng = np.random.RandomState(seed)
+    rank = int(rng.choice([1, 2, 2, 3]))
+    kernel, stride = (tuple(map(int, rng.randint(low, 4, rank))) for low in (2, 1))
+    attrs = {
+        "kernel": kernel,
+        "stride": stride,
+        "pad": tuple(map(int, rng.randint(0, 2, rank))),
+        "pool_type": ["max", "avg", "max", "sum"][seed % 4],
+        "pooling_convention": str(rng.choice(["valid", "full"])),
+        "count_include_pad": bool(rng.randint(2)),
+    }
+    check(nn.HybridLambda(lambda F, x: F.Pooling(x, **attrs)), (2, 3, *map(int, rng.randint(4, 9, rank))))
+
+
+def test_a_tied_maximum_sends_its_gradient_to_the_first(check):
+    check(nn.MaxPool2D(3, 2, 1), None, x=nd.ones((1, 2, 5, 5)))
+
+
+class Branches(gluon.HybridBlock):
+    """Uses one value in several layouts, and for more than one operator."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm, self.pool = nn.Conv2D(4, 3, padding=1), nn.BatchNorm(), nn.MaxPool2D()
+        self.gate = nn.Conv2D(4, 1)
+
+    def hybrid_forward(self, F, x):
+        h = self.conv(x)
+        gated = F.broadcast_mul(self.norm(h), F.sigmoid(self.gate(F.mean(h, axis=(2, 3), keepdims=True))))
+        joined = F.concat(gated + h, x, F.LeakyReLU(h), dim=1)
+        return F.concat(self.pool(F.relu(joined)), F.softmax(self.pool(joined), axis=1), dim=-1)
+
+
+NETS = {
+    "bias and relu before pooling": lambda: [nn.Conv2D(4, 3, activation="relu"), nn.MaxPool2D(), nn.Dense(3)],
+    "normalized": lambda: [nn.Conv2D(4, 3), nn.BatchNorm(scale=False), nn.GlobalAvgPool2D(), nn.Dense(3)],
+    "depthwise": lambda: [nn.Conv2D(3, 3, 2, 1, groups=3), nn.BatchNorm(), nn.GlobalMaxPool2D()],
+    "vectors": lambda: [nn.Dense(5, flatten=False), nn.Dense(4), nn.BatchNorm()],
+    "branches": lambda: [Branches()],
+}
+
+
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("name", NETS)
+def test_whole_nets(name, training, check):
+    check(stack(*NETS[name]()), (4, 3, 6, 6), training)
+
+
+def test_float64(check, rng):
+    check(stack(*NETS["depthwise"](), nn.Conv2D(2, 1)), None, x=rand(rng, 4, 3, 6, 6, dtype="float64"))
+
+
+def test_second_derivatives(monkeypatch, rng):
+    net = stack(nn.Conv2D(4, 2), nn.BatchNorm(), nn.Activation("tanh"), nn.Conv2D(4, 2, groups=4))
+    net.add(nn.MaxPool2D(), nn.AvgPool2D(), nn.Dense(2, activation="tanh"))
+    net.initialize(mx.init.Uniform(0.7))
+    x = rand(rng, 3, 2, 6, 6)
+    x.attach_grad()
+
+    def penalty_gradients():
+        net.hybridize()
+        with autograd.record():
+            (slope,) = autograd.grad(net(x), [x], create_graph=True)
+            penalty = (slope * slope).sum()
+        penalty.backward()
+        return [x.grad.copy(), net[0].weight.grad().copy(), net[3].weight.grad().copy()]
+
+    tuned = penalty_gradients()
+    monkeypatch.setenv("GLUONJAX_PLAIN", "1")
+    assert_close(tuned, penalty_gradients(), atol=1e-4)
+
+
+def test_a_step_runs_tuned_and_a_lowered_net_stays_plain():
+    net = nn.Conv2D(4, 3, padding=1)
+    net.initialize()
+    x = nd.ones((2, 8, 2, 2))
+    step = gluon.Trainer(net.collect_params(), "sgd").compile(net)
+    assert "stablehlo.convolution" not in step.lower(x).as_text()
+    assert "stablehlo.convolution" in net.lower(x).as_text()
+
+
+WRITES = {
+    "set_data": lambda net: net[0].weight.set_data(net[0].weight.data() * 2),
+    "in place": lambda net: net[0].weight.data().__imul__(2),
+    "through a view": lambda net: net[0].weight.data()[1].__setitem__(0, 3),
+    "through an alias": lambda net: net[1].running_var.data().detach().__iadd__(1),
+    "a training pass": lambda net: training_pass(net),
+    "reinitializing": lambda net: net.initialize(force_reinit=True),
+}
+
+
+def training_pass(net):
+    with autograd.train_mode():
+        net(nd.ones((2, 2, 4, 4)))
+
+
+@pytest.mark.parametrize("route", WRITES)
+def test_cached_filters_see_every_write(route, rng):
+    net, x = stack(nn.Conv2D(2, 3), nn.BatchNorm()), rand(rng, 1, 2, 4, 4)
+    net.initialize()
+    net.hybridize()
+    before = net(x).asnumpy()
+    WRITES[route](net)
+    after = net(x).asnumpy()
+    net.hybridize(False)
+    assert not np.allclose(before, after)
+    assert_close(after, net(x))

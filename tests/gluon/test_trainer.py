@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import gluonjax as mx
+from gluonjax import autograd, gluon, nd
+from gluonjax.gluon import nn
+from tests.support import assert_close, train_step
+
+
+def test_gradients_of_several_contexts_are_summed():
+    contexts = [mx.cpu(0), mx.cpu(1), mx.cpu(2)]
+    net = nn.Dense(1, use_bias=False)
+    net.initialize("zeros", contexts)
+    net.hybridize()
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1})
+    with autograd.record():
+        outputs = [net(part) for part in gluon.utils.split_and_load(np.arange(6.0)[:, None], contexts)]
+    autograd.backward(outputs)
+    trainer.step(6)
+    assert [each.context for each in net.weight.list_data()] == contexts
+    assert_close(net.weight.list_data(), [[[-2.5]]] * 3)
+
+
+def test_accumulated_gradients_make_one_step():
+    net = nn.Dense(1, in_units=1, use_bias=False)
+    net.initialize("zeros")
+    net.weight.grad_req = "add"
+    for value in (1, 2):
+        with autograd.record():
+            out = net(nd.array([[value]]))
+        out.backward()
+    gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1}).step(2)
+    net.zero_grad()
+    assert_close([net.weight.data(), net.weight.grad()], [[[-1.5]], [[0]]])
+
+
+def test_momentum_follows_a_move_and_restarts_after_a_cast():
+    net = nn.Dense(1, in_units=1, use_bias=False)
+    net.initialize("zeros")
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1, "momentum": 0.5})
+    train_step(trainer, net, nd.ones((1, 1)))
+    net.reset_ctx(mx.cpu(1))
+    train_step(trainer, net, nd.ones((1, 1), mx.cpu(1)))
+    net.cast("float64")
+    train_step(trainer, net, nd.ones((1, 1), mx.cpu(1), "float64"))
+    assert_close(net.weight.data(), [[-(1 + 1.5 + 1)]])
+
+
+def test_clip_global_norm_scales_all_arrays_together():
+    arrays = [nd.array([3, 0]), nd.array([[4]], mx.cpu(1))]
+    assert gluon.utils.clip_global_norm(arrays, 10) == pytest.approx(5)
+    assert gluon.utils.clip_global_norm(arrays, 1) == pytest.approx(5)
+    assert_close(arrays, [[0.6, 0], [[0.8]]])
+
+
+@pytest.mark.parametrize("options", [{"kvstore": "dist_sync"}, {"compression_params": {"type": "2bit"}}])
+def test_what_is_not_supported_is_named(options):
+    with pytest.raises(mx.MXNetError, match=f"{next(iter(options))}.*not supported"):
+        gluon.Trainer([], "sgd", **options)

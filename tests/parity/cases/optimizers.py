@@ -1,0 +1,94 @@
+"""Update rules, schedules and Trainer."""
+
+import mxnet as mx
+
+from kit import Out, backprop, case, descend, fill, raises, rand, stack, weights
+
+# Large enough that applying decay, scaling and clipping in the wrong order shows.
+STRESS = {"learning_rate": 0.1, "wd": 0.3, "rescale_grad": 0.5, "clip_gradient": 0.4}
+
+
+@case
+def schedulers(rng):
+    ls = mx.lr_scheduler
+    warm = {"warmup_steps": 3, "warmup_begin_lr": 0.1}
+    table = {
+        "factor": ls.FactorScheduler(3, 0.5, stop_factor_lr=0.2, base_lr=1.0),
+        "factor, warm": ls.FactorScheduler(4, 0.5, base_lr=1.0, **warm),
+        "multi": ls.MultiFactorScheduler([2, 7], 0.1, base_lr=1.0),
+        "poly": ls.PolyScheduler(10, base_lr=1.0, final_lr=0.1),
+        "poly, warm": ls.PolyScheduler(10, base_lr=1.0, pwr=1, **warm),
+        "cosine": ls.CosineScheduler(10, base_lr=1.0, final_lr=0.2),
+        "cosine, constant warm": ls.CosineScheduler(10, base_lr=1.0, warmup_mode="constant", **warm),
+    }
+    out = {name: [float(schedule(t)) for t in range(13)] for name, schedule in table.items()}
+    stateful = ls.FactorScheduler(2, 0.5, base_lr=1.0)
+    out["never goes back"] = [stateful(9), stateful(1)]
+    out["unsorted steps"] = raises("increasing", ls.MultiFactorScheduler, [5, 2])
+    return out
+
+
+def tiny_net(rng):
+    return fill(
+        stack(mx.gluon.nn.Dense(2, in_units=2, activation="tanh"), mx.gluon.nn.Dense(1, in_units=2)), rng
+    )
+
+
+def train(net, trainer, x, steps):
+    for _ in range(steps):
+        backprop(net, x)
+        trainer.step(len(x))
+    return weights(net)
+
+
+@case
+def trainer_learning_rate(rng):
+    out, net, x = Out(), tiny_net(rng), rand(rng, 4, 2)
+    schedule = mx.lr_scheduler.FactorScheduler(2, 0.5, base_lr=9.0)
+    trainer = mx.gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.8, "lr_scheduler": schedule})
+    for step in range(5):
+        out[f"step {step}"] = [train(net, trainer, x, 1), trainer.learning_rate, trainer.optimizer.num_update]
+    out["scheduled rate is read-only"] = raises("LRScheduler", trainer.set_learning_rate, 0.1)
+    trainer = mx.gluon.Trainer(net.collect_params(), mx.optimizer.Adam())
+    out["default"] = trainer.learning_rate
+    trainer.set_learning_rate(0.25)
+    out["set"] = [trainer.learning_rate, train(net, trainer, x, 2)]
+    out["instance with options"] = raises(
+        "optimizer_params must be None", mx.gluon.Trainer, net.collect_params(), mx.optimizer.SGD(), {"wd": 1}
+    )
+    out["unknown name"] = raises("Cannot find optimizer", mx.optimizer.create, "nope")
+    return out
+
+
+@case
+def multipliers(rng):
+    out, net = Out(), tiny_net(rng)
+    net[0].weight.lr_mult, net[0].bias.wd_mult, net[1].weight.lr_mult = 0.1, 0.0, 0.0
+    trainer = mx.gluon.Trainer(
+        net.collect_params(), "sgd", {"learning_rate": 0.5, "wd": 0.4, "momentum": 0.5}
+    )
+    out["Trainer decays biases too"] = train(net, trainer, rand(rng, 3, 2), 2)
+    names = dict(enumerate(["a_weight", "a_bias", "n_gamma", "n_beta", "b_weight"]))
+    optimizer = mx.optimizer.SGD(learning_rate=0.5, wd=0.4, param_idx2name=names)
+    optimizer.set_lr_mult({"b_weight": 3.0})
+    for index, name in names.items():
+        out[f"by name: {name}"] = descend(optimizer, mx.nd.ones(1), [mx.nd.zeros(1)], index)
+    return out
+
+
+@case
+def custom_optimizer(rng):
+    @mx.optimizer.register
+    class Averaging(mx.optimizer.Optimizer):
+        def create_state(self, index, weight):
+            return mx.nd.zeros_like(weight)
+
+        def update(self, index, weight, grad, state):
+            self._update_count(index)
+            state += grad * self.rescale_grad + self._get_wd(index) * weight
+            weight[:] -= self._get_lr(index) * state / self._index_update_count[index]
+
+    net = tiny_net(rng)
+    net[1].bias.lr_mult = 2.0
+    trainer = mx.gluon.Trainer(net.collect_params(), "averaging", {"learning_rate": 0.3, "wd": 0.1})
+    return {"weights": train(net, trainer, rand(rng, 4, 2), 3)}

@@ -1,0 +1,64 @@
+"""Twenty steps of whole models: the loss curve, then what the trained model predicts."""
+
+import mxnet as mx
+
+from kit import case, fill, fit, ints, rand, stack, weights
+
+
+def in_both_modes(train, rng):
+    seed = rng.randint(2**31)
+    out = {}
+    for hybrid in (False, True):
+        rng.seed(seed)
+        out["hybridized" if hybrid else "imperative"] = train(hybrid)
+    return out
+
+
+@case(slack=10)
+def mlp(rng):
+    def train(hybrid):
+        nn = mx.gluon.nn
+        x, y = rand(rng, 40, 6), ints(rng, 3, 40)
+        net = fill(
+            stack(nn.Dense(12, activation="relu"), nn.Dense(8, activation="tanh"), nn.Dense(3)), rng, x
+        )
+        net.hybridize(hybrid)
+        batches = list(mx.gluon.data.DataLoader(mx.gluon.data.ArrayDataset(x, y), batch_size=16))
+        loss = mx.gluon.loss.SoftmaxCrossEntropyLoss()
+        trainer = mx.gluon.Trainer(net.collect_params(), "adam", {"learning_rate": 0.02, "wd": 1e-3})
+        curve = fit(trainer, lambda t: loss(net(batches[t % 3][0]), batches[t % 3][1]), 16)
+        accuracy = mx.metric.Accuracy()
+        accuracy.update([y], [net(x)])
+        return {"curve": curve, "prediction": net(x[:3]), "accuracy": accuracy.get()}
+
+    return in_both_modes(train, rng)
+
+
+@case(slack=10)
+def conv_net_with_batchnorm(rng):
+    def train(hybrid):
+        nn = mx.gluon.nn
+        x, y = rand(rng, 16, 2, 8, 8), ints(rng, 4, 16)
+        net = stack(
+            nn.Conv2D(4, 3, padding=1, use_bias=False),
+            nn.BatchNorm(),
+            nn.Activation("softrelu"),
+            nn.AvgPool2D(),
+            nn.Conv2D(6, 3),
+            nn.BatchNorm(momentum=0.8),
+            nn.Activation("tanh"),
+            nn.GlobalAvgPool2D(),
+            nn.Dense(4),
+        )
+        fill(net, rng, x).hybridize(hybrid)
+        loss = mx.gluon.loss.SoftmaxCrossEntropyLoss()
+        schedule = mx.lr_scheduler.MultiFactorScheduler([12], 0.3, base_lr=0.1)
+        trainer = mx.gluon.Trainer(
+            net.collect_params(),
+            "sgd",
+            {"learning_rate": 0.1, "momentum": 0.9, "wd": 1e-3, "lr_scheduler": schedule},
+        )
+        curve = fit(trainer, lambda t: loss(net(x[t % 2 :: 2]), y[t % 2 :: 2]), 8)
+        return {"curve": curve, "prediction": net(x[:3]), "statistics": weights(net[5])}
+
+    return in_both_modes(train, rng)
