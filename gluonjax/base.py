@@ -2,9 +2,16 @@
 
 import numpy as np
 
-from gluonjax._core.errors import MXNetError, NotImplementedForSymbol
+from gluonjax._core.errors import MXNetError, NotImplementedForSymbol, NotSupportedForSparseNDArray
 
-__all__ = ["MXNetError", "NotImplementedForSymbol", "integer_types", "numeric_types", "string_types"]
+__all__ = [
+    "MXNetError",
+    "NotImplementedForSymbol",
+    "NotSupportedForSparseNDArray",
+    "integer_types",
+    "numeric_types",
+    "string_types",
+]
 
 string_types = (str,)
 integer_types = (int, np.int32, np.int64)

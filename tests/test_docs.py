@@ -38,10 +38,23 @@ def test_notebook_runs(path, tmp_path, monkeypatch):
     assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
 
 
-def test_demo_learns_the_digits_and_names_its_stablehlo(tmp_path):
+def run_example(name, *arguments, cwd):
     environment = {**os.environ, "PYTHONPATH": str(ROOT), "XLA_FLAGS": ""}
-    command = [sys.executable, ROOT / "examples" / "digits.py"]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True)
+    command = [sys.executable, ROOT / "examples" / name, *arguments]
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_the_recommender_beats_the_mean_rating(tmp_path):
+    done = run_example("recommender.py", "--epochs", "3", "--sizes", "2000", cwd=tmp_path)
+    baseline, model = map(float, re.findall(r"RMSE of .*: ([\d.]+)", done.stdout))
+    assert model < 0.9 * baseline
+    assert (tmp_path / "out" / "step_time.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_demo_learns_the_digits_and_names_its_stablehlo(tmp_path):
+    done = run_example("digits.py", cwd=tmp_path)
     assert float(re.search(r"held-out images: ([\d.]+)%", done.stdout)[1]) >= 97
     written = tmp_path / re.search(r"(\S+\.mlir)", done.stdout)[1]
     assert "stablehlo.convolution" in written.read_text()

@@ -12,18 +12,19 @@ import numpy as np
 from gluonjax._compiler.hoisting import Hoisted, hoist
 from gluonjax._compiler.lowering import (
     Environment,
-    differentiate,
     evaluate,
     output_dtypes,
     runtime_dtype,
     specialize,
     to_dtype,
+    vjp,
 )
 from gluonjax._compiler.passes import resolve_mode, thread_state
 from gluonjax._compiler.xla import Compiled, Target
 from gluonjax._core.context import Context, platform_of, usable_context
 from gluonjax._core.dtypes import FLOAT32, FLOAT64, INT32, INT64, is_wide
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.sparse import converted
 from gluonjax._core.spec import Spec
 from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
 from gluonjax._graph.inference import asks_for_wide_dtype, infer
@@ -99,11 +100,16 @@ class Executable:
         self.hoisted: Hoisted | None = None
         if steady and self.target.tuned:
             self._specialized, self.hoisted = hoist(self._specialized, steady, specs, self.target)
-        self.donated = [at for at in self.written if not wrt and specs[at].nbytes >= program.donate_from]
+        self.donated = [at for at in self.written if not wrt and specs[at].nbytes > program.donate_from]
         operators = [node for node in self.graph.nodes if node.op]
         self._is_one_operator = len(operators) == 1 and not operators[0].subgraphs
         on_host = self._is_one_operator and not wrt and operators[0].op and operators[0].op.host
         self.host_node = operators[0] if on_host and not program.parameters else None
+        self.has_sparse = any(spec.sparse for spec in specs)
+        if self.has_sparse:
+            self.host_node = None
+        self.compacts = False
+        """Whether sparse results are cut down to their size, at the price of waiting for them."""
         self.call: Compiled | None = None
         self.results: list[Spec] = []
 
@@ -146,7 +152,12 @@ class Executable:
         return arguments[:count], env
 
     def _trace(self, *arguments: Any) -> list[Any]:
-        return evaluate(self._specialized, *self._split(arguments))
+        return self._conformed(evaluate(self._specialized, *self._split(arguments)))
+
+    def _conformed(self, results: list[Any]) -> list[Any]:
+        """An array that is written to keeps its storage type."""
+        stored = zip(results[self.output_count :], self.written, strict=True)
+        return results[: self.output_count] + [converted(new, self.specs[at].stype) for new, at in stored]
 
     def lower(self) -> jax.stages.Lowered:
         derived = self.hoisted.shapes() if self.hoisted else []
@@ -162,6 +173,10 @@ class Executable:
         lowered = self.lower()
         results = lowered.out_info[: len(self.graph.outputs)]
         self.results = [Spec.of(result, self.target.ctx) for result in results]
+        self.has_sparse |= any(spec.sparse for spec in self.results)
+        self.compacts = (
+            self.has_sparse and self._is_one_operator and any(n.op and n.op.grows for n in self.graph.nodes)
+        )
         sizes = (math.prod(spec.shape) for spec in (*self.specs, *self.results))
         self.tiny = self._is_one_operator and max(sizes, default=0) <= _TINY
         self.call = self.target.compile(lowered, self.tiny)
@@ -217,9 +232,10 @@ class RecordedExecutable(Executable):
 
     def _trace(self, *arguments: Any) -> list[Any]:
         values, env = self._split(arguments)
-        outputs, pullback = differentiate(self._specialized, values, self.wrt, env, split=True)
+        outputs, pullback = vjp(self._specialized, values, self.wrt, env, split=True)
         leaves, self._pullback_tree = jax.tree.flatten(pullback)
-        at_hand = [*values, *outputs]
+        outputs = self._conformed(outputs)
+        at_hand = jax.tree.leaves([*values, *outputs])
         places = {id(value): place for place, value in reversed(list(enumerate(at_hand)))}
         extra: list[Any] = []
         self._leaves: list[Any] = []
@@ -260,7 +276,7 @@ class Backward:
 
     written = tracked = donated = ()
     host_node = hoisted = None
-    random = mixes_contexts = False
+    random = mixes_contexts = compacts = False
 
     def __init__(self, forward: RecordedExecutable, heads: tuple[Head, ...]) -> None:
         self._forward, self._heads = forward, heads

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -14,8 +16,11 @@ import numpy as np
 from jax import Array
 
 from gluonjax._compiler import cpu
+from gluonjax._compiler.gradients import differentiate
 from gluonjax._compiler.passes import fill_shapes
 from gluonjax._core.dtypes import FLOAT32, INT32, accumulator, is_float
+from gluonjax._core.errors import user_stacklevel
+from gluonjax._core.sparse import Sparse, dense, stype_of
 from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
 from gluonjax._graph.inference import infer
 from gluonjax._graph.ir import Graph, Node
@@ -23,9 +28,6 @@ from gluonjax._ops import Operator
 from gluonjax._ops.attributes import Runtime, Slot
 from gluonjax._ops.differentiation import Pullback
 from gluonjax._ops.facts import Fact
-
-_RECOMPUTED = frozenset({"transpose", "reshape", "slice", "convert_element_type"})
-"""Primitives that the backward pass repeats, because saving their results would copy weights."""
 
 
 @dataclass
@@ -38,12 +40,13 @@ class Environment:
     reals: Any = None
     integers: Any = None
     """The program's runtime numbers, as floats and truncated to integers."""
-    draws: Iterator[int] = field(default_factory=itertools.count)
+    draws: int = 0
 
     def next_key(self) -> Array:
         if self.key is None:
             raise ValueError("it draws random numbers, and needs a key")
-        return jax.random.fold_in(self.key, next(self.draws))
+        self.draws += 1
+        return jax.random.fold_in(self.key, self.draws)
 
 
 @contextmanager
@@ -104,14 +107,38 @@ def _lower_node(op: Operator, node: Node, values: list[Any], env: Environment) -
         attrs["key"] = env.next_key()
     if op.has_subgraphs:
         attrs["subgraphs"] = [Function(each, env) for each in node.subgraphs]
-    results = op.apply(values if op.differentiable else jax.lax.stop_gradient(values), attrs)
+    values = values if op.differentiable else jax.lax.stop_gradient(values)
+    sparse = not op.has_subgraphs and any(isinstance(value, Sparse) for value in values)
+    results = _apply_to_sparse(op, node, values, attrs) if sparse else op.apply(values, attrs)
     return [
         result if dtype is None else _as_array(result, dtype)
         for result, dtype in itertools.zip_longest(results, dtypes)
     ]
 
 
+def _apply_to_sparse(op: Operator, node: Node, values: list[Any], attrs: dict[str, Any]) -> list[Any]:
+    keeps_zeros = op.keeps_zeros
+    if callable(keeps_zeros):
+        keeps_zeros = not any(type(each) is Slot for each in node.attrs.values()) and keeps_zeros(node.attrs)
+    if keeps_zeros:
+        return [values[0].masked(op.apply([values[0].values], attrs)[0])]
+    twin = op.sparse if callable(op.sparse) else None
+    results = op.apply(values, attrs, twin) if op.sparse else [NotImplemented]
+    if results[0] is not NotImplemented:
+        return results
+    if os.environ.get("MXNET_STORAGE_FALLBACK_LOG_VERBOSE") != "0":
+        warnings.warn(
+            f"Storage type fallback detected: {op.name} has no form for inputs of storage types "
+            f"{', '.join(map(stype_of, values))}, so dense copies are made. "
+            "MXNET_STORAGE_FALLBACK_LOG_VERBOSE=0 silences this.",
+            stacklevel=user_stacklevel(),
+        )
+    return op.apply([dense(value) for value in values], attrs)
+
+
 def _as_array(result: Any, dtype: np.dtype) -> Any:
+    if isinstance(result, Sparse):
+        return result.with_values(_as_array(result.values, dtype))
     if isinstance(result, np.ndarray):
         return jnp.asarray(result, dtype)
     return result if result.dtype == dtype and not result.weak_type else result.astype(dtype)
@@ -133,25 +160,17 @@ def evaluate(graph: Graph, values: Sequence[Any], env: Environment) -> list[Any]
     return [results[node][output] for node, output in graph.outputs]
 
 
-def differentiate(
+def vjp(
     graph: Graph, values: Sequence[Any], wrt: Sequence[int], env: Environment, *, split: bool
 ) -> tuple[list[Any], Pullback]:
-    """The outputs of a specialized graph, and a pytree that maps their gradients to the inputs'.
+    """`differentiate`, where each evaluation of the graph draws the same random numbers."""
+    first = env.draws
 
-    `split` says that the backward pass will run as another program, from what this one saves.
-    """
+    def run(part: Graph, inputs: Sequence[Any]) -> list[Any]:
+        env.draws = first
+        return evaluate(part, inputs, env)
 
-    def function(*chosen: Any) -> list[Any]:
-        merged = list(values)
-        for position, value in zip(wrt, chosen, strict=True):
-            merged[position] = value
-        return evaluate(graph, merged, env)
-
-    if split:
-        function = jax.checkpoint(
-            function, prevent_cse=False, policy=lambda primitive, *_, **__: primitive.name not in _RECOMPUTED
-        )
-    return jax.vjp(function, *(values[position] for position in wrt))
+    return differentiate(graph, values, wrt, run, split=split)
 
 
 class Function:
@@ -168,4 +187,4 @@ class Function:
 
     def vjp(self, values: Sequence[Any], wrt: Sequence[int]) -> tuple[list[Any], Pullback]:
         graph = specialize(self._graph, values, self._env.tuned)
-        return differentiate(graph, values, wrt, self._env, split=False)
+        return vjp(graph, values, wrt, self._env, split=False)

@@ -23,7 +23,7 @@ class Program:
     """A graph whose last outputs are stored into the inputs at positions `written`.
 
     `parameters` are inputs that change rarely, so that what depends only on them is worth keeping.
-    Written inputs of `donate_from` bytes or more give their memory to their new values.
+    Written inputs of over `donate_from` bytes give their memory to their new values.
     """
 
     def __init__(
@@ -95,9 +95,11 @@ _programs: BoundedCache[Any, Program] = BoundedCache(2048)
 
 
 def operator_program(
-    op: Operator, count: int, attrs: Mapping[str, Any], in_place: bool
+    op: Operator, count: int, attrs: Mapping[str, Any], in_place: bool, fixed: bool = False
 ) -> tuple[Program, list[Any]]:
-    """The one-node program for an eager call, and the call's runtime numbers."""
+    """The one-node program for an eager call, and its runtime numbers: none, if they are `fixed`."""
+    if fixed:
+        return _parse_call(op, count, attrs, in_place, fixed)
     key = (op, count, in_place, *attrs.items())
     try:
         known = _calls.get(key)
@@ -112,10 +114,10 @@ def operator_program(
 
 
 def _parse_call(
-    op: Operator, count: int, attrs: Mapping[str, Any], in_place: bool
+    op: Operator, count: int, attrs: Mapping[str, Any], in_place: bool, fixed: bool = False
 ) -> tuple[Program, list[Any]]:
     numbers: list[Any] = []
-    given = with_slots(op, op.parse(attrs), numbers)
+    given = op.parse(attrs) if fixed else with_slots(op, op.parse(attrs), numbers)
     key = (op, count, in_place, *given.items())
     program = _programs.get(key)
     if program is None:

@@ -9,6 +9,7 @@ import jax
 from gluonjax._compiler import cpu
 from gluonjax._compiler.lowering import numerics
 from gluonjax._core.context import Context, device_of, platform_of
+from gluonjax._core.spec import abstract
 
 Compiled = Callable[..., Any]
 
@@ -35,9 +36,8 @@ class Target:
         sharding: Any = jax.sharding.SingleDeviceSharding(device)
         placement = {} if self._plain else {"in_shardings": sharding, "out_shardings": sharding}
         jitted = jax.jit(function, donate_argnums=tuple(donated), **placement)
-        shapes = jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), list(arguments))
         with numerics(self.wide, self.platform), jax.default_device(device):
-            return jitted.lower(*shapes)
+            return jitted.lower(*abstract(list(arguments)))
 
     def compile(self, lowered: jax.stages.Lowered, tiny: bool = False) -> Compiled:
         """An executable. Calling one is cheaper than calling `jit`, and never gives a tracer."""

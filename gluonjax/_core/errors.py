@@ -24,6 +24,10 @@ class NotImplementedForSymbol(MXNetError):
     """A Symbol was asked for something that takes an array's value."""
 
 
+class NotSupportedForSparseNDArray(MXNetError):
+    """A sparse array was asked for something that only a dense one can do."""
+
+
 class Origin(NamedTuple):
     """Where an operation was asked for: the innermost block, and the user's line."""
 

@@ -11,26 +11,33 @@ import jax
 import numpy as np
 
 from gluonjax._core.context import Context
+from gluonjax._core.sparse import Sparse
 
 Shape = tuple[int, ...]
 
 
 class Spec:
-    """A shape, a dtype and a context. Equal specs are one object, so they hash by identity."""
+    """A shape, a dtype, a context and a storage. Equal specs are one object, and hash by identity."""
 
-    __slots__ = ("__weakref__", "ctx", "dtype", "nbytes", "shape")
+    __slots__ = ("__weakref__", "ctx", "dtype", "nbytes", "shape", "sparse", "stype")
     shape: Shape
     dtype: np.dtype
     ctx: Context
+    sparse: Any
+    """For a sparse array, its pytree with shapes in place of arrays."""
+    stype: str
     nbytes: int
+    """How much memory a dense array takes, or a row-sparse one that stores every row. Else 0."""
 
-    def __new__(cls, shape: Shape, dtype: np.dtype, ctx: Context) -> Spec:
-        key = (shape, dtype, ctx)
+    def __new__(cls, shape: Shape, dtype: np.dtype, ctx: Context, sparse: Any = None) -> Spec:
+        key = (shape, dtype, ctx, sparse)
         spec = _interned.get(key)
         if spec is None:
             spec = super().__new__(cls)
-            spec.shape, spec.dtype, spec.ctx = key
-            spec.nbytes = math.prod(shape) * dtype.itemsize
+            spec.shape, spec.dtype, spec.ctx, spec.sparse = key
+            spec.stype = "default" if sparse is None else sparse.stype
+            whole = sparse is None or (spec.stype == "row_sparse" and sparse.indices is None)
+            spec.nbytes = math.prod(shape) * dtype.itemsize if whole else 0
             with _lock:
                 spec = _interned.setdefault(key, spec)
         return spec
@@ -38,17 +45,24 @@ class Spec:
     @staticmethod
     def of(value: Any, ctx: Context) -> Spec:
         """The spec of a value, real or abstract, that lives on `ctx`."""
-        return Spec(tuple(value.shape), value.dtype, ctx)
+        return Spec(
+            tuple(value.shape), value.dtype, ctx, abstract(value) if isinstance(value, Sparse) else None
+        )
 
     def on(self, ctx: Context) -> Spec:
-        return Spec(self.shape, self.dtype, ctx)
+        return Spec(self.shape, self.dtype, ctx, self.sparse)
 
     def abstract(self) -> Any:
         """A stand-in that JAX can trace with."""
-        return jax.ShapeDtypeStruct(self.shape, self.dtype)
+        return self.sparse or jax.ShapeDtypeStruct(self.shape, self.dtype)
 
     def __repr__(self) -> str:
-        return f"{self.dtype}{list(self.shape)} on {self.ctx}"
+        return f"{self.stype} {self.dtype}{list(self.shape)} on {self.ctx}"
+
+
+def abstract(tree: Any) -> Any:
+    """A pytree with only the shapes and dtypes of its arrays."""
+    return jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype), tree)
 
 
 _interned: WeakValueDictionary[tuple[Any, ...], Spec] = WeakValueDictionary()

@@ -10,7 +10,7 @@ from gluonjax._runtime.handle import Handle
 
 Function = Callable[..., Any]
 _SUPPLIED_BY_THE_COMPILER = ("training", "broadcast")
-_NAMESPACES = {"_contrib_": "contrib", "_random_": "random"}
+_NAMESPACES = {"_contrib_": "contrib", "_random_": "random", "_sparse_": "sparse"}
 
 
 def public_attributes(op: Operator) -> list[str]:

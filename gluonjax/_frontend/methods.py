@@ -49,7 +49,7 @@ class ArrayMethods(Handle):
 
     __slots__ = ()
     __array_priority__ = 1000.0
-    _functions: ClassVar[dict[str, Callable[..., Any]]]
+    _functions: ClassVar[dict[str, Any]]
     """The front end's module namespace."""
 
     if TYPE_CHECKING:

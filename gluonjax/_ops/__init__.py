@@ -19,6 +19,7 @@ from gluonjax._ops import (  # noqa: F401  (importing a family enters it in the 
     sampling,
     sequence,
     slicing,
+    sparse,
     updates,
 )
 from gluonjax._ops.table import OPERATORS, Operator, lookup

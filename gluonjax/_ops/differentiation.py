@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from gluonjax._core.dtypes import is_float
+from gluonjax._core.sparse import Sparse
 from gluonjax._ops.attributes import Ints, Opaque
 from gluonjax._ops.facts import Attrs, Facts, tie_dtypes, tie_shapes
 from gluonjax._ops.table import operator
@@ -40,7 +41,9 @@ def cotangents(outputs: Sequence[Any], heads: Sequence[Head], given: Sequence[Ar
     for position, output in enumerate(outputs):
         head = heads[position] if position < len(heads) else Head.ZEROS
         value = next(remaining) if head is Head.GIVEN else float(head is Head.ONES)
-        if is_float(output.dtype):
+        if isinstance(value, Sparse):
+            result.append(value)
+        elif is_float(output.dtype):
             result.append(jnp.broadcast_to(jnp.asarray(value, output.dtype), output.shape))
         else:
             result.append(np.zeros(output.shape, jax.dtypes.float0))

@@ -53,6 +53,12 @@ class Operator:
     """Attributes that only tuned MXNet's kernels, and are dropped."""
     elementwise: bool = False
     """Whether each output element depends only on the inputs' elements at its position."""
+    sparse: Callable[..., Any] | bool = False
+    """A twin for sparse inputs, or True if the function takes them. It may return NotImplemented."""
+    keeps_zeros: Condition | bool = False
+    """Whether 0 gives 0, so that a sparse input's stored values are all there is to compute."""
+    grows: bool = False
+    """Whether a sparse result can have far more capacity than it needs, and is worth compacting."""
 
     def __post_init__(self) -> None:
         parameters = inspect.signature(self.function).parameters.values()

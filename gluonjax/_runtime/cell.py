@@ -13,9 +13,10 @@ import numpy as np
 from gluonjax._core.context import Context, device_of
 from gluonjax._core.dtypes import is_wide
 from gluonjax._core.errors import MXNetError, located
-from gluonjax._core.spec import Spec
+from gluonjax._core.sparse import FORMATS, Sparse
+from gluonjax._core.spec import Shape, Spec
 
-SYMBOLIC: Any = type("Symbolic", (), {"__repr__": lambda _: "<symbolic>"})()
+SYMBOLIC: Any = type("Symbolic", (), {"stype": "default", "sparse": None})()
 """The spec of a cell that holds a graph entry in place of a value."""
 
 _versions = itertools.count()
@@ -97,7 +98,7 @@ class Cell:
 
     def download(self) -> np.ndarray:
         """A NumPy copy of the value. A view of it would silently stop donation."""
-        return np.array(self.value)
+        return self.value.to_numpy() if self.spec.sparse else np.array(self.value)
 
     def lease(self) -> Lease:
         lease = None if self._lease is None else self._lease()
@@ -122,9 +123,15 @@ def _place(value: Any, spec: Spec, copy: bool = False) -> Any:
         return jax.device_put(value, device_of(spec.ctx), may_alias=False if copy else None)
 
 
-def host_cell(value: np.ndarray, ctx: Context) -> Cell:
-    """A cell for a NumPy array that no one else holds."""
+def host_cell(value: np.ndarray | Sparse, ctx: Context) -> Cell:
+    """A cell for NumPy data that no one else holds."""
     return Cell(value, Spec.of(value, ctx), on_host=True)
+
+
+def zeros_cell(shape: Shape, dtype: np.dtype, ctx: Context, stype: str) -> Cell:
+    return host_cell(
+        np.zeros(shape, dtype) if stype == "default" else FORMATS[stype].empty(shape, dtype), ctx
+    )
 
 
 def wait_for_all() -> None:

@@ -13,7 +13,7 @@ from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes, using_modes
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._runtime import rng
-from gluonjax._runtime.cell import SYMBOLIC, Cell, Process, pending
+from gluonjax._runtime.cell import SYMBOLIC, Cell, Process, host_cell, pending
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, is_symbolic, spec_of
 from gluonjax._runtime.interrupts import DeferredInterrupt
 from gluonjax._runtime.steps import Saved, Step, live_source, takes_gradient
@@ -49,7 +49,9 @@ def invoke(
 
     program: Program | Backward
     if isinstance(op, Operator):
-        program, numbers = operator_program(op, len(cells), attrs, in_place)
+        # Whether a result is sparse can depend on a number, which then has to be compiled in.
+        fixed = callable(op.keeps_zeros) and specs[0].sparse is not None
+        program, numbers = operator_program(op, len(cells), attrs, in_place, fixed)
         if not cells and ctx is None:
             ctx = current_context()
     else:
@@ -151,6 +153,8 @@ def _deliver(
     cells = [Cell(value, spec, on_host) for value, spec in zip(results, specs, strict=False)]
     if cells and not on_host:
         pending[specs[0].ctx] = results[0]
+    if executable.compacts:
+        cells = [host_cell(c.value.compact(), c.spec.ctx) if c.spec.sparse else c for c in cells]
     step = None if sources is None else Step(sources, specs, saved)
     if saved is not None:
         saved.leases += [cell.lease() for cell in cells]
@@ -223,5 +227,7 @@ def assign(target: Handle, value: Handle) -> None:
         )
     if modes.recording:
         check_writable(target)
+    if given.stype != wanted.stype:
+        (value,) = invoke(OPERATORS["cast_storage"], [value], {"stype": wanted.stype}, Handle)
     copy = copy_to(value, wanted.ctx, Handle)
     store(target, copy._cell, copy._source)

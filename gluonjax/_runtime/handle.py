@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Leaf:
     """Marks an array whose gradient `backward` stores."""
 
-    __slots__ = ("fresh", "grad", "req")
+    __slots__ = ("accumulated", "fresh", "grad", "req")
 
     def __init__(self, grad: Handle | None, req: str) -> None:
         if req not in ("write", "add", "null"):
@@ -27,6 +27,8 @@ class Leaf:
         self.req = req
         self.fresh = False
         """Whether `backward` has stored a gradient since the last optimizer step."""
+        self.accumulated = (-1, 0)
+        """A version of a row-sparse buffer that gradients were added to, and a bound on its rows."""
 
 
 class Handle:
@@ -87,7 +89,16 @@ def shape_of(handle: Handle) -> Any:
 
 
 def to_numpy(handle: Handle) -> np.ndarray:
-    """A copy of the value."""
+    """A dense copy of the value."""
+    return _readable(handle).download()
+
+
+def stored_parts(handle: Handle) -> tuple[np.ndarray, ...]:
+    """Copies of a sparse array's indices and values."""
+    return _readable(handle).value.stored()
+
+
+def _readable(handle: Handle) -> Cell:
     trace = modes.trace
     if is_symbolic(handle) or (trace is not None and trace.takes_arrays):
         active_trace()
@@ -98,4 +109,4 @@ def to_numpy(handle: Handle) -> np.ndarray:
                 "outside, or choose between values with `where`."
             )
         )
-    return cell_of(handle).download()
+    return cell_of(handle)

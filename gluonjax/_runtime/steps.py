@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import jax
+
 from gluonjax._compiler.executable import RecordedExecutable
 from gluonjax._core.spec import Spec
 from gluonjax._ops.differentiation import Head
@@ -34,7 +36,7 @@ class Saved:
         seed: Any,
     ) -> None:
         self.executable, self.inputs, self.numbers, self.seed = executable, inputs, numbers, seed
-        at_hand = [*inputs, *results]
+        at_hand = jax.tree.leaves([*inputs, *results]) if executable.has_sparse else [*inputs, *results]
         self.residuals = [at_hand[place] for place in executable.saved_places]
         self.leases = [cell.lease() for cell in cells]
 

@@ -10,11 +10,12 @@ from gluonjax._compiler.program import Program
 from gluonjax._core.dtypes import is_float
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes, using_modes
+from gluonjax._core.sparse import rounded_capacity
 from gluonjax._core.spec import Spec
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.differentiation import Head
-from gluonjax._runtime.cell import Cell, host_cell
+from gluonjax._runtime.cell import Cell, host_cell, zeros_cell
 from gluonjax._runtime.dispatch import assign, copy_to, invoke, is_traced, store
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, spec_of
 from gluonjax._runtime.steps import Gradient, Saved, Step, live_source, takes_gradient
@@ -25,8 +26,25 @@ _ADD = OPERATORS["elemwise_add"]
 def as_array(gradient: Gradient, spec: Spec) -> Handle:
     if isinstance(gradient, Handle):
         return gradient
-    make = np.ones if gradient is Head.ONES else np.zeros
-    return Handle._wrap(host_cell(make(spec.shape, spec.dtype), spec.ctx))
+    if gradient is Head.ZEROS:
+        return Handle._wrap(zeros_cell(spec.shape, spec.dtype, spec.ctx, spec.stype))
+    return Handle._wrap(host_cell(np.ones(spec.shape, spec.dtype), spec.ctx))
+
+
+def _in_storage(gradient: Handle, stype: str) -> Handle:
+    if gradient._cell.spec.stype == stype:
+        return gradient
+    return invoke(OPERATORS["_conform"], [gradient], {"stype": stype}, Handle)[0]
+
+
+def _row_count(gradient: Handle) -> int:
+    return gradient._cell.spec.sparse.capacity
+
+
+def _merged(terms: Sequence[Handle], bound: int) -> Handle:
+    """The sum of row-sparse gradients. Its capacity follows from shapes, and never from the ids."""
+    capacity = min(rounded_capacity(bound), spec_of(terms[0]).shape[0])
+    return invoke(OPERATORS["_merge_rows"], terms, {"capacity": capacity}, Handle)[0]
 
 
 def _add(old: Gradient, new: Gradient, spec: Spec) -> Gradient:
@@ -76,9 +94,15 @@ class _Walk:
         self.steps: dict[Step, list[Gradient]] = {}
         self.leaves: dict[Leaf, Gradient] = {}
         self.watched: dict[Any, Gradient | None] = dict.fromkeys(watched)
+        self._rows: dict[Leaf, list[Handle]] = {}
         self._queue: list[tuple[int, Step]] = []
 
     def send(self, source: Any, gradient: Gradient, spec: Any) -> None:
+        if isinstance(gradient, Handle) and spec.sparse is not None:
+            if type(source) is Leaf and gradient._cell.spec.stype == "row_sparse":
+                self._rows.setdefault(source, []).append(gradient)
+                return
+            gradient = _in_storage(gradient, "default")
         if type(source) is Leaf:
             old = self.leaves.get(source)
             self.leaves[source] = gradient if old is None else _add(old, gradient, spec)
@@ -112,6 +136,9 @@ class _Walk:
                     self.send(source, Head.ZEROS, None)
                 else:
                     self.send(source, found, spec_of(found))
+        for leaf, terms in self._rows.items():
+            rows = terms[0] if len(terms) == 1 else _merged(terms, sum(map(_row_count, terms)))
+            self.leaves[leaf] = _add(self.leaves.get(leaf, Head.ZEROS), rows, spec_of(rows))
 
 
 def _walk(heads: Sequence[Handle], head_grads: Sequence[Handle | None], watched: Sequence[Any] = ()) -> _Walk:
@@ -136,7 +163,7 @@ def _walk(heads: Sequence[Handle], head_grads: Sequence[Handle | None], watched:
         gradient: Gradient = Head.ONES
         if given is not None:
             gradient = _fitted(given, spec)
-        walk.send(source, gradient, spec)
+        walk.send(source, gradient, spec_of(gradient) if isinstance(gradient, Handle) else spec)
     walk.run()
     return walk
 
@@ -176,15 +203,18 @@ def _store_gradient(leaf: Leaf, gradient: Gradient, retain: bool) -> None:
         leaf.grad = buffer if retain else None  # as in MXNet
         return
     spec = spec_of(buffer)
-    if leaf.req == "add":
-        if gradient is not Head.ZEROS:
-            invoke(_ADD, [buffer, as_array(gradient, spec)], in_place=True)
+    value = _in_storage(as_array(gradient, spec), spec.stype)
+    if leaf.req == "add" and spec.stype == "row_sparse":
+        version, bound = leaf.accumulated
+        bound = (bound if version == buffer._cell.version else _row_count(buffer)) + _row_count(value)
+        store(buffer, _merged([buffer, value], bound)._cell)
+        leaf.accumulated = (buffer._cell.version, bound)
+    elif leaf.req == "add":
+        invoke(_ADD, [buffer, value], in_place=True)
+    elif value._cell.spec is spec or (spec.sparse is not None and value._cell.spec.ctx == spec.ctx):
+        store(buffer, value._cell)  # the walk made this cell, and no one else has it
     else:
-        value = as_array(gradient, spec)
-        if value._cell.spec is spec and value._view is None:
-            store(buffer, value._cell)  # the walk made this cell, and no one else has it
-        else:
-            assign(buffer, value)
+        assign(buffer, value)
     leaf.fresh = True
 
 

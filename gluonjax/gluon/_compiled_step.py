@@ -24,7 +24,7 @@ from gluonjax._runtime.tracing import Trace
 from gluonjax.gluon._parameter import Parameter
 from gluonjax.gluon._tracing import Cache, Traced, check_one_context, context_of, finish_deferred, run_traced
 from gluonjax.ndarray import NDArray
-from gluonjax.optimizer._fused import Plan, Update, is_fused, update_nodes
+from gluonjax.optimizer._fused import Plan, Recipe, is_fused
 
 if TYPE_CHECKING:
     from gluonjax.gluon.trainer import Trainer
@@ -50,6 +50,7 @@ class _Layout(NamedTuple):
     """The parameters' positions in the trainer."""
     positions: tuple[tuple[int, ...], ...]
     """For each, the inputs that are its value. There are two if `fn` also closes over that."""
+    grad_stypes: tuple[str, ...]
 
 
 class _Programs:
@@ -69,7 +70,8 @@ class _Programs:
         wrt = tuple(positions[0] for positions in layout.positions)
         attrs = {"wrt": wrt, "heads": (Head.ONES,), "primal_outputs": len(graph.outputs)}
         results = Node(OPERATORS["_vjp"], map(Entry, inputs), attrs, subgraphs=[graph]).outputs
-        gradients = results[: len(wrt)]
+        pairs = zip(results, layout.grad_stypes, strict=False)
+        gradients = [Entry(Node(OPERATORS["_conform"], [each], {"stype": stype})) for each, stype in pairs]
         if self._max_norm is not None:
             attrs = {"count": len(wrt), "max_norm": self._max_norm}
             gradients = Node(OPERATORS["_clip_by_global_norm"], gradients, attrs).outputs[1:]
@@ -83,24 +85,19 @@ class _Programs:
             self._known.add(layout, Program(Graph(outputs, self._graph.inputs), self._written))
         return self._known[layout]
 
-    def whole_step(self, layout: _Layout, updates: tuple[Update, ...]) -> Program:
+    def whole_step(self, layout: _Layout, recipe: Recipe) -> Program:
         """Takes the optimizer's states after the inputs, and gives the outputs of `fn`."""
-        if (known := self._known.get((layout, updates))) is not None:
+        if (known := self._known.get((layout, recipe))) is not None:
             return known
-        gradients, outputs = self._differentiated(layout)
-        inputs, written, slots = list(self._graph.inputs), list(self._written), [0] * self._slots
-        for (at, *_), update, gradient in zip(layout.positions, updates, gradients, strict=True):
-            weight = Entry(inputs[at])
-            if at in self._written:  # `fn` has changed the weight too, and the update comes after
-                place = written.index(at)
-                weight = outputs.pop(self._count + place)
-                del written[place]
-            states, results = update_nodes(update, weight, gradient, slots)
-            written += [at, *range(len(inputs), len(inputs) + len(states))]
-            inputs += states
-            outputs += results
-        program = Program(Graph(outputs, inputs), written, donate_from=0)
-        return self._known.add((layout, updates), program)
+        gradients, results = self._differentiated(layout)
+        inputs, trained = self._graph.inputs, [positions[0] for positions in layout.positions]
+        writes = dict(zip(self._written, results[self._count :], strict=True))
+        # If `fn` has written to a weight, the update comes after that.
+        weights = [writes.get(at, Entry(inputs[at])) for at in trained]
+        states, updated = recipe.build(weights, gradients, [0] * self._slots)
+        writes |= zip([*trained, *range(len(inputs), len(inputs) + len(states))], updated, strict=True)
+        graph = Graph([*results[: self._count], *writes.values()], [*inputs, *states])
+        return self._known.add((layout, recipe), Program(graph, list(writes), donate_from=0))
 
 
 class _Call(NamedTuple):
@@ -185,17 +182,18 @@ class CompiledStep:
                 raise stale_gradient(param, "", "compile")
         if not indices:
             raise MXNetError(located("The loss depends on none of this trainer's parameters."))
-        return _Layout(tuple(indices), tuple(positions)), weights
+        stypes = tuple([self._trainer._params[index]._grad_stype for index in indices])
+        return _Layout(tuple(indices), tuple(positions), stypes), weights
 
     def _planning(self, call: _Call, optimizer: Any) -> Any:
         trainer, indices = self._trainer, call.layout.indices
         states = [trainer._state_of(*each) for each in zip(indices, call.weights, strict=True)]
-        return optimizer._planning(indices, call.weights, states, mixed=True)
+        return optimizer._planning(indices, call.weights, call.layout.grad_stypes, states)
 
     @staticmethod
     def _whole_step(call: _Call, plan: Plan) -> tuple[Program, list[Handle], list[Any]]:
-        inputs = [*call.inputs, *(state for states in plan.states for state in states)]
-        return (call.programs.whole_step(call.layout, plan.updates), inputs, call.numbers + plan.numbers)
+        program = call.programs.whole_step(call.layout, plan.recipe)
+        return program, [*call.inputs, *plan.states], call.numbers + plan.numbers
 
     def _runs_as_one_program(self, weights: Sequence[Handle]) -> bool:
         if not is_fused(self._trainer.optimizer):

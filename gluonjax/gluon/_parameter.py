@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import warnings
+import weakref
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.handle import Leaf
 from gluonjax._runtime.tracing import entry_of, symbolic
 from gluonjax.ndarray import NDArray
+from gluonjax.ndarray._sparse_array import every_row
 from gluonjax.symbol import Symbol
 
 Contexts = Context | Sequence[Context] | None
@@ -52,11 +53,19 @@ def _listed(ctx: Contexts) -> list[Context]:
     return [usable_context(each) for each in (ctx if isinstance(ctx, Sequence) else [ctx])]
 
 
+def _retained(table: NDArray, row_id: NDArray) -> NDArray:
+    with off_the_record():
+        rows = ndarray.sparse.retain(table, row_id)
+    rows._source = table._source
+    return rows
+
+
 class Parameter:
     """A weight of a model, with a value and a gradient on each of its contexts.
 
     A size of 0 in `shape` is unknown. With `allow_deferred_init`, the first input settles it.
     `grad_req` is "write", "add" (gradients accumulate until `zero_grad`) or "null" (none is made).
+    `stype` and `grad_stype` are the storage types of the value and of the gradient.
     """
 
     def __init__(
@@ -74,8 +83,8 @@ class Parameter:
         grad_stype: str = "default",
     ) -> None:
         for kind in (stype, grad_stype):
-            if kind != "default":
-                raise MXNetError(located(f"Parameter '{name}': storage type {kind!r} is not supported."))
+            if kind not in ("default", "row_sparse", "csr"):
+                raise AssertionError(f"A storage type is 'default', 'row_sparse' or 'csr', not {kind!r}.")
         self.name, self.lr_mult, self.wd_mult, self.init = name, lr_mult, wd_mult, init
         self._shape = None if shape is None else merge_shapes(None, np.atleast_1d(shape).tolist())
         self._dtype, self._stype, self._grad_stype = dtype, stype, grad_stype
@@ -85,6 +94,7 @@ class Parameter:
         self._ctx_list: list[Context] = []
         self._deferred_init: _Deferred | tuple[()] = ()
         self._variable: Node | None = None
+        self._trainer: weakref.ref[Any] | None = None
         self._grad_req = ""
         self.grad_req = grad_req
 
@@ -92,7 +102,7 @@ class Parameter:
         return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={self.dtype})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_variable": None, "_grad": None}
+        return {**self.__dict__, "_variable": None, "_grad": None, "_trainer": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -183,6 +193,10 @@ class Parameter:
     def _set_value(self, value: NDArray, contexts: Sequence[Context], owned: bool = False) -> None:
         """New arrays on `contexts`. An `owned` value is on the first of them, and is kept."""
         with off_the_record():
+            if self._stype == "row_sparse" and value.stype == "default":
+                value = every_row(value if owned else value.copy())
+            elif self._stype != value.stype:
+                value = value.tostype(self._stype)
             copies = [value.copyto(ctx) for ctx in contexts[owned:]]
         self._data, self._ctx_list = [value, *copies] if owned else copies, list(contexts)
         self._deferred_init = ()
@@ -194,7 +208,9 @@ class Parameter:
             return
         if self._grad_req != "null":
             with off_the_record():
-                self._grad = [ndarray.zeros(a.shape, a.context, a.dtype) for a in self._data]
+                self._grad = [
+                    ndarray.zeros(a.shape, a.context, a.dtype, self._grad_stype) for a in self._data
+                ]
         for at, array in enumerate(self._data):
             array._source = None if self._grad is None else Leaf(self._grad[at], self._grad_req)
 
@@ -232,17 +248,50 @@ class Parameter:
 
     def data(self, ctx: Context | None = None) -> NDArray:
         """The value on `ctx`, which may be left out if there is only one."""
+        if self._stype != "default":
+            self._refuse_dense_access()
+        return self._value(ctx)
+
+    def _refuse_dense_access(self) -> None:
+        problem = f"Parameter '{self.name}' has storage type {self._stype!r}"
+        raise RuntimeError(located(f"{problem}. Use row_sparse_data() or list_row_sparse_data() instead."))
+
+    def _check_row_access(self) -> None:
+        if self._stype != "row_sparse":
+            problem = f"Parameter '{self.name}' has storage type {self._stype!r}, and not 'row_sparse'"
+            raise RuntimeError(located(f"{problem}. Use data() or list_data() instead."))
+        if self._trainer is None:
+            problem = f"Cannot get row_sparse data for Parameter '{self.name}' when no Trainer"
+            raise RuntimeError(located(f"{problem} has been created with it."))
+
+    def row_sparse_data(self, row_id: NDArray) -> NDArray:
+        """A row_sparse parameter with only these rows, on their context. Gradients reach the whole."""
+        self._check_row_access()
+        return self._value() if is_traced(row_id) else _retained(self._value(row_id.context), row_id)
+
+    def list_row_sparse_data(self, row_id: NDArray) -> list[NDArray]:
+        """`row_sparse_data` on each context."""
+        self._check_row_access()
+        return [_retained(each, row_id.as_in_context(each.context)) for each in self._values()]
+
+    def _values(self) -> list[NDArray]:
+        return self._check_and_get(self._data, list)
+
+    def _value(self, ctx: Context | None = None) -> NDArray:
+        """The stored array or, in a trace of arrays, what stands for it."""
         trace = modes.trace
         if trace is None or not trace.takes_arrays:
             return self._check_and_get(self._data, ctx)
         if self._deferred_init and self._variable in trace.bindings:
             self._settle(trace)
         self._check_and_get(self._data, ctx or trace.ctx)
-        return NDArray._wrap(trace.bind(self._node(), partial(Parameter.data, self), self))
+        return NDArray._wrap(trace.bind(self._node(), self._value, self))
 
     def list_data(self) -> list[NDArray]:
         """The value on each context."""
-        return self._check_and_get(self._data, list)
+        if self._stype != "default":
+            self._refuse_dense_access()
+        return self._values()
 
     def _gradients(self) -> list[NDArray] | None:
         if self._data is not None and self._grad is None:
@@ -262,7 +311,7 @@ class Parameter:
         """The contexts that the parameter is, or will be, initialized on."""
         if self._data is None and self._deferred_init:
             return self._deferred_init.contexts
-        self.list_data()
+        self._values()
         return self._ctx_list
 
     def set_data(self, data: Any) -> None:
@@ -271,7 +320,7 @@ class Parameter:
             raise AssertionError(located(f"Parameter '{self.name}' has not been initialized."))
         data = data if isinstance(data, NDArray) else ndarray.array(data, dtype=self._dtype)
         if is_traced(data):
-            Parameter.data(self)[:] = data.detach()
+            self._value()[:] = data.detach()
             return
         self.shape = data.shape
         with off_the_record():
@@ -306,7 +355,7 @@ class Parameter:
             old_gradients = self._grad or ()
             self._set_value(ndarray.array(self._data[0].asnumpy(), cpu(), target), self._ctx_list)
             for new, old in zip(self._grad or (), old_gradients, strict=True):
-                new[:] = old.asnumpy()
+                new[:] = old.asnumpy() if old.stype == "default" else old
 
     def _node(self) -> Node:
         """The variable, which is made anew if the parameter has changed outside a trace."""

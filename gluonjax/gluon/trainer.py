@@ -1,5 +1,6 @@
 """Trainer: applies an optimizer to a set of parameters."""
 
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -7,19 +8,21 @@ from gluonjax import ndarray
 from gluonjax import optimizer as optimizers
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes, off_the_record
+from gluonjax._core.spec import Spec
 from gluonjax._runtime.handle import spec_of
 from gluonjax.gluon._compiled_step import CompiledStep, stale_gradient
 from gluonjax.gluon._parameter import Parameter
 from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.ndarray import NDArray
 from gluonjax.optimizer._fused import is_fused
+from gluonjax.optimizer._optax import OptaxOptimizer, is_transformation
 
 __all__ = ["Trainer"]
 _SINGLE_PROCESS_STORES = (None, "local", "device", "nccl")
 
 
 class Trainer:
-    """Updates `params` from their gradients, by an optimizer or the name of one.
+    """Updates `params` from their gradients, by an optimizer, its name, or an optax transformation.
 
     Gradients on several contexts are summed. `kvstore` ("device", "local", "nccl" or None) and
     `update_on_kvstore` chose where MXNet did that, and change nothing.
@@ -43,9 +46,13 @@ class Trainer:
         if compression_params:
             raise MXNetError(located("Gradient compression (compression_params) is not supported."))
         self._params = list(dict.fromkeys(params))
+        for param in self._params:
+            param._trainer = weakref.ref(self)
+        if is_transformation(optimizer):
+            optimizer = OptaxOptimizer(optimizer)
         if isinstance(optimizer, optimizers.Optimizer):
             if optimizer_params:
-                raise AssertionError("optimizer_params must be None if optimizer is an Optimizer.")
+                raise AssertionError("optimizer_params must be None if optimizer is not a name.")
             self._optimizer = optimizer
         else:
             self._optimizer = optimizers.create(optimizer, **(optimizer_params or {}))
@@ -130,7 +137,7 @@ class Trainer:
             param = self._params[index]
             if ignore_stale_grad and param._deferred_init:
                 continue
-            stale = [array for array in param.list_data() if not array._source.fresh]
+            stale = [array for array in param._values() if not array._source.fresh]
             if stale and not ignore_stale_grad:
                 raise stale_gradient(param, f"on context {stale[0].context} ", "step")
             if len(stale) < len(param._ctx_list):
@@ -143,7 +150,7 @@ class Trainer:
             if len(param._ctx_list) > 1:
                 with off_the_record():
                     buffers, home = param.list_grad(), param._ctx_list[0]
-                    pairs = list(zip(buffers, param.list_data(), strict=True))
+                    pairs = list(zip(buffers, param._values(), strict=True))
                     current = [grad for grad, array in pairs if array._fresh_grad] or buffers
                     total = ndarray.add_n(*(each.as_in_context(home) for each in current))
                     for buffer in buffers:
@@ -152,6 +159,8 @@ class Trainer:
     def _state_of(self, index: int, weight: NDArray) -> Any:
         """A parameter's state, which follows it to a new context, and restarts after a cast."""
         spec = spec_of(weight)
+        if spec.sparse is not None:  # how many rows it stores is no concern of the state
+            spec = Spec(spec.shape, spec.dtype, spec.ctx)
         known = self._state_specs.get(index)
         if known is not spec:
             with off_the_record():
@@ -175,7 +184,7 @@ class Trainer:
 
     def _update(self, indices: Sequence[int]) -> None:
         params = [self._params[index] for index in indices]
-        values = [param.list_data() for param in params]
+        values = [param._values() for param in params]
         self._apply(indices, [each[0] for each in values], [p.list_grad()[0] for p in params])
         for first, *others in values:
             first._source.fresh = False

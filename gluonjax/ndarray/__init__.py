@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from gluonjax._frontend import functions as _functions
 from gluonjax._frontend import shared as _shared
-from gluonjax.ndarray import _generated, _internal, contrib, ndarray, op, random  # noqa: F401
+from gluonjax.ndarray import _generated, _internal, _multi_updates, contrib, ndarray, op, random, sparse  # noqa: F401
 from gluonjax.ndarray._creation import (  # noqa: F401
     arange,
     array,
@@ -27,5 +27,9 @@ if TYPE_CHECKING:
 
 
 _binary = {name: _shared.binary_function(name) for name in _shared.ON_NUMBERS}
-_functions.install(globals(), _generated.FUNCTIONS["op"] | _binary | {"true_divide": _binary["divide"]})
+_functions.install(vars(contrib), _multi_updates.CONTRIB)
+_functions.install(
+    globals(),
+    _generated.FUNCTIONS["op"] | _multi_updates.PUBLIC | _binary | {"true_divide": _binary["divide"]},
+)
 NDArray._functions = globals()

@@ -10,6 +10,7 @@ from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._frontend.shared import split_attributes
 from gluonjax._runtime.cell import wait_for_all
+from gluonjax.ndarray import sparse
 from gluonjax.ndarray._generated import FUNCTIONS
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
 
@@ -21,16 +22,13 @@ def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> N
     if isinstance(source_array, NDArray):
         converted = source_array.astype(dtype or source_array.dtype, copy=False)
         return converted.copyto(usable_context(ctx))
+    if hasattr(source_array, "tocsr"):
+        return sparse.array(source_array, ctx, dtype)
     try:
         values = np.array(source_array, as_dtype(dtype), order="C", ndmin=1)
     except ValueError as error:
         raise TypeError(located(f"source_array must be an array-like of numbers: {error}")) from None
     return _from_numpy(values, ctx)
-
-
-def _dense_only(stype: str | None) -> None:
-    if stype not in (None, "default"):
-        raise MXNetError(located(f"Storage type {stype!r} is not supported."))
 
 
 def _shape(shape: Any) -> Any:
@@ -44,7 +42,8 @@ def zeros(
     shape: Any, ctx: Context | None = None, dtype: Any = None, stype: str | None = None, **kwargs: Any
 ) -> Any:
     """An array of zeros."""
-    _dense_only(stype)
+    if stype not in (None, "default"):
+        return sparse.zeros(stype, _shape(shape), ctx, dtype, **kwargs)
     return _internal["_zeros"](shape=_shape(shape), ctx=ctx, dtype=dtype, **kwargs)
 
 

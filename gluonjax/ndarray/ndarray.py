@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from gluonjax._frontend.shared import unsupported_operand
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.binary import BINARY
 from gluonjax._runtime import tape
-from gluonjax._runtime.cell import host_cell, wait_for
+from gluonjax._runtime.cell import Cell, host_cell, wait_for
 from gluonjax._runtime.dispatch import assign, copy_to, invoke, is_traced
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, is_symbolic, spec_of, to_numpy
 from gluonjax._runtime.views import detached
@@ -42,6 +42,13 @@ class NDArray(ArrayMethods):
     """
 
     __slots__ = ()
+    _by_storage: ClassVar[dict[str, type[NDArray]]] = {}
+
+    @classmethod
+    def _wrap(cls, cell: Cell, source: Any = None) -> Any:
+        array = object.__new__(NDArray if cell.spec.sparse is None else cls._by_storage[cell.spec.stype])
+        array._cell, array._view, array._source = cell, None, source
+        return array
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError("An NDArray is made by nd.array(), nd.zeros() or an operator.")
@@ -59,8 +66,14 @@ class NDArray(ArrayMethods):
 
     @property
     def stype(self) -> str:
-        """The storage type."""
-        return "default"
+        """The storage type: "default", "row_sparse" or "csr"."""
+        return self._cell.spec.stype
+
+    def tostype(self, stype: str) -> Any:
+        """A copy in another storage type. Rows or entries that are zero are left out."""
+        if is_traced(self) or modes.recording or stype == "default" or self.stype != "default":
+            return self._functions["cast_storage"](self, stype)
+        return self._functions["_sparse_creation"].from_dense(self.asnumpy(), stype, self.context)
 
     @property
     def writable(self) -> bool:
@@ -164,7 +177,7 @@ class NDArray(ArrayMethods):
         if is_traced(self):
             raise MXNetError(located("attach_grad() is not supported inside a compiled step."))
         spec = spec_of(self)
-        buffer = self._functions["zeros"](spec.shape, spec.ctx, spec.dtype, stype=stype)
+        buffer = self._functions["zeros"](spec.shape, spec.ctx, spec.dtype, stype=stype or spec.stype)
         cell_of(self)  # a view takes its value now, before it stops following its base's history
         self._source = Leaf(buffer, grad_req)
 
@@ -195,8 +208,8 @@ class NDArray(ArrayMethods):
         tape.backward([self], [out_grad], retain_graph, train_mode)
 
 
-def _from_numpy(values: np.ndarray, ctx: Context | None) -> NDArray:
-    """An NDArray of a NumPy array that no one else holds."""
+def _from_numpy(values: Any, ctx: Context | None) -> NDArray:
+    """An NDArray of NumPy data, dense or sparse, that no one else holds."""
     array = NDArray._wrap(host_cell(values, usable_context(ctx)))
     trace = modes.trace
     if trace is not None and trace.takes_arrays:  # each call starts from these values again
@@ -204,5 +217,5 @@ def _from_numpy(values: np.ndarray, ctx: Context | None) -> NDArray:
     return array
 
 
-def _unpickle(values: np.ndarray) -> NDArray:
+def _unpickle(values: Any) -> NDArray:
     return _from_numpy(values, Context("cpu"))

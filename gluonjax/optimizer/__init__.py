@@ -1,6 +1,48 @@
 """Optimizers."""
 
-from gluonjax.optimizer._standard import SGD, AdaGrad, Adam
+from gluonjax.optimizer import contrib
+from gluonjax.optimizer._adaptive import (
+    FTML,
+    LAMB,
+    AdaDelta,
+    AdaGrad,
+    Adam,
+    Adamax,
+    AdamW,
+    Ftrl,
+    GroupAdaGrad,
+    Nadam,
+    RMSProp,
+)
+from gluonjax.optimizer._momentum import DCASGD, LARS, LBSGD, NAG, SGD, SGLD, Signum, Test, ccSGD
+from gluonjax.optimizer._updater import Updater, get_updater
 from gluonjax.optimizer.optimizer import Optimizer, create, register
 
-__all__ = ["SGD", "AdaGrad", "Adam", "Optimizer", "create", "register"]
+__all__ = [
+    "DCASGD",
+    "FTML",
+    "LAMB",
+    "LARS",
+    "LBSGD",
+    "NAG",
+    "SGD",
+    "SGLD",
+    "AdaDelta",
+    "AdaGrad",
+    "Adam",
+    "AdamW",
+    "Adamax",
+    "Ftrl",
+    "GroupAdaGrad",
+    "Nadam",
+    "Optimizer",
+    "RMSProp",
+    "Signum",
+    "Test",
+    "Updater",
+    "ccSGD",
+    "contrib",
+    "create",
+    "get_updater",
+    "register",
+]

@@ -1,11 +1,11 @@
-"""Optimizers made of a host part, which works out numbers, and a pure rule from the table.
+"""Optimizers made of a host part, which works out numbers, and a pure rule.
 
-The rule is applied to all weights by one program, whose runtime numbers those are.
+One program applies the rule to all weights. The numbers are its runtime arguments.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from gluonjax._compiler.program import Program, with_slots
 from gluonjax._core.cache import BoundedCache
@@ -13,33 +13,100 @@ from gluonjax._core.modes import modes
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS
 from gluonjax._runtime.dispatch import invoke
-from gluonjax._runtime.handle import Handle, spec_of
+from gluonjax._runtime.handle import Handle
 from gluonjax.ndarray import NDArray, zeros
 from gluonjax.optimizer.optimizer import Optimizer
 
 
-class Rule(NamedTuple):
-    """An update operator, and those of its attributes that are not runtime numbers."""
+class Recipe(Hashable, Protocol):
+    """All that the graph of an update depends on."""
 
-    operator: str
-    settings: tuple[tuple[str, Any], ...] = ()
-
-
-class Update(NamedTuple):
-    """All that the program depends on, for one weight."""
-
-    rule: Rule
-    numbers: tuple[str, ...]
-    narrow_dtype: Any
-    """The weight's dtype if the rule works on a float32 copy, which then is its first state."""
+    def build(
+        self, weights: Sequence[Entry], grads: Sequence[Entry], slots: list[Any]
+    ) -> tuple[list[Node], list[Entry]]:
+        """Variables for the states, and the new values of the weights and then of the states."""
 
 
 class Plan(NamedTuple):
-    """One step's updates, with their numbers and, for each weight, its states."""
+    """One step: how to update, with which numbers, and on which states."""
 
-    updates: tuple[Update, ...]
+    recipe: Recipe
     numbers: list[float]
-    states: list[Sequence[Handle]]
+    states: list[Handle]
+
+
+class Turn(NamedTuple):
+    """What the host knows when it is one weight's turn."""
+
+    key: Any
+    updates: int
+    """How many the weight has had, with this one."""
+    lr: float
+    wd: float
+    state: Any
+    grad_stype: str
+
+
+class Rule(NamedTuple):
+    """An update operator, its runtime numbers, and its other attributes."""
+
+    operator: str
+    numbers: dict[str, float]
+    settings: tuple[tuple[str, Any], ...] = ()
+
+
+class _PerWeight(tuple[tuple[Any, ...], ...]):
+    """A recipe. For each weight: its operator, settings, numbers' names, and whether it has a master copy."""
+
+    def build(
+        self, weights: Sequence[Entry], grads: Sequence[Entry], slots: list[Any]
+    ) -> tuple[list[Node], list[Entry]]:
+        variables: list[Node] = []
+        new_weights: list[Entry] = []
+        new_states: list[Entry] = []
+        for (name, settings, numbers, mixed), weight, grad in zip(self, weights, grads, strict=True):
+            op = OPERATORS[name]
+            states = [variable(each) for each in op.state]
+            given = op.parse({**dict(settings), **dict.fromkeys(numbers, 0)})
+            given |= with_slots(op, dict.fromkeys(numbers, 0), slots)
+            if not mixed:
+                node = Node(op, [weight, grad, *map(Entry, states)], given)
+                new_weights.append(Entry(node))
+            else:
+                master = variable("weight32")
+                node = Node(op, [Entry(master), _cast(grad, "float32"), *map(Entry, states)], given)
+                new_weights.append(
+                    Entry(
+                        Node(
+                            OPERATORS["_from_master"],
+                            [weight, Entry(node), grad],
+                            {"rule": name, "settings": settings},
+                        )
+                    )
+                )
+                variables.append(master)
+                new_states.append(Entry(node))
+            variables += states
+            new_states += [Entry(node, output) for output in range(1, 1 + len(states))]
+        return variables, new_weights + new_states
+
+
+def _cast(value: Entry, dtype: Any) -> Entry:
+    return Entry(Node(OPERATORS["Cast"], [value], OPERATORS["Cast"].parse({"dtype": dtype})))
+
+
+_programs: BoundedCache[Recipe, Program] = BoundedCache(128)
+
+
+def apply_plan(plan: Plan, weights: Sequence[Handle], grads: Sequence[Handle]) -> None:
+    program, count = _programs.get(plan.recipe), len(weights)
+    if program is None:
+        arrays = [variable("weight") for _ in weights] + [variable("grad") for _ in grads]
+        entries = list(map(Entry, arrays))
+        states, outputs = plan.recipe.build(entries[:count], entries[count:], [])
+        written = [*range(count), *range(2 * count, 2 * count + len(states))]
+        program = _programs.add(plan.recipe, Program(Graph(outputs, arrays + states), written, donate_from=0))
+    invoke(program, [*weights, *grads, *plan.states], plan.numbers)
 
 
 def _leaves(state: Any) -> list[Handle]:
@@ -48,84 +115,66 @@ def _leaves(state: Any) -> list[Handle]:
     return [] if state is None else [state]
 
 
-def update_nodes(
-    update: Update, weight: Entry, grad: Entry, numbers: list[Any]
-) -> tuple[list[Node], list[Entry]]:
-    """New variables for a weight's states, and the new values of the weight and of those."""
-    op, cast = OPERATORS[update.rule.operator], OPERATORS["Cast"]
-    states = [variable(name) for name in op.state]
-    master = [] if update.narrow_dtype is None else [variable("weight32")]
-    if master:
-        weight, grad = Entry(master[0]), Entry(Node(cast, [grad], cast.parse({"dtype": "float32"})))
-    attrs = op.parse({**dict(update.rule.settings), **dict.fromkeys(update.numbers, 0)})
-    ordered = {name: attrs[name] for name in update.numbers}
-    given = {**attrs, **with_slots(op, ordered, numbers)}
-    node = Node(op, [weight, grad, *map(Entry, states)], given)
-    results = [Entry(node, output) for output in range(1 + len(states))]
-    if master:
-        results.insert(0, Entry(Node(cast, results[:1], {"dtype": update.narrow_dtype})))
-    return master + states, results
-
-
-_programs: BoundedCache[tuple[Update, ...], Program] = BoundedCache(128)
-
-
-def _program(updates: tuple[Update, ...]) -> Program:
-    """Takes each weight, its gradient and its states in turn."""
-    if (known := _programs.get(updates)) is not None:
-        return known
-    inputs: list[Node] = []
-    outputs: list[Entry] = []
-    written: list[int] = []
-    slots: list[Any] = []
-    for update in updates:
-        weight, grad = variable("weight"), variable("grad")
-        states, results = update_nodes(update, Entry(weight), Entry(grad), slots)
-        written += [len(inputs), *range(len(inputs) + 2, len(inputs) + 2 + len(states))]
-        inputs += [weight, grad, *states]
-        outputs += results
-    return _programs.add(updates, Program(Graph(outputs, inputs), written, donate_from=0))
-
-
 class FusedOptimizer(Optimizer):
-    """A subclass defines `_rule` and `_numbers`."""
+    """A subclass defines `_rule`, and `_states` or `create_state`."""
 
-    def _rule(self, state: Any) -> Rule:
-        """The operator that updates a weight with this state."""
+    _states = 0
+    """How many arrays of zeros, in the weight's shape and storage, the state starts as."""
+
+    def _rule(self, turn: Turn) -> Rule:
         raise NotImplementedError
 
-    def _numbers(self, count: int, lr: float, wd: float, state: Any) -> dict[str, float]:
-        """The operator's runtime attributes, at a weight's `count`th update."""
-        raise NotImplementedError
-
-    def _common(self, lr: float, wd: float) -> dict[str, float]:
+    def _common(self, turn: Turn, **more: float) -> dict[str, float]:
         clip = -1.0 if self.clip_gradient is None else self.clip_gradient
-        return {"lr": lr, "wd": wd, "rescale_grad": self.rescale_grad, "clip_gradient": clip}
+        return {
+            "lr": turn.lr,
+            "wd": turn.wd,
+            "rescale_grad": self.rescale_grad,
+            "clip_gradient": clip,
+            **more,
+        }
 
-    def _zeros_like(self, weight: NDArray) -> Any:
-        return zeros(weight.shape, weight.context, weight.dtype, stype=weight.stype)
+    def create_state(self, index: Any, weight: NDArray) -> Any:
+        states = tuple(
+            zeros(weight.shape, weight.context, weight.dtype, weight.stype) for _ in range(self._states)
+        )
+        return states if len(states) > 1 else next(iter(states), None)
+
+    def _plan(
+        self,
+        keys: Sequence[Any],
+        weights: Sequence[Any],
+        grad_stypes: Sequence[str],
+        states: Sequence[Any],
+        mixed: bool,
+    ) -> Plan:
+        counts, mixed = self._index_update_count, mixed and self.multi_precision
+        recipe, numbers = [], list[float]()
+        rows = zip(keys, weights, grad_stypes, states, self._get_lrs(keys), self._get_wds(keys), strict=True)
+        for key, weight, stype, state, lr, wd in rows:
+            master = mixed and self._has_master_copy(weight)
+            rule = self._rule(Turn(key, counts[key], lr, wd, state[1] if master else state, stype))
+            recipe.append((rule.operator, rule.settings, tuple(rule.numbers), master))
+            numbers += rule.numbers.values()
+        return Plan(_PerWeight(recipe), numbers, _leaves(states))
 
     @contextmanager
     def _planning(
-        self, indices: Sequence[Any], weights: Sequence[Any], states: Sequence[Any], mixed: bool
+        self,
+        keys: Sequence[Any],
+        weights: Sequence[Any],
+        grad_stypes: Sequence[str],
+        states: Sequence[Any],
+        mixed: bool = True,
     ) -> Iterator[Plan]:
-        """Count an update of these weights, unless the `with` block fails, and work out its plan."""
-        before = self.num_update, self._index_update_count.copy()
+        """Count an update of these weights and plan it. If the `with` block fails, it never happened."""
+        before = {**vars(self), "_index_update_count": self._index_update_count.copy()}
         recording, modes.recording = modes.recording, False
         try:
-            self._update_count(list(indices))
-            counts, mixed = self._index_update_count, mixed and self.multi_precision
-            updates, numbers = [], list[float]()
-            rates = zip(self._get_lrs(indices), self._get_wds(indices), strict=True)
-            for index, weight, state, (lr, wd) in zip(indices, weights, states, rates, strict=True):
-                narrow = spec_of(weight).dtype if mixed and self._has_master_copy(weight) else None
-                inner = state if narrow is None else state[1]
-                own = self._numbers(counts[index], lr, wd, inner)
-                updates.append(Update(self._rule(inner), tuple(own), narrow))
-                numbers += own.values()
-            yield Plan(tuple(updates), numbers, [_leaves(state) for state in states])
+            self._update_count(list(keys))
+            yield self._plan(keys, weights, grad_stypes, states, mixed)
         except Exception:
-            self.num_update, self._index_update_count = before
+            vars(self).update(before)
             raise
         finally:
             modes.recording = recording
@@ -133,10 +182,8 @@ class FusedOptimizer(Optimizer):
     def _apply(self, index: Any, weight: Any, grad: Any, state: Any, mixed: bool) -> None:
         if not isinstance(index, list | tuple):
             index, weight, grad, state = [index], [weight], [grad], [state]
-        with self._planning(index, weight, state, mixed) as plan:
-            groups = zip(weight, grad, plan.states, strict=True)
-            inputs = [each for w, g, states in groups for each in (w, g, *states)]
-            invoke(_program(plan.updates), inputs, plan.numbers)
+        with self._planning(index, weight, [each._cell.spec.stype for each in grad], state, mixed) as plan:
+            apply_plan(plan, weight, grad)
 
     def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         """Update a weight and its state in place. Given lists, update all of them in one call."""

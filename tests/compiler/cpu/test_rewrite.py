@@ -47,10 +47,10 @@ def random_convolution(seed):
     rank = rng.choice([1, 2, 2, 2, 3])
     kernel, strides, dilation = (tuple(map(int, rng.randint(1, top, rank))) for top in (4, 4, 3))
     padding = tuple(map(int, rng.randint(0, 3, rank)))
-    channels, filters, groups = [(3, 4, 1), (20, 6, 1), (16, 40, 1), (6, 6, 6), (4, 8, 4), (6, 4, 2)][
+    channels, filters, groups = [(3, 4, 1), (20, 6, 1), (48, 40, 1), (6, 6, 6), (4, 8, 4), (6, 4, 2)][
         seed % 6
     ]
-    spare = rng.randint(0, 3, rank) + (0 if seed // 6 % 2 else 4 * np.array(strides))
+    spare = rng.randint(0, 3, rank) + (0 if seed // 6 % 2 else 5 * np.array(strides))
     sizes = [(k - 1) * d + 1 + int(extra) for k, d, extra in zip(kernel, dilation, spare, strict=True)]
     last = seed % 7 == 3
     layout = f"N{'DHW'[-rank:]}C" if last else None

@@ -1,0 +1,267 @@
+"""Sparse arrays as JAX pytrees.
+
+XLA needs fixed sizes, so each has a capacity, and is padded with zeros at an index just past the
+end. Scatters drop that index; -1 would write to the last row.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+
+def rounded_capacity(count: int) -> int:
+    """A power of two, so that arrays of similar sizes share their compiled programs."""
+    return 1 << max(count - 1, 7).bit_length()
+
+
+def _padded(array: np.ndarray, capacity: int, fill: int) -> np.ndarray:
+    return np.pad(array, [(0, capacity - len(array))] + [(0, 0)] * (array.ndim - 1), constant_values=fill)
+
+
+class Sparse:
+    """What both formats have."""
+
+    stype: ClassVar[str]
+    values: Any
+    shape: tuple[int, ...]
+
+    @property
+    def dtype(self) -> Any:
+        return self.values.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def capacity(self) -> int:
+        return self.values.shape[0]
+
+    def with_values(self, values: Array) -> Self:
+        """The same positions with other values, which must be zero in the padding."""
+        return replace(self, values=values)  # type: ignore[type-var]
+
+    def masked(self, values: Array) -> Self:
+        """`with_values`, for values that may be anything in the padding."""
+        raise NotImplementedError
+
+    def todense(self) -> Array:
+        raise NotImplementedError
+
+    def to_numpy(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def stored(self) -> tuple[np.ndarray, ...]:
+        """The arguments of `from_numpy`: NumPy copies of the indices and values, without padding."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_numpy(cls, *parts: Any) -> Self:
+        raise NotImplementedError
+
+    def compact(self) -> Self:
+        """The same array on the host, with no more capacity than it needs."""
+        return self.from_numpy(*self.stored(), self.shape)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class RowSparse(Sparse):
+    """An array whose rows are zero, but for `values[i]` in row `indices[i]`.
+
+    `indices` are sorted, unique, and padded with the number of rows. They are None if every row is
+    stored, which lets a row be found without a search.
+    """
+
+    stype: ClassVar[str] = "row_sparse"
+    indices: Any
+    values: Any
+    shape: tuple[int, ...] = field(metadata={"static": True})
+
+    @classmethod
+    def whole(cls, values: Any) -> RowSparse:
+        """Every row of a dense array."""
+        return cls(None, values, tuple(values.shape))
+
+    @classmethod
+    def from_numpy(cls, *parts: Any) -> RowSparse:
+        """From sorted unique ids, their rows and the shape."""
+        indices, values, shape = parts
+        if len(indices) == shape[0]:
+            return cls.whole(values)
+        capacity = rounded_capacity(len(indices))
+        return cls(_padded(indices.astype("int32"), capacity, shape[0]), _padded(values, capacity, 0), shape)
+
+    @classmethod
+    def from_rows(cls, ids: Array, rows: Array, num_rows: int, capacity: int | None = None) -> RowSparse:
+        """Sum the rows that have equal ids. Ids may come in any order; those out of range are dropped."""
+        ids = ids.reshape(-1).astype("int32")
+        ids = jnp.where((ids < 0) | (ids > num_rows), num_rows, ids)
+        shape = (num_rows, *rows.shape[1:])
+        if ids.size == 0:
+            return jax.tree.map(jnp.asarray, cls.empty(shape, rows.dtype))
+        unique = unique_ids(ids, num_rows, capacity or min(ids.size, num_rows))
+        places = jnp.where(ids < num_rows, jnp.searchsorted(unique, ids), len(unique))
+        return cls(unique, jax.ops.segment_sum(rows, places, len(unique)), shape)
+
+    @classmethod
+    def from_dense(cls, dense: Array) -> RowSparse:
+        """The rows that are not all zero."""
+        count = dense.shape[0]
+        (ids,) = jnp.nonzero((dense != 0).reshape(count, -1).any(1), size=count, fill_value=count)
+        return cls(ids.astype("int32"), dense.at[ids].get(mode="fill", fill_value=0), dense.shape)
+
+    @classmethod
+    def empty(cls, shape: tuple[int, ...], dtype: Any) -> RowSparse:
+        return cls.from_numpy(np.zeros(0, "int32"), np.zeros((0, *shape[1:]), dtype), shape)
+
+    @classmethod
+    def total(cls, terms: Sequence[RowSparse], capacity: int | None = None) -> RowSparse:
+        """The sum of arrays of one shape."""
+        ids, rows = (jnp.concatenate(each) for each in zip(*((t.ids, t.values) for t in terms), strict=True))
+        return cls.from_rows(ids, rows, terms[0].shape[0], capacity)
+
+    @property
+    def ids(self) -> Array:
+        """`indices`, spelled out."""
+        return jnp.arange(self.shape[0], dtype="int32") if self.indices is None else self.indices
+
+    def rows_at(self, ids: Array) -> Array:
+        """The rows with these ids. One that is not stored is zero."""
+        places = ids
+        if self.indices is not None:
+            found = jnp.minimum(jnp.searchsorted(self.indices, ids), self.capacity - 1)
+            places = jnp.where(self.indices[found] == ids, found, self.capacity)
+        return self.values.at[places].get(mode="fill", fill_value=0)
+
+    def masked(self, values: Array) -> RowSparse:
+        if self.indices is not None:
+            real = jnp.expand_dims(self.indices < self.shape[0], range(1, values.ndim))
+            values = jnp.where(real, values, 0)
+        return RowSparse(self.indices, values, (self.shape[0], *values.shape[1:]))
+
+    def todense(self) -> Array:
+        if self.indices is None:
+            return self.values
+        return jnp.zeros(self.shape, self.dtype).at[self.indices].set(self.values, mode="drop")
+
+    def stored(self) -> tuple[np.ndarray, ...]:
+        if self.indices is None:
+            return np.arange(self.shape[0]), np.array(self.values)
+        indices = np.array(self.indices)
+        count = np.searchsorted(indices, self.shape[0])
+        return indices[:count], np.array(np.asarray(self.values)[:count])
+
+    def to_numpy(self) -> np.ndarray:
+        indices, values = self.stored()
+        if self.indices is None:
+            return values
+        dense = np.zeros(self.shape, self.dtype)
+        dense[indices] = values
+        return dense
+
+
+def unique_ids(ids: Array, num_rows: int, capacity: int) -> Array:
+    """The distinct ids in order, padded with `num_rows`."""
+    # XLA has a fast sort only for a lone array, so `jnp.unique(return_inverse=True)` is slower.
+    ordered = lax.sort(ids, is_stable=False)
+    ranks = jnp.cumsum(ordered != jnp.concatenate([ordered[:1], ordered[:-1]]), dtype="int32")
+    return jnp.full(capacity, num_rows, "int32").at[ranks].set(ordered, mode="drop")
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class CSR(Sparse):
+    """A matrix that is zero, but for `values[i]` at `(rows[i], columns[i])`, in row-major order.
+
+    Each entry has its row, as segment operations need it. The padding is at `(shape[0], shape[1])`.
+    """
+
+    stype: ClassVar[str] = "csr"
+    rows: Any
+    columns: Any
+    values: Any
+    shape: tuple[int, ...] = field(metadata={"static": True})
+
+    @classmethod
+    def from_numpy(cls, *parts: Any) -> CSR:
+        """From the rows, columns and values of entries in row-major order, and the shape."""
+        rows, columns, values, shape = parts
+        capacity = rounded_capacity(len(values))
+        return cls(
+            _padded(rows.astype("int32"), capacity, shape[0]),
+            _padded(columns.astype("int32"), capacity, shape[1]),
+            _padded(values, capacity, 0),
+            shape,
+        )
+
+    @classmethod
+    def from_entries(cls, rows: Array, columns: Array, values: Array, shape: tuple[int, ...]) -> CSR:
+        """Sum entries that come in any order. Those outside the shape are dropped."""
+        inside = (rows >= 0) & (rows < shape[0]) & (columns >= 0) & (columns < shape[1])
+        keys = jnp.where(inside, rows, shape[0]), jnp.where(inside, columns, shape[1])
+        rows, columns, values = lax.sort((*keys, jnp.where(inside, values, 0)), num_keys=2)
+        new = (jnp.diff(rows, prepend=rows[:1]) != 0) | (jnp.diff(columns, prepend=columns[:1]) != 0)
+        ranks, capacity = jnp.cumsum(new, dtype="int32"), len(values)
+        return cls(
+            jnp.full(capacity, shape[0], "int32").at[ranks].set(rows.astype("int32")),
+            jnp.full(capacity, shape[1], "int32").at[ranks].set(columns.astype("int32")),
+            jax.ops.segment_sum(values, ranks, capacity),
+            shape,
+        )
+
+    @classmethod
+    def from_dense(cls, dense: Array, stored: Array | None = None) -> CSR:
+        """The entries where `stored` is true: by default, those that are not zero."""
+        if dense.ndim != 2:
+            raise ValueError(f"a csr array is a matrix, and cannot have {dense.ndim} axes")
+        chosen = dense != 0 if stored is None else stored
+        rows, columns = jnp.nonzero(chosen, size=math.prod(dense.shape), fill_value=dense.shape)
+        values = dense.at[rows, columns].get(mode="fill", fill_value=0)
+        return cls(rows.astype("int32"), columns.astype("int32"), values, dense.shape)
+
+    @classmethod
+    def empty(cls, shape: tuple[int, ...], dtype: Any) -> CSR:
+        return cls.from_numpy(np.zeros(0, "int32"), np.zeros(0, "int32"), np.zeros(0, dtype), shape)
+
+    def masked(self, values: Array) -> CSR:
+        return self.with_values(jnp.where(self.rows < self.shape[0], values, 0))
+
+    def todense(self) -> Array:
+        return jnp.zeros(self.shape, self.dtype).at[self.rows, self.columns].set(self.values, mode="drop")
+
+    def stored(self) -> tuple[np.ndarray, ...]:
+        count = np.searchsorted(np.asarray(self.rows), self.shape[0])
+        return tuple(np.array(np.asarray(part)[:count]) for part in (self.rows, self.columns, self.values))
+
+    def to_numpy(self) -> np.ndarray:
+        rows, columns, values = self.stored()
+        dense = np.zeros(self.shape, self.dtype)
+        dense[rows, columns] = values
+        return dense
+
+
+FORMATS: dict[str, Any] = {"row_sparse": RowSparse, "csr": CSR}
+
+
+def stype_of(value: Any) -> str:
+    return value.stype if isinstance(value, Sparse) else "default"
+
+
+def dense(value: Any) -> Any:
+    return value.todense() if isinstance(value, Sparse) else value
+
+
+def converted(value: Any, stype: str) -> Any:
+    """`value` in a storage type."""
+    if stype_of(value) == stype:
+        return value
+    return dense(value) if stype == "default" else FORMATS[stype].from_dense(dense(value))

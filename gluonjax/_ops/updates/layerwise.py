@@ -1,0 +1,189 @@
+"""Update rules, and clipping, that go by the norms of whole arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from gluonjax._core.dtypes import FLOAT32, accumulator
+from gluonjax._core.sparse import Sparse
+from gluonjax._ops.attributes import Real
+from gluonjax._ops.facts import Attrs, Facts, same_shape, shape_of_first, tie_dtypes, tie_shapes
+from gluonjax._ops.table import operator
+from gluonjax._ops.updates.adaptive import moments
+from gluonjax._ops.updates.common import clipped, if_asked, update_rule, with_sparse_inputs
+from gluonjax._ops.updates.momentum import sgd_mom_update
+
+
+def _squares(array: Any) -> Array:
+    values = array.values if isinstance(array, Sparse) else array
+    return jnp.square(values.astype(accumulator(values.dtype))).sum()
+
+
+def _norm(array: Array) -> Array:
+    return jnp.sqrt(_squares(array))
+
+
+@operator("_lars_update", state=("mom",), shape=same_shape, sparse=True)
+def lars_update(
+    weight: Any,
+    grad: Any,
+    mom: Any,
+    *,
+    lr: Real,
+    momentum: Real = 0.0,
+    eta: Real = 0.001,
+    eps: Real = 0.0,
+    wd: Real = 0.0,
+    rescale_grad: Real = 1.0,
+    clip_gradient: Real = -1.0,
+    lazy_update: bool = True,
+) -> list[Any]:
+    """SGD with the rate scaled by eta * |weight| / (|grad| + wd * |weight| + eps)."""
+    size, slope = _norm(weight), jnp.abs(rescale_grad) * _norm(grad)
+    trust = jnp.where((size > 0) & (slope > 0), eta * size / (slope + wd * size + eps), 1)
+    scaling = {"wd": wd, "rescale_grad": rescale_grad, "clip_gradient": clip_gradient}
+    update = with_sparse_inputs(sgd_mom_update, if_asked)
+    return update(weight, grad, mom, lr=lr * trust, momentum=momentum, lazy_update=lazy_update, **scaling)
+
+
+@operator("lamb_update_phase1", state=("mean", "var"), shape=same_shape)
+def lamb_direction(
+    weight: Array,
+    grad: Array,
+    mean: Array,
+    var: Array,
+    *,
+    beta1: Real = 0.9,
+    beta2: Real = 0.999,
+    epsilon: Real = 1e-6,
+    t: Real,
+    bias_correction: bool = True,
+    wd: Real,
+    rescale_grad: Real = 1.0,
+    clip_gradient: Real = -1.0,
+) -> list[Array]:
+    """The direction of LAMB's `t`th step: Adam's, and the decay."""
+    mean, var = moments(mean, var, clipped(rescale_grad * grad, clip_gradient), beta1, beta2)
+    first, second = (mean / (1 - beta1**t), var / (1 - beta2**t)) if bias_correction else (mean, var)
+    return [first / (jnp.sqrt(second) + epsilon) + wd * weight, mean, var]
+
+
+@operator("lamb_update_phase2", shape=shape_of_first)
+def lamb_step(
+    weight: Array,
+    g: Array,
+    r1: Array,
+    r2: Array,
+    *,
+    lr: Real,
+    lower_bound: Real = -1.0,
+    upper_bound: Real = -1.0,
+) -> Array:
+    """A step along `g` of lr * r1 / r2, where r1 is the weight's norm, bounded, and r2 is g's."""
+    size = jnp.maximum(r1.reshape(()), lower_bound)
+    size, length = jnp.where(upper_bound >= 0, jnp.minimum(size, upper_bound), size), r2.reshape(())
+    return weight - lr * jnp.where((size == 0) | (length == 0), 1, size / length) * g
+
+
+def _wide_after(count: int, narrow_output: bool) -> Any:
+    def rule(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+        tie_dtypes([*inputs[:count], *(outputs if narrow_output else ())])
+        for fact in (*inputs[count:], *(() if narrow_output else outputs)):
+            fact.has_dtype(FLOAT32)
+
+    return rule
+
+
+@operator("mp_lamb_update_phase1", state=("mean", "var"), shape=same_shape, dtype=_wide_after(2, False))
+def mp_lamb_direction(
+    weight: Array,
+    grad: Array,
+    mean: Array,
+    var: Array,
+    weight32: Array,
+    *,
+    beta1: Real = 0.9,
+    beta2: Real = 0.999,
+    epsilon: Real = 1e-6,
+    t: Real,
+    bias_correction: bool = True,
+    wd: Real,
+    rescale_grad: Real = 1.0,
+    clip_gradient: Real = -1.0,
+) -> list[Array]:
+    """`lamb_update_phase1` for `weight32`, a float32 copy of a 16-bit weight."""
+    rates = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon, "t": t, "wd": wd}
+    scaling = {"rescale_grad": rescale_grad, "clip_gradient": clip_gradient}
+    return lamb_direction(weight32, grad, mean, var, bias_correction=bias_correction, **rates, **scaling)
+
+
+@operator("mp_lamb_update_phase2", state=("weight32",), shape=shape_of_first, dtype=_wide_after(1, True))
+def mp_lamb_step(
+    weight: Array,
+    g: Array,
+    r1: Array,
+    r2: Array,
+    weight32: Array,
+    *,
+    lr: Real,
+    lower_bound: Real = -1.0,
+    upper_bound: Real = -1.0,
+) -> list[Array]:
+    """`lamb_update_phase2` on `weight32`, a float32 copy of a 16-bit weight."""
+    return [lamb_step(weight32, g, r1, r2, lr=lr, lower_bound=lower_bound, upper_bound=upper_bound)] * 2
+
+
+@update_rule("_lamb_update", state=("mean", "var"))
+def lamb_update(
+    weight: Array,
+    grad: Array,
+    mean: Array,
+    var: Array,
+    *,
+    lr: Real,
+    beta1: Real = 0.9,
+    beta2: Real = 0.999,
+    epsilon: Real = 1e-6,
+    t: Real,
+    bias_correction: bool = True,
+    lower_bound: Real = -1.0,
+    upper_bound: Real = -1.0,
+    wd: Real = 0.0,
+    rescale_grad: Real = 1.0,
+    clip_gradient: Real = -1.0,
+) -> list[Array]:
+    """Both phases of LAMB."""
+    rates = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon, "t": t, "wd": wd}
+    scaling = {"rescale_grad": rescale_grad, "clip_gradient": clip_gradient}
+    g, *states = lamb_direction(weight, grad, mean, var, bias_correction=bias_correction, **rates, **scaling)
+    bounds = {"lower_bound": lower_bound, "upper_bound": upper_bound}
+    return [lamb_step(weight, g, _norm(weight), _norm(g), lr=lr, **bounds), *states]
+
+
+def _each_like_its_input(tie: Callable[[Facts], None]) -> Any:
+    def rule(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+        for pair in zip(inputs, outputs[1:], strict=True):
+            tie(pair)
+        if tie is tie_shapes:
+            outputs[0].has_shape((1,))
+        elif inputs[0].dtype is not None:
+            outputs[0].has_dtype(accumulator(inputs[0].dtype))
+
+    return rule
+
+
+@operator(
+    "_clip_by_global_norm",
+    outputs=lambda attrs: attrs["count"] + 1,
+    shape=_each_like_its_input(tie_shapes),
+    dtype=_each_like_its_input(tie_dtypes),
+    sparse=True,
+)
+def clip_by_global_norm(*arrays: Any, count: int, max_norm: Real) -> list[Any]:
+    """The L2 norm of all arrays together, then each, scaled so that it is at most `max_norm`."""
+    norm = jnp.sqrt(sum(map(_squares, arrays)))
+    scale = jnp.minimum(max_norm / (norm + 1e-8), 1)
+    scaled = (a.masked(a.values * scale) if isinstance(a, Sparse) else a * scale for a in arrays)
+    return [norm.reshape(1), *scaled]

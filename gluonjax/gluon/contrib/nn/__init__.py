@@ -1,0 +1,3 @@
+"""MXNet's contributed layers."""
+
+from gluonjax.gluon.contrib.nn.basic_layers import *  # noqa: F403

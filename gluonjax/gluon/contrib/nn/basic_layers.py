@@ -1,0 +1,37 @@
+"""Contributed layers, under MXNet's module path."""
+
+from typing import Any
+
+from gluonjax import ndarray
+from gluonjax.gluon._tracing import context_of
+from gluonjax.gluon.block import Block
+
+__all__ = ["SparseEmbedding"]
+
+
+class SparseEmbedding(Block):
+    """An embedding whose weight is row_sparse, as well as its gradient. It needs a Trainer to run.
+
+    `nn.Embedding(sparse_grad=True)` trains as fast, and can be hybridized.
+    """
+
+    def __init__(
+        self,
+        input_dim: int,
+        output_dim: int,
+        dtype: Any = "float32",
+        weight_initializer: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._kwargs = {"input_dim": input_dim, "output_dim": output_dim, "dtype": dtype, "sparse_grad": True}
+        storage = {"stype": "row_sparse", "grad_stype": "row_sparse"}
+        shape = (input_dim, output_dim)
+        self.weight = self.params.get("weight", shape=shape, init=weight_initializer, dtype=dtype, **storage)
+
+    def forward(self, x: Any) -> Any:
+        self.weight._check_row_access()
+        return ndarray.Embedding(x, self.weight._value(context_of([x])), **self._kwargs)
+
+    def __repr__(self) -> str:
+        return "{0}({input_dim} -> {output_dim}, {dtype})".format(type(self).__name__, **self._kwargs)
