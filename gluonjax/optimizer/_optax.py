@@ -24,7 +24,7 @@ from gluonjax.optimizer._fused import FusedOptimizer, Plan
 
 
 def is_transformation(candidate: Any) -> bool:
-    return isinstance(candidate, tuple) and hasattr(candidate, "init") and hasattr(candidate, "update")
+    return hasattr(candidate, "init") and hasattr(candidate, "update")
 
 
 def takes_sparse_gradients(transformation: Any) -> bool:

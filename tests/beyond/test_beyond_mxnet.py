@@ -161,7 +161,22 @@ def test_gradient_penalty_through_a_convolution():
     close(conv.weight.grad(), np.broadcast_to(2 * 16 * w.sum(axis=0, keepdims=True), w.shape))
 
 
-# Export, import and resuming.
+# Row-sparse gradients.
+
+
+def test_sparse_gradients_accumulate():
+    """MXNet: a sparse embedding refuses grad_req='add'."""
+    table = nn.Embedding(6, 2, sparse_grad=True)
+    table.initialize()
+    table.weight.grad_req = "add"
+    for ids in [1, 2], [2, 4]:
+        with autograd.record():
+            out = table(nd.array(ids))
+        out.backward()
+    grad = table.weight.grad()
+    close(grad, np.outer([0, 1, 2, 0, 1, 0], [1, 1]))
+    assert grad.stype == "row_sparse"
+    assert grad.indices.asnumpy().tolist() == [1, 2, 4]
 
 
 # Keep this one last.

@@ -17,7 +17,10 @@ class Pairs(gluon.HybridBlock):
     def __init__(self, rows, sparse=True):
         super().__init__(prefix="pairs_")
         with self.name_scope():
-            self.table, self.head = nn.Embedding(rows, WIDTH, sparse_grad=sparse), nn.Dense(1, in_units=WIDTH)
+            self.table, self.head = (
+                nn.Embedding(rows, WIDTH, sparse_grad=sparse),
+                nn.Dense(1, in_units=WIDTH, use_bias=False),
+            )
 
     def hybrid_forward(self, F, a, b):
         return self.head(F.tanh(self.table(a) * self.table(b).sum(axis=1))) ** 2
@@ -115,7 +118,7 @@ def test_accumulating_and_clipping_stay_sparse(programs, rng):
             rows.backward()
         norm = gluon.utils.clip_global_norm([table.weight.grad()], 1)
         assert table.weight.grad().indices.asnumpy().tolist() == np.flatnonzero(expected).tolist()
-        assert_close(table.weight.grad().data[:, 0] * norm, expected[expected > 0])
+        assert_close(table.weight.grad().data.asnumpy()[:, 0] * norm, expected[expected > 0])
     assert len(programs) == count < 20
     assert max(map(allocated, programs)) < ROWS * WIDTH * 4 / 100
 

@@ -33,7 +33,7 @@ def by_optimizer(weight, grad, history, wd):
 
 
 @pytest.mark.parametrize("update", [by_operator, by_optimizer])
-@pytest.mark.parametrize("stypes", itertools.product(STYPES, repeat=3), ids="-".join)
+@pytest.mark.parametrize("stypes", list(itertools.product(STYPES, repeat=3)), ids="-".join)
 def test_every_combination(update, stypes):
     weight_stype, grad_stype, state_stype = stypes
     for wd in (0, 0.25):

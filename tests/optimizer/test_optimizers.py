@@ -11,7 +11,10 @@ from gluonjax.gluon import nn
 from tests.support import assert_close, rand, stack, train_step, weights
 
 MOMENTUM = {"sgd", "nag", "lars", "lbsgd", "dcasgd"}
-NAMES = "adadelta adagrad adam adamax adamw dcasgd ftml ftrl groupadagrad lamb lars lbsgd nadam nag rmsprop sgd signum".split()  # noqa: SIM905
+NAMES = sorted(
+    set(mx.optimizer.Optimizer.opt_registry)
+    & {name.lower() for name in mx.optimizer.__all__} - {"sgld", "test", "ccsgd"}
+)
 LAZY = {"adagrad", "adam", "groupadagrad", "lars", "sgd"}
 
 

@@ -8,6 +8,65 @@ from kit import Out, backprop, case, descend, fill, raises, rand, stack, weights
 STRESS = {"learning_rate": 0.1, "wd": 0.3, "rescale_grad": 0.5, "clip_gradient": 0.4}
 
 
+def variants(rng, name, *extras):
+    """Four steps with the defaults, then with STRESS plus each of `extras`."""
+    out = {}
+    for options in [{}, *({**STRESS, **extra} for extra in extras or [{}])]:
+        label = " ".join([name, *(f"{k}={v}" for k, v in options.items() if k not in STRESS)]) + (
+            " stressed" if options else ""
+        )
+        gradients = [rand(rng, 2, 3, lo=-2, hi=2) for _ in range(4)]
+        out[label] = descend(mx.optimizer.create(name, **options), rand(rng, 2, 3), gradients)
+    return out
+
+
+@case
+def sgd_family(rng):
+    return (
+        variants(rng, "sgd", {}, {"momentum": 0.9})
+        | variants(rng, "nag", {}, {"momentum": 0.9})
+        | variants(rng, "signum", {"momentum": 0.0}, {"wd_lh": 0.2})
+        | variants(rng, "dcasgd", {"lamda": 0.5})
+    )
+
+
+@case
+def adam_family(rng):
+    return (
+        variants(rng, "adam", {}, {"beta1": 0.5, "beta2": 0.8, "epsilon": 0.1})
+        | variants(rng, "adamax", {"beta2": 0.7})
+        | variants(rng, "nadam", {"schedule_decay": 0.5, "epsilon": 0.1})
+        | variants(rng, "ftml", {"epsilon": 0.1})
+    )
+
+
+@case
+def adaptive_family(rng):
+    return (
+        variants(rng, "adagrad", {"eps": 0.1})
+        | variants(rng, "adadelta", {"rho": 0.5, "epsilon": 0.1})
+        | variants(
+            rng,
+            "rmsprop",
+            {"epsilon": 0.1},
+            {"centered": True, "gamma2": 0.5, "epsilon": 0.1},
+            {"clip_weights": 0.5},
+        )
+        | variants(rng, "ftrl", {"lamda1": 0.3, "beta": 0.5})
+    )
+
+
+@case
+def layerwise_family(rng):
+    out = variants(rng, "lamb", {}, {"bias_correction": False, "lower_bound": 2.0}, {"upper_bound": 0.5})
+    for name in ("fc_weight", "fc_bias"):
+        lars = mx.optimizer.create(
+            "lars", momentum=0.9, eta=0.5, learning_rate=0.1, wd=0.1, param_idx2name={0: name}
+        )
+        out[f"lars {name}"] = descend(lars, rand(rng, 2, 3), [rand(rng, 2, 3) for _ in range(3)])
+    return out
+
+
 @case
 def schedulers(rng):
     ls = mx.lr_scheduler
@@ -73,6 +132,28 @@ def multipliers(rng):
     optimizer.set_lr_mult({"b_weight": 3.0})
     for index, name in names.items():
         out[f"by name: {name}"] = descend(optimizer, mx.nd.ones(1), [mx.nd.zeros(1)], index)
+    return out
+
+
+@case
+def multi_precision(rng):
+    out = {}
+    for name, options in {
+        "sgd": {"momentum": 0.5},
+        "nag": {"momentum": 0.5},
+        "adam": {},
+        "adagrad": {},
+    }.items():
+        optimizer = mx.optimizer.create(
+            name, learning_rate=1e-3 if name != "adagrad" else 0.02, multi_precision=True, **options
+        )
+        # float16 is spaced 2**-3 apart here, so single updates vanish unless a float32 copy collects them.
+        weight = mx.nd.full((2,), 200, dtype="float16")
+        descend(optimizer, weight, [mx.nd.ones(2, dtype="float16")] * 160)
+        out[name] = (weight - 200).astype("float32")
+    weight = mx.nd.full((2,), 200, dtype="float16")
+    descend(mx.optimizer.SGD(learning_rate=1e-3), weight, [mx.nd.ones(2, dtype="float16")] * 160)
+    out["without it"] = (weight - 200).astype("float32")
     return out
 
 

@@ -62,3 +62,26 @@ def conv_net_with_batchnorm(rng):
         return {"curve": curve, "prediction": net(x[:3]), "statistics": weights(net[5])}
 
     return in_both_modes(train, rng)
+
+
+@case(slack=10)
+def sparse_matrix_factorisation(rng):
+    class Factors(mx.gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.users = mx.gluon.nn.Embedding(30, 3, sparse_grad=True)
+            self.items = mx.gluon.nn.Embedding(12, 3, sparse_grad=True)
+
+        def hybrid_forward(self, F, user, item):
+            return F.sum(self.users(user) * self.items(item), axis=1)
+
+    def train(hybrid):
+        user, item, rating = ints(rng, 24, 4, 10), ints(rng, 12, 4, 10), rand(rng, 4, 10, lo=0, hi=2)
+        net = fill(Factors(), rng)
+        net.hybridize(hybrid)
+        loss = mx.gluon.loss.L2Loss()
+        trainer = mx.gluon.Trainer(net.collect_params(), "adagrad", {"learning_rate": 0.2})
+        curve = fit(trainer, lambda t: loss(net(user[t % 4], item[t % 4]), rating[t % 4]), 10)
+        return {"curve": curve, "factors": weights(net)}
+
+    return in_both_modes(train, rng)
