@@ -15,7 +15,7 @@ from gluonjax._ops import OPERATORS
 from gluonjax._ops.slicing import ARRAY
 from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.dispatch import invoke, is_traced
-from gluonjax._runtime.handle import Handle, is_symbolic, shape_of, spec_of
+from gluonjax._runtime.handle import Handle, is_symbolic, shape_of, spec_of, to_numpy
 from gluonjax._runtime.tracing import stand_in
 from gluonjax._runtime.views import view
 
@@ -121,6 +121,8 @@ def select(key: Key, shape: Shape) -> Selection:
 
 
 def _check_indices(indices: Any, axis: int, size: int) -> None:
+    if isinstance(indices, Handle) and not is_traced(indices):
+        indices = to_numpy(indices).astype("int64")
     if isinstance(indices, np.ndarray) and indices.size:
         for extreme in (indices.min(), indices.max()):
             if not -size <= extreme < size:

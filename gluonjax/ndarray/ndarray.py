@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any, ClassVar
 
 import numpy as np
@@ -104,6 +105,15 @@ class NDArray(ArrayMethods):
             assign(self, value.astype(self.dtype, copy=False))
         else:
             set_item(self, parsed, self._beside(value) if isinstance(value, NDArray) else value)
+
+    def slice_assign(self, rhs: Any, begin: Any, end: Any, step: Any) -> NDArray:
+        """`self[begin[0]:end[0]:step[0], ...] = rhs`. Returns the array."""
+        self[tuple(slice(*bounds) for bounds in zip_longest(begin, end, step))] = rhs
+        return self
+
+    def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> NDArray:
+        """`slice_assign`, of a number."""
+        return self.slice_assign(value, begin, end, step)
 
     def _beside(self, other: NDArray) -> NDArray:
         return other if is_traced(self, other) else other.as_in_context(self.context)

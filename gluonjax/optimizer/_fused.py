@@ -125,7 +125,7 @@ class FusedOptimizer(Optimizer):
         raise NotImplementedError
 
     def _common(self, turn: Turn, **more: float) -> dict[str, float]:
-        clip = -1.0 if self.clip_gradient is None else self.clip_gradient
+        clip = self.clip_gradient or -1.0
         return {
             "lr": turn.lr,
             "wd": turn.wd,

@@ -62,7 +62,13 @@ def test_wide_values_survive_views_and_writes(dtype):
     assert x.asnumpy().tolist() == [[big, big - 2], [big, big]]
 
 
-@pytest.mark.parametrize("key", [(0, 0, 0, 0), (..., ...), 3, (0, -5), [0, 3]])
+def test_slice_assign():
+    x = nd.zeros((2, 3))
+    assert x.slice_assign(nd.ones((1, 2)), (0, None), (1, None), (1, 2)) is x
+    assert_close(x.slice_assign_scalar(5, (1,), (2,), ()), [[1, 0, 1], [5, 5, 5]])
+
+
+@pytest.mark.parametrize("key", [(0, 0, 0, 0), (..., ...), 3, (0, -5), [0, 3], nd.array([0, 3])])
 def test_an_index_that_does_not_fit_is_an_index_error(key):
     with pytest.raises(IndexError):
         nd.array(VALUES)[key]
