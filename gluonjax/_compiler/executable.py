@@ -103,6 +103,8 @@ class Executable:
         operators = [node for node in self.graph.nodes if node.op]
         self._is_one_operator = len(operators) == 1 and not operators[0].subgraphs
         on_host = self._is_one_operator and not wrt and operators[0].op and operators[0].op.host
+        if operators and operators[0].op and operators[0].op.host_overwrites and not self.written:
+            on_host = False
         self.host_node = operators[0] if on_host and not program.parameters else None
         self.call: Compiled | None = None
         self.results: list[Spec] = []

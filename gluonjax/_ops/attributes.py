@@ -47,6 +47,8 @@ class Attribute:
     parse: Parser
     default: Any
     runtime: Runtime | None
+    optional: bool
+    """Whether None is one of its values."""
 
 
 def _number(value: Any) -> int | float | Slot:
@@ -147,7 +149,8 @@ def declare(annotation: Any, default: Any) -> Attribute:
     core = get_args(annotation)[0] if get_origin(annotation) is Union else annotation
     marks = getattr(core, "__metadata__", ())
     runtime = next((mark for mark in marks if isinstance(mark, Runtime)), None)
-    return Attribute(_parser(annotation), default, runtime)
+    optional = default is None or types.NoneType in get_args(annotation)
+    return Attribute(_parser(annotation), default, runtime, optional)
 
 
 def to_text(value: Any) -> str:

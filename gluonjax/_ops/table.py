@@ -49,6 +49,8 @@ class Operator:
     """If not, the gradient of every input is zero."""
     host: Callable[..., Any] | bool = False
     """A twin on NumPy arrays, or True if the function itself takes them."""
+    host_overwrites: bool = False
+    """Whether the twin writes into its first input, so that it serves in-place calls only."""
     hints: Sequence[str] = ()
     """Attributes that only tuned MXNet's kernels, and are dropped."""
     elementwise: bool = False
@@ -84,7 +86,7 @@ class Operator:
                 known = ", ".join(self.attributes) or "none"
                 problem = f"has no attribute {name!r}. Its attributes are: {known}."
                 raise MXNetError(located(f"{self.name} {problem}"))
-            if value is None and attribute.default is not REQUIRED and attribute.default is not None:
+            if value is None and attribute.default is not REQUIRED and not attribute.optional:
                 if name not in ("dtype", "shape") and not isinstance(attribute.default, tuple):
                     raise MXNetError(located(f"{self.name}: {name} cannot be None."))
                 continue
