@@ -7,9 +7,15 @@ import sys
 from types import FrameType
 from typing import NamedTuple
 
+import jax
+
 from gluonjax._core.modes import modes
 
-_NOT_USER_CODE = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
+_NOT_USER_CODE = (
+    os.path.dirname(os.path.dirname(__file__)) + os.sep,
+    os.path.dirname(jax.__file__) + os.sep,  # an operator can fail while JAX traces it
+    contextlib.__file__,
+)
 
 
 class MXNetError(RuntimeError):
