@@ -55,7 +55,9 @@ def describe(function: Function, op: Operator, name: str, extras: Sequence[str])
     for attribute in public_attributes(op):
         default = op.attributes[attribute].default
         parameters.append(Parameter(attribute, kind, default=default))
-    parameters += [Parameter(extra, Parameter.KEYWORD_ONLY, default=None) for extra in extras]
+    parameters += [
+        Parameter(e, Parameter.KEYWORD_ONLY, default=None) for e in extras if e not in op.attributes
+    ]
     function.__name__ = function.__qualname__ = name
     function.__doc__ = inspect.getdoc(op.function)
     function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
