@@ -98,7 +98,7 @@ class _Rewriter:
 
     def _follow_layout(self, node: Node, op: Operator) -> bool:
         """An operator that works in any layout stays in that of its inputs."""
-        if not self._born_last.intersection(node.inputs):
+        if len(node.outputs) != 1 or not self._born_last.intersection(node.inputs):
             return False
         rank, given = len(self._shape(Entry(node))), dict(node.given)
         if op.name == "Concat":
