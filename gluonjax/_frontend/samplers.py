@@ -23,10 +23,14 @@ def samplers(internal: dict[str, Function]) -> dict[str, Function]:
         for key, value in parameters.items():
             if (key in ("scale", "lam", "alpha", "beta", "k", "p", "mu")) and value < 0:
                 raise MXNetError(located(f"{name}: {key} cannot be negative, but is {value}."))
+            if key == "p" and not 0 < value <= 1:
+                raise MXNetError(located(f"{name}: p must lie in (0, 1], but is {value}."))
         return internal[f"_random_{name}"](**parameters, **options)
 
     def with_options(name: str, parameters: dict[str, Any], *options: Any, **named: Any) -> Any:
         keys = ("shape", "dtype", "ctx", "out")
+        if len(options) > len(keys):
+            raise TypeError(f"{name}() takes at most {len(parameters) + len(keys)} positional arguments.")
         return draw(name, parameters, **dict(zip(keys, options, strict=False)), **named)
 
     def uniform(low: Any = 0, high: Any = 1, *args: Any, **kwargs: Any) -> Any:
@@ -47,6 +51,8 @@ def samplers(internal: dict[str, Function]) -> dict[str, Function]:
 
     def exponential(scale: Any = 1, *args: Any, **kwargs: Any) -> Any:
         """Exponential samples whose mean is `scale`."""
+        if not isinstance(scale, Handle) and scale <= 0:
+            raise MXNetError(located(f"exponential: scale must be positive, but is {scale}."))
         return with_options("exponential", {"lam": 1.0 / scale}, *args, **kwargs)
 
     def poisson(lam: Any = 1, *args: Any, **kwargs: Any) -> Any:
@@ -68,9 +74,18 @@ def samplers(internal: dict[str, Function]) -> dict[str, Function]:
             raise MXNetError(located(f"randint: the range [{low}, {high}) is empty."))
         return with_options("randint", {"low": low, "high": high}, *args, **kwargs)
 
-    def multinomial(data: Any, shape: Any = None, get_prob: bool = False, **kwargs: Any) -> Any:
+    def multinomial(
+        data: Any,
+        shape: Any = None,
+        get_prob: bool = False,
+        out: Any = None,
+        dtype: Any = "int32",
+        **kwargs: Any,
+    ) -> Any:
         """Classes drawn with the probabilities on the last axis of `data`."""
-        return internal["_sample_multinomial"](data, shape=shape, get_prob=get_prob, **kwargs)
+        return internal["_sample_multinomial"](
+            data, shape=shape, get_prob=get_prob, out=out, dtype=dtype, **kwargs
+        )
 
     def shuffle(data: Any, **kwargs: Any) -> Any:
         """The rows of `data` in a random order."""

@@ -10,8 +10,8 @@ from jax import Array
 from gluonjax._core.dtypes import accumulator, is_float
 from gluonjax._ops.attributes import DType, Ints
 from gluonjax._ops.elementwise import POINTWISE, relu, sigmoid
-from gluonjax._ops.facts import Attrs, Facts, axis_of, replaced, same_shape, shape_of_first
-from gluonjax._ops.reshaping import flatten, without_axis
+from gluonjax._ops.facts import Attrs, Facts, axis_of, replaced, same_shape, shape_of_first, tie_shapes
+from gluonjax._ops.reshaping import without_axis
 from gluonjax._ops.table import operator
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -35,11 +35,16 @@ def _slopes_per_channel(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 
 def _leaky_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
-    shape_of_first(attrs, inputs, outputs)
+    tie_shapes([inputs[0], *outputs])
     _slopes_per_channel(attrs, inputs, outputs)
 
 
-@operator("LeakyReLU", optional={"gamma": lambda a: a["act_type"] == "prelu"}, shape=_leaky_shape)
+@operator(
+    "LeakyReLU",
+    optional={"gamma": lambda attrs: attrs["act_type"] == "prelu"},
+    outputs=lambda attrs: ("output", "mask") if attrs["act_type"] == "rrelu" else 1,
+    shape=_leaky_shape,
+)
 def leaky_relu(
     data: Array,
     gamma: Array | None = None,
@@ -50,8 +55,8 @@ def leaky_relu(
     upper_bound: float = 0.334,
     training: bool = False,
     key: Array,
-) -> Array:
-    """The relatives of ReLU that do not vanish below zero."""
+) -> Array | list[Array]:
+    """The relatives of ReLU that do not vanish below zero. `rrelu` also gives each element's slope."""
     if act_type == "gelu":
         return jax.nn.gelu(data, approximate=False)
     if act_type == "selu":
@@ -66,7 +71,8 @@ def leaky_relu(
         factor = jax.random.uniform(key, data.shape, data.dtype, lower_bound, upper_bound)
     elif act_type == "rrelu":
         factor = (lower_bound + upper_bound) / 2
-    return jnp.where(data > 0, data, data * factor)
+    output = jnp.where(data > 0, data, data * factor)
+    return [output, jnp.where(data > 0, 1, factor)] if act_type == "rrelu" else output
 
 
 def _scores(data: Array, axis: int, temperature: float | None) -> Array:
@@ -93,7 +99,7 @@ def softmax(
     axis: int = -1,
     temperature: float | None = None,
     dtype: DType | None = None,
-    use_length: bool = False,
+    use_length: bool | None = False,
 ) -> Array:
     """exp(x) over its sum along an axis. With lengths, places past them are 0."""
     scores = _scores(data, axis, temperature)
@@ -105,26 +111,43 @@ def softmax(
     return jnp.where(valid, jax.nn.softmax(jnp.where(valid, scores, lowest), axis), 0)
 
 
+def _refuse_lengths(use_length: bool | None) -> None:
+    if use_length:
+        raise ValueError("use_length is supported by softmax only")
+
+
 @operator("log_softmax", shape=same_shape)
 def log_softmax(
-    data: Array, *, axis: int = -1, temperature: float | None = None, dtype: DType | None = None
+    data: Array,
+    *,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DType | None = None,
+    use_length: bool | None = False,
 ) -> Array:
     """The logarithm of `softmax`, computed without overflow."""
+    _refuse_lengths(use_length)
     return jax.nn.log_softmax(_scores(data, axis, temperature), axis)
 
 
 @operator("softmin", shape=same_shape)
 def softmin(
-    data: Array, *, axis: int = -1, temperature: float | None = None, dtype: DType | None = None
+    data: Array,
+    *,
+    axis: int = -1,
+    temperature: float | None = None,
+    dtype: DType | None = None,
+    use_length: bool | None = False,
 ) -> Array:
     """`softmax` of the negated input."""
+    _refuse_lengths(use_length)
     return softmax(-data, axis=axis, temperature=temperature)
 
 
 @operator("SoftmaxActivation", shape=same_shape)
 def softmax_activation(data: Array, *, mode: Literal["channel", "instance"] = "instance") -> Array:
-    """`softmax` over each whole sample, or over the channels at each position."""
-    return softmax(data if mode == "channel" else flatten(data), axis=1).reshape(data.shape)
+    """`softmax` over the last axis, or over the channels at each position."""
+    return softmax(data, axis=1 if mode == "channel" else -1)
 
 
 @operator("Dropout", shape=same_shape, hints=["cudnn_off"])

@@ -27,6 +27,18 @@ def _modulo(lhs: Array, rhs: Array) -> Array:
     return jnp.where(rhs == 0, 0, jnp.mod(lhs, jnp.where(rhs == 0, 1, rhs)))
 
 
+def _power(lhs: Array, rhs: Array) -> Array:
+    if not jnp.issubdtype(lhs.dtype, jnp.signedinteger):
+        return jnp.power(lhs, rhs)
+    # A negative power is a fraction, which truncates to 0 unless the base is 1 or -1.
+    return jnp.where((rhs < 0) & (jnp.abs(lhs) != 1), 0, jnp.power(lhs, jnp.abs(rhs)))
+
+
+def _preferring(takes_right: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
+    """A choice of one operand. NaN always wins, and at a tie the left one gets the whole gradient."""
+    return lambda lhs, rhs: jnp.where(takes_right(lhs, rhs) | jnp.isnan(rhs), rhs, lhs)
+
+
 class Binary(NamedTuple):
     """A function of two operands, and MXNet's names for its forms."""
 
@@ -80,11 +92,10 @@ BINARY: dict[str, Binary] = {
         ("_rdiv_scalar", "_RDivScalar"),
     ),
     "modulo": _regular("mod", _modulo, "{} % {}, with the divisor's sign", smooth=True),
-    "power": _regular("power", jnp.power, "{} ** {}", smooth=True),
+    "power": _regular("power", _power, "{} ** {}", smooth=True),
     "hypot": _regular("hypot", jnp.hypot, "sqrt({}**2 + {}**2)", smooth=True),
-    # At a tie the whole gradient goes to the left operand.
-    "maximum": _regular("maximum", lambda a, b: jnp.where(a < b, b, a), "max({}, {})", smooth=True),
-    "minimum": _regular("minimum", lambda a, b: jnp.where(a > b, b, a), "min({}, {})", smooth=True),
+    "maximum": _regular("maximum", _preferring(jnp.less), "max({}, {})", smooth=True),
+    "minimum": _regular("minimum", _preferring(jnp.greater), "min({}, {})", smooth=True),
     **{
         name: _regular(name, function, f"1 where {{}} {sign} {{}}, else 0", smooth=False)
         for name, function, sign in [

@@ -54,6 +54,8 @@ def split_layout(shape: PartialShape, layout: str | None, rank: int) -> tuple[An
     """The first size, the channels and the spatial sizes of data or a filter."""
     if len(shape) != rank + 2:
         raise ValueError(f"a {rank}-D kernel needs data of {rank + 2} axes, not {len(shape)}")
+    if layout is not None and len(layout) != len(shape):
+        raise ValueError(f"layout {layout} does not describe data of {len(shape)} axes")
     if channels_last(layout):
         return shape[0], shape[-1], shape[1:-1]
     return shape[0], shape[1], shape[2:]
@@ -112,7 +114,10 @@ def convolution(
     pad: Ints = (),
     num_filter: int,
     num_group: int = 1,
+    workspace: int = 1024,
     no_bias: bool = False,
+    cudnn_tune: str | None = None,
+    cudnn_off: bool = False,
     layout: Layout | None = None,
 ) -> Array:
     """Slide `num_filter` filters over the data, without flipping them."""
@@ -132,8 +137,10 @@ def convolution(
 def transposed_edges(attrs: Attrs, sizes: Any) -> list[tuple[Any, Any]]:
     """How much a transposed convolution cuts from the start and the end of each axis."""
     slide, target = window_of(attrs), attrs["target_shape"]
+    extra = attrs["adj"] or (0,) * len(sizes)
+    if len(extra) != len(sizes) or min(extra) < 0 or (any(target) and len(target) != len(sizes)):
+        raise ValueError("adj and target_shape need one number per spatial axis, and none negative")
     if not any(target):
-        extra = attrs["adj"] or (0,) * len(sizes)
         return [(pad, pad - adj) for pad, adj in zip(slide.pad, extra, strict=True)]
     surplus = [
         stride * (size - 1) + span - wanted
@@ -177,7 +184,10 @@ def deconvolution(
     target_shape: Ints = (),
     num_filter: int,
     num_group: int = 1,
+    workspace: int = 512,
     no_bias: bool = True,
+    cudnn_tune: str | None = None,
+    cudnn_off: bool = False,
     layout: Layout | None = None,
 ) -> Array:
     """The transpose of `Convolution`. `adj` adds to the end of each output axis."""

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from gluonjax._core.dtypes import FLOAT32
-from gluonjax._ops.attributes import DType, Ints, Scalar
+from gluonjax._ops.attributes import DType, Ints, Opaque, Scalar
 from gluonjax._ops.facts import Attrs, Facts, axis_of
 from gluonjax._ops.table import operator
 
@@ -71,7 +71,13 @@ def eye(*, N: int, M: int = 0, k: int = 0, dtype: DType = FLOAT32) -> Array:
 
 @operator("_contrib_arange_like", differentiable=False, hints=["ctx"])
 def arange_like(
-    data: Array, *, start: float = 0.0, step: float = 1.0, repeat: int = 1, axis: int | None = None
+    data: Array,
+    *,
+    start: float = 0.0,
+    step: float = 1.0,
+    repeat: int = 1,
+    ctx: Opaque = None,
+    axis: int | None = None,
 ) -> Array:
     """Evenly spaced values in the shape of `data`, or of one of its axes."""
     shape = data.shape if axis is None else (data.shape[axis_of(axis, data.ndim)],)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy import special
 
-from gluonjax._ops.attributes import DType, Scalar
+from gluonjax._ops.attributes import DType, Real
 from gluonjax._ops.facts import same_shape
 from gluonjax._ops.table import operator
 
@@ -90,7 +90,7 @@ _STEPS: dict[str, tuple[Callable[[Array], Array], str]] = {
     "ones_like": (jnp.ones_like, "Ones of the input's shape and dtype."),
     "rint": (_round_half_down, "Round to the nearest whole number, and halves down."),
     "round": (_round_half_away, "Round to the nearest whole number, and halves away from zero."),
-    "sign": (jnp.sign, "-1, 0 or 1."),
+    "sign": (lambda x: jnp.where(jnp.isnan(x), 0, jnp.sign(x)), "-1, 0 or 1."),
     "trunc": (jnp.trunc, "Round towards zero."),
     "zeros_like": (jnp.zeros_like, "Zeros of the input's shape and dtype."),
 }
@@ -129,9 +129,11 @@ def cast(data: Array, *, dtype: DType) -> Array:
 
 
 @operator("clip", **POINTWISE)
-def clip(data: Array, *, a_min: Scalar, a_max: Scalar) -> Array:
+def clip(data: Array, *, a_min: Real, a_max: Real) -> Array:
     """Limit values to [a_min, a_max]. The gradient at the bounds is 1."""
-    return jnp.where(data < a_min, a_min, jnp.where(data > a_max, a_max, data))
+    # The bounds are compared as floats, since an integer dtype may be unable to hold them.
+    bounds = jnp.stack([a_min, a_max]).astype(data.dtype)
+    return jnp.where(data > a_max, bounds[1], jnp.where(data < a_min, bounds[0], data))
 
 
 @operator("hard_sigmoid", **POINTWISE)

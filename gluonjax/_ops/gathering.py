@@ -23,24 +23,44 @@ def positions(indices: Array, size: int, mode: str = "clip") -> Array:
 
 
 @operator("take", any_dtype=["indices"])
-def take(a: Array, indices: Array, *, axis: int = 0, mode: Literal["clip", "wrap"] = "clip") -> Array:
+def take(
+    a: Array, indices: Array, *, axis: int = 0, mode: Literal["clip", "raise", "wrap"] = "clip"
+) -> Array:
     """The slices of `a` at `indices` along an axis."""
+    if mode == "raise":
+        raise ValueError(
+            "mode='raise' is not supported, as compiled code cannot raise. "
+            "Check the indices first, and use mode='clip'"
+        )
     along = axis_of(axis, a.ndim)
     return jnp.take(a, positions(indices, a.shape[along], mode), along, mode="clip")
 
 
-@operator("pick", "choose_element_0index", any_dtype=["index"])
+def _pick_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    if (shape := inputs[0].shape) is not None:
+        dropped = without_axis(shape, attrs["axis"]) or (1,)
+        outputs[0].has_shape(replaced(shape, attrs["axis"], 1) if attrs["keepdims"] else dropped)
+
+
+def _assume_index_per_row(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    """Only a guess, because the index may also keep the axis, with size 1."""
+    data, index = inputs
+    if data.shape is not None and index.shape is None:
+        index.has_shape(without_axis(data.shape, attrs["axis"]) or (1,))
+
+
+@operator(
+    "pick", "choose_element_0index", any_dtype=["index"], shape=_pick_shape, guess=_assume_index_per_row
+)
 def pick(
     data: Array,
     index: Array,
     *,
-    axis: int | None = -1,
+    axis: int = -1,
     keepdims: bool = False,
     mode: Literal["clip", "wrap"] = "clip",
 ) -> Array:
     """One element along `axis` for each position on the other axes."""
-    if axis is None:
-        raise ValueError("picking from the flattened array is not supported: give an axis")
     kept = replaced(data.shape, axis, 1)
     dropped = without_axis(data.shape, axis) or (1,)
     if [size for size in index.shape if size != 1] != [size for size in kept if size != 1]:
@@ -60,6 +80,8 @@ def one_hot(
     indices: Array, *, depth: int, on_value: float = 1.0, off_value: float = 0.0, dtype: DType = FLOAT32
 ) -> Array:
     """A new last axis with `on_value` at each index. An index out of range gives only `off_value`."""
+    if depth < 0:
+        raise ValueError(f"depth cannot be negative, but is {depth}")
     chosen = indices.astype("int32")[..., None] == jnp.arange(depth, dtype="int32")
     return jnp.where(chosen, on_value, off_value)
 
@@ -73,6 +95,9 @@ def gather_nd(data: Array, indices: Array) -> Array:
 @operator("scatter_nd", any_dtype=["indices"])
 def scatter_nd(data: Array, indices: Array, *, shape: Ints) -> Array:
     """Zeros of `shape`, with `data` at `[indices[0], indices[1], ...]`."""
+    needed = (*indices.shape[1:], *shape[indices.shape[0] :]) or (1,)
+    if data.shape != needed:
+        raise ValueError(f"data must have shape {needed}, to fill these positions of {shape}")
     return jnp.zeros(shape, data.dtype).at[tuple(indices.astype("int32"))].set(data, mode="drop")
 
 

@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
+from gluonjax._core.errors import MXNetError, located
 from gluonjax._ops.attributes import Ints
 from gluonjax._ops.facts import Attrs, Fact, Facts, axis_of, replaced, tie_shapes
 from gluonjax._ops.reshaping import squeezed, with_new_axis, without_axis
@@ -124,14 +125,22 @@ def _parts(data: Array, cuts: Sequence[int], axis: int, squeeze_axis: bool) -> l
     return [p.reshape(squeezed(p.shape, (axis,))) for p in parts] if squeeze_axis else list(parts)
 
 
-@operator("SliceChannel", "split", outputs=lambda a: a["num_outputs"], shape=_split_shape, host=True)
+def _part_count(count: int) -> int:
+    if count < 1:
+        raise MXNetError(located(f"SliceChannel: the number of parts must be positive, but is {count}."))
+    return count
+
+
+@operator(
+    "SliceChannel", "split", outputs=lambda a: _part_count(a["num_outputs"]), shape=_split_shape, host=True
+)
 def split(data: Array, *, num_outputs: int, axis: int = 1, squeeze_axis: bool = False) -> list[Array]:
     """Cut an axis into equal parts."""
     size = data.shape[axis] // num_outputs
     return _parts(data, [size * i for i in range(1, num_outputs)], axis, squeeze_axis)
 
 
-@operator("_split_v2", outputs=lambda a: a["sections"] or len(a["indices"]), host=True)
+@operator("_split_v2", outputs=lambda a: _part_count(a["sections"] or len(a["indices"])), host=True)
 def split_v2(
     data: Array, *, indices: Ints, axis: int = 1, squeeze_axis: bool = False, sections: int = 0
 ) -> list[Array]:
@@ -206,14 +215,20 @@ def pad(
     if len(pad_width) != 2 * data.ndim:
         raise ValueError(f"pad_width needs {2 * data.ndim} numbers, two for each axis")
     widths = list(zip(pad_width[::2], pad_width[1::2], strict=True))
-    options = {"constant_values": constant_value} if mode == "constant" else {}
-    return jnp.pad(data, widths, mode, **options)
+    if mode == "constant":  # here a negative amount crops
+        return lax.pad(data, jnp.asarray(constant_value).astype(data.dtype), [(*each, 0) for each in widths])
+    return jnp.pad(data, widths, mode)
 
 
 @operator("diag")
 def diag(data: Array, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """The `k`th diagonal of an array, or the matrix that has a vector on that diagonal."""
-    return jnp.diag(data, k) if data.ndim == 1 else jnp.diagonal(data, k, axis1, axis2)
+    if data.ndim == 1:
+        return jnp.diag(data, k)
+    diagonal = jnp.diagonal(data, k, axis1, axis2)
+    if diagonal.shape[-1] == 0:
+        raise ValueError(f"diagonal {k} lies outside the array")
+    return diagonal
 
 
 @operator("depth_to_space")

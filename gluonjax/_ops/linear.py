@@ -1,12 +1,16 @@
 """Matrix products."""
 
 import math
+from typing import Literal
 
 import jax.numpy as jnp
 from jax import Array, lax
 
 from gluonjax._ops.facts import Attrs, Facts, product
 from gluonjax._ops.table import operator
+
+Dense = Literal["default"]
+"""The only storage type that a product can be asked for."""
 
 
 def _contract(lhs: Array, rhs: Array, left: int, right: int, batch: range = range(0)) -> Array:
@@ -17,14 +21,28 @@ def _contract(lhs: Array, rhs: Array, left: int, right: int, batch: range = rang
 
 
 @operator("dot")
-def dot(lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
+def dot(
+    lhs: Array,
+    rhs: Array,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    forward_stype: Dense | None = None,
+) -> Array:
     """Sum over the last axis of `lhs` and the first of `rhs`; transposing takes the other end."""
     left, right = 0 if transpose_a else lhs.ndim - 1, rhs.ndim - 1 if transpose_b else 0
     return jnp.atleast_1d(_contract(lhs, rhs, left, right))
 
 
 @operator("batch_dot")
-def batch_dot(lhs: Array, rhs: Array, *, transpose_a: bool = False, transpose_b: bool = False) -> Array:
+def batch_dot(
+    lhs: Array,
+    rhs: Array,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    forward_stype: Dense | None = None,
+) -> Array:
     """Matrix products over the last two axes, for each position on the leading ones."""
     if lhs.ndim < 3 or lhs.shape[:-2] != rhs.shape[:-2]:
         raise ValueError("both inputs need at least three axes, and the same leading sizes")

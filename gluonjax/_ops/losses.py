@@ -65,7 +65,10 @@ def softmax_output(
         gradient = (output - label.reshape(scores.shape)) * grad_scale
         return _with_gradient(output.reshape(data.shape), data, gradient.reshape(data.shape), out_grad)
     if label.size != rows * places:
-        raise ValueError(f"label needs {rows * places} elements, one class for each prediction")
+        raise ValueError(
+            f"label needs {rows * places} elements, one class for each prediction. "
+            "For classes on the last of several axes, set preserve_shape=True"
+        )
     label = label.reshape(rows, 1, places)
     chosen = label.astype("int32") == jnp.arange(classes, dtype="int32")[:, None]
     smooth = 0.0 if multi_output else smooth_alpha
@@ -106,7 +109,7 @@ _declare_regression(
 _declare_regression(
     "MAERegressionOutput",
     jnp.asarray,
-    jnp.sign,
+    lambda error: jnp.where(error > 0, 1, -1),
     "The input, with the gradient of the absolute error against `label`.",
 )
 _declare_regression(
@@ -128,7 +131,7 @@ def make_loss_scaled(
     return _with_gradient(data, data, jnp.full(data.shape, grad_scale / divisor))
 
 
-@operator("make_loss", shape=same_shape)
+@operator("make_loss", outputs=lambda attrs: ["loss"], shape=same_shape)
 def make_loss(data: Array) -> Array:
     """The input as a loss: its gradient is 1."""
     return make_loss_scaled(data)
@@ -149,6 +152,7 @@ def softmax_cross_entropy(data: Array, label: Array) -> Array:
         "data_lengths": lambda attrs: attrs["use_data_lengths"],
         "label_lengths": lambda attrs: attrs["use_label_lengths"],
     },
+    outputs=lambda attrs: ["output0"],
     any_dtype=["label", "data_lengths", "label_lengths"],
 )
 def ctc_loss(
@@ -164,6 +168,7 @@ def ctc_loss(
     """Connectionist temporal classification, for scores of shape (time, batch, classes).
 
     Without lengths, labels are padded with 0 if the blank is first, and with -1 if it is last.
+    A label that does not fit into its sequence has a loss of 0, and no gradient.
     """
     import optax  # slow to import, and no other operator needs it
 
@@ -177,10 +182,12 @@ def ctc_loss(
         padding = jnp.arange(ids.shape[1]) >= label_lengths.astype("int32")[:, None]
     lengths = jnp.full(batch, steps) if data_lengths is None else data_lengths.astype("int32")
     scores = log_softmax(data).swapaxes(0, 1)
-    return optax.ctc_loss(
+    loss = optax.ctc_loss(
         scores,
         (jnp.arange(steps) >= lengths[:, None]).astype(scores.dtype),
         jnp.where(padding, 0, ids),
         padding.astype(scores.dtype),
         blank_id=0 if blank_label == "first" else classes - 1,
     )
+    repeats = (ids[:, 1:] == ids[:, :-1]) & ~padding[:, 1:]  # each needs a blank between
+    return jnp.where((~padding).sum(1) + repeats.sum(1) <= lengths, loss, 0)

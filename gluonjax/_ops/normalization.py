@@ -32,6 +32,18 @@ def _one_per_channel(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
             vector.has_shape((shape[axis_of(attrs.get("axis", 1), len(shape))],))
 
 
+def _batch_norm_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    _one_per_channel(attrs, inputs, outputs)
+    tie_shapes([inputs[1], *outputs[1:]])
+
+
+def _layer_norm_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    _one_per_channel(attrs, inputs, outputs)
+    if (shape := inputs[0].shape) is not None:
+        for statistic in outputs[1:]:
+            statistic.has_shape(replaced(shape, attrs["axis"], 1))
+
+
 def _batch_norm_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     tie_dtypes([inputs[0], outputs[0]])
     if inputs[0].dtype is not None:
@@ -55,7 +67,7 @@ BATCH_NORM = {
     "outputs": _with_statistics("mean", "var"),
     "state": ("moving_mean", "moving_var"),
     "writes_state": uses_batch_statistics,
-    "shape": _one_per_channel,
+    "shape": _batch_norm_shape,
     "dtype": _batch_norm_dtype,
     "hints": ("cudnn_off", "min_calib_range", "max_calib_range"),
 }
@@ -107,7 +119,7 @@ _batch_norm_with_relu.__wrapped__ = batch_norm  # type: ignore[attr-defined]
 operator("_contrib_BatchNormWithReLU", **BATCH_NORM)(_batch_norm_with_relu)
 
 
-@operator("LayerNorm", outputs=_with_statistics("mean", "std"), shape=_one_per_channel)
+@operator("LayerNorm", outputs=_with_statistics("mean", "std"), shape=_layer_norm_shape)
 def layer_norm(
     data: Array,
     gamma: Array,
@@ -140,6 +152,9 @@ def _group_norm_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     if not inputs[1].complete:
         for vector in inputs[1:]:
             vector.has_shape((attrs["num_groups"],))
+    if (shape := inputs[0].shape) is not None:
+        for statistic in outputs[1:]:
+            statistic.has_shape((shape[0], attrs["num_groups"]))
 
 
 @operator("GroupNorm", outputs=_with_statistics("mean", "std"), shape=_group_norm_shape)

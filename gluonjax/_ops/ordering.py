@@ -19,7 +19,7 @@ def _ordered(data: Array, axis: int | None, ascending: bool) -> tuple[Array, Arr
     return data, jnp.argsort(data, axis, descending=not ascending).astype("int32"), axis
 
 
-@operator("sort")
+@operator("sort", outputs=lambda attrs: ["output0"])
 def sort(data: Array, *, axis: int | None = -1, is_ascend: bool = True) -> Array:
     """The values in order along an axis."""
     return jnp.take_along_axis(*_ordered(data, axis, is_ascend), mode="clip")

@@ -55,6 +55,13 @@ def _global_max(data: Array, layout: str | None) -> Array:
     return best.reshape(join_layout(batch, channels, [1] * len(sizes), layout))
 
 
+def _root(sums: Array, degree: int) -> Array:
+    """The real root, which keeps the sign. Its gradient at 0 is 0."""
+    if degree == 1:
+        return sums
+    return jnp.sign(sums) * jnp.where(sums == 0, 1, jnp.abs(sums)) ** (1 / degree)
+
+
 @operator("Pooling", hints=["cudnn_off"])
 def pooling(
     data: Array,
@@ -62,6 +69,7 @@ def pooling(
     kernel: Ints = (),
     pool_type: Literal["avg", "lp", "max", "sum"] = "max",
     global_pool: bool = False,
+    cudnn_off: bool = False,
     pooling_convention: Literal["full", "same", "valid"] = "valid",
     stride: Ints = (),
     pad: Ints = (),
@@ -70,8 +78,8 @@ def pooling(
     layout: Layout | None = None,
 ) -> Array:
     """The maximum, mean, sum or Lp norm of each window. `full` keeps a last partial window."""
-    if pool_type == "lp" and p_value is None:
-        raise ValueError("pool_type='lp' needs p_value")
+    if pool_type == "lp" and (p_value is None or p_value < 1):
+        raise ValueError("pool_type='lp' needs a p_value of 1 or more")
     if global_pool:
         if not 3 <= data.ndim <= 5:
             raise ValueError("data needs a batch axis, a channel axis and one to three more")
@@ -98,7 +106,7 @@ def pooling(
     if pool_type == "sum":
         return total(data)
     if p_value is not None and pool_type == "lp":
-        return total(data**p_value) ** (1 / p_value)
+        return _root(total(data**p_value), p_value)
     counts = window_counts(sizes, slide, edges, count_include_pad is not False)
     share = (1 / counts).reshape(join_layout(1, 1, counts.shape, layout))
     return total(data) * share.astype(data.dtype if is_float(data.dtype) else "float32")

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import Array, random
 
 from gluonjax._core.dtypes import INT32, accumulator, as_dtype, is_float
-from gluonjax._ops.attributes import DType, Ints, Real, Scalar
+from gluonjax._ops.attributes import DType, Ints, Opaque, Real, Scalar
 from gluonjax._ops.facts import Attrs, Facts, same_shape, tie_dtypes
 from gluonjax._ops.table import operator
 
@@ -98,7 +98,9 @@ def _sampled_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 def _declare(name: str, distribution: Distribution) -> None:
     draw, defaults, arrays = distribution
 
-    def numbers(*, shape: Ints = (), dtype: DType | None = None, key: Array, **given: Any) -> Array:
+    def numbers(
+        *, shape: Ints = (), ctx: Opaque = None, dtype: DType | None = None, key: Array, **given: Any
+    ) -> Array:
         return draw(key, shape or (1,), _working_dtype(dtype), **given)
 
     def like(data: Array, *, key: Array, **given: Any) -> Array:
@@ -116,7 +118,7 @@ def _declare(name: str, distribution: Distribution) -> None:
     like.__doc__ = f"{summary}, in the shape and dtype of `data`."
     sample.__doc__ = f"{summary}, an array of `shape` for each element of the parameters."
     aliases = (f"random_{name}", *([name] if name in ("uniform", "normal") else []))
-    operator(f"_random_{name}", *aliases)(_with_parameters(numbers, (), defaults))
+    operator(f"_random_{name}", *aliases, hints=["ctx"])(_with_parameters(numbers, (), defaults))
     operator(f"_random_{name}_like", shape=same_shape, differentiable=False)(
         _with_parameters(like, ("data",), defaults)
     )
@@ -133,8 +135,10 @@ def _randint_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     outputs[0].has_dtype(attrs["dtype"] or INT32)
 
 
-@operator("_random_randint", "random_randint", dtype=_randint_dtype)
-def randint(*, low: Scalar, high: Scalar, shape: Ints = (), dtype: DType | None = None, key: Array) -> Array:
+@operator("_random_randint", "random_randint", dtype=_randint_dtype, hints=["ctx"])
+def randint(
+    *, low: Scalar, high: Scalar, shape: Ints = (), ctx: Opaque = None, dtype: DType | None = None, key: Array
+) -> Array:
     """Whole numbers drawn evenly from [low, high)."""
     return random.randint(key, shape or (1,), low, high, jax.dtypes.canonicalize_dtype(dtype or INT32))
 

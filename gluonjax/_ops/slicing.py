@@ -16,6 +16,7 @@ from gluonjax._ops.table import operator
 
 ARRAY = "array"
 """In a pattern, the place of the next index array. A slice is a (start, stop, step) tuple."""
+_ASSIGNS = {"shape": shape_of_first, "host": True, "host_overwrites": True}
 
 
 @operator("slice", "crop", host=True)
@@ -30,8 +31,10 @@ def slice_(data: Array, *, begin: OptionalInts, end: OptionalInts, step: Optiona
 def slice_axis(data: Array, *, axis: int, begin: int, end: int | None) -> Array:
     """The range [begin, end) of one axis. Negative bounds count from its end."""
     size = data.shape[axis_of(axis, data.ndim)]
-    if isinstance(size, int) and not (-size <= begin < size and -size <= (end or 0) <= size):
-        raise ValueError(f"[{begin}, {end}) is out of range for axis {axis} of size {size}")
+    if isinstance(size, int):
+        inside = -size <= begin < size and -size <= (end or 0) <= size
+        if not inside or not range(size)[begin:end]:
+            raise ValueError(f"[{begin}, {end}) is empty or out of range for axis {axis} of size {size}")
     return data[replaced([slice(None)] * data.ndim, axis, slice(begin, end))]
 
 
@@ -90,7 +93,7 @@ def _assign(data: Array, value: Any, key: tuple[Any, ...], starts: Any, sizes: I
     return changed if box is data else lax.dynamic_update_slice(data, changed, _corner(data, starts))
 
 
-@operator("_index_assign", shape=shape_of_first, dtype=_dtype_of_first, host=True)
+@operator("_index_assign", dtype=_dtype_of_first, **_ASSIGNS)
 def index_assign(
     data: Array, value: Array, *arrays: Array, pattern: Opaque, starts: Indices = (), sizes: Ints = ()
 ) -> Array:
@@ -98,7 +101,7 @@ def index_assign(
     return _assign(data, value, _key(pattern, arrays), starts, sizes)
 
 
-@operator("_index_assign_scalar", shape=shape_of_first, dtype=_dtype_of_first, host=True)
+@operator("_index_assign_scalar", dtype=_dtype_of_first, **_ASSIGNS)
 def index_assign_scalar(
     data: Array, *arrays: Array, scalar: Scalar, pattern: Opaque, starts: Indices = (), sizes: Ints = ()
 ) -> Array:
@@ -112,7 +115,7 @@ def window(data: Array, *, offset: Index, shape: Ints) -> Array:
     return _box(data.reshape(-1), [offset], (math.prod(shape),)).reshape(shape)
 
 
-@operator("_window_assign", shape=shape_of_first, host=True)
+@operator("_window_assign", **_ASSIGNS)
 def window_assign(data: Array, value: Array, *, offset: Index) -> Array:
     """`data` after a view of it was given a new value."""
     flat = _assign(data.reshape(-1), value.reshape(-1), (...,), [offset], (value.size,))

@@ -1,0 +1,55 @@
+"""Records MXNet's answers to the sample calls. With a Python that has MXNet 1.9.1, in the project's root:
+
+python -m tests.ops.record
+"""
+
+import gzip
+import inspect
+import json
+
+import mxnet as mx
+import numpy as np
+
+from tests.ops import corners, samples  # noqa: F401  (they fill ROWS)
+from tests.ops.rows import RECORDING, ROWS, names, run
+
+
+def stored(array, with_values=True):
+    values = [float(f"{each:.8g}") for each in array.ravel().tolist()] if with_values else None
+    return {"dtype": array.dtype.name, "shape": array.shape, "values": values}
+
+
+def answer(row):
+    arrays = row.arrays()
+    if row.rejected:
+        try:
+            run(mx, row, arrays)
+        except mx.MXNetError as error:
+            return {"error": type(error).__name__}
+        raise RuntimeError("MXNet accepts it")
+    # MXNet moves BatchNorm's statistics in the backward pass.
+    wrt = row.wrt() if row.gradient == "recorded" or (row.train and row.gradient) else ()
+    outputs, after, gradients = run(mx, row, arrays, wrt)
+    changed = [at for at, each in enumerate(after) if not np.array_equal(each, arrays[at], equal_nan=True)]
+    return {
+        "outputs": [stored(each, row.moments is None) for each in outputs],
+        "written": {at: stored(after[at]) for at in changed},
+        "gradients": [stored(each) for each in gradients if row.gradient == "recorded"],
+        "names": None if row.op.endswith("_update") else names(mx, row),
+        "parameters": list(inspect.signature(row.function(mx.nd)).parameters),
+    }
+
+
+if __name__ == "__main__":
+    if not hasattr(mx, "libinfo") or mx.__version__ != "1.9.1":
+        raise SystemExit("This needs the real MXNet 1.9.1.")
+    answers, problems = {}, []
+    for row in ROWS:
+        try:
+            if row.expect is None:
+                answers[str(row)] = answer(row)
+        except RuntimeError as error:
+            problems.append(f"{row}: {str(error).strip().splitlines()[-1]}")
+    if problems:
+        raise SystemExit("\n".join(problems))
+    RECORDING.write_bytes(gzip.compress(json.dumps(answers, sort_keys=True).encode(), mtime=0))
