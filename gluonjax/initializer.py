@@ -188,7 +188,7 @@ class Normal(Initializer):
 
 @register
 class Orthogonal(Initializer):
-    """`scale` times a matrix with orthonormal rows or columns. It draws from `numpy.random`."""
+    """`scale` times a matrix with orthonormal rows or columns."""
 
     def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
         if rand_type not in ("uniform", "normal"):
@@ -198,11 +198,9 @@ class Orthogonal(Initializer):
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
         shape = (arr.shape[0], math.prod(arr.shape[1:]))
-        # NumPy's global stream, so that `numpy.random.seed` gives the weights that MXNet gives.
-        draw, bounds = (
-            (np.random.normal, (0, 1)) if self.rand_type == "normal" else (np.random.uniform, (-1, 1))
-        )
-        left, _, right = np.linalg.svd(draw(*bounds, shape), full_matrices=False)
+        source = host_generator(arr.context)
+        drawn = source.normal(0, 1, shape) if self.rand_type == "normal" else source.uniform(-1, 1, shape)
+        left, _, right = np.linalg.svd(drawn, full_matrices=False)
         _fill(arr, self.scale * (left if left.shape == shape else right))
 
 
@@ -265,7 +263,9 @@ class LSTMBias(Initializer):
         self.forget_bias = forget_bias
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
-        arr[:] = np.repeat([0, self.forget_bias, 0, 0], arr.shape[0] // 4)
+        values, gate = np.zeros(arr.shape), arr.shape[0] // 4
+        values[gate : 2 * gate] = self.forget_bias
+        _fill(arr, values)
 
 
 class Mixed:
@@ -284,12 +284,16 @@ class Mixed:
         raise ValueError(f"Parameter name {name} did not match any pattern. End the list with '.*'.")
 
 
-class Load:
-    """Takes values from a dict of arrays by name, and leaves the rest to `default_init`."""
+class Load(Initializer):
+    """Takes values from a dict of arrays by name, even for parameters with their own initializer.
+
+    The rest are left to their own initializer, or else to `default_init`.
+    """
 
     def __init__(self, param: Mapping[str, NDArray], default_init: Any = None, verbose: bool = False) -> None:
         if not isinstance(param, Mapping):
             raise TypeError(f"Load takes a dict of arrays, not a {type(param).__name__}.")
+        super().__init__()
         self.param = {re.sub("^(arg|aux):", "", name): value for name, value in param.items()}
         self.default_init, self.verbose = default_init, verbose
 
@@ -298,6 +302,8 @@ class Load:
             if (shape := self.param[name].shape) != arr.shape:
                 raise AssertionError(f"Parameter {name} has shape {arr.shape}, but Load has {shape}.")
             arr[:] = self.param[name]
+        elif getattr(name, "attrs", {}).get("__init__") not in (None, "", self):
+            Initializer()(name, arr)
         elif self.default_init is None:
             raise AssertionError(f"Load has no value for {name}, and no default_init.")
         else:
@@ -305,6 +311,14 @@ class Load:
         if self.verbose:
             how = "loading" if name in self.param else "default"
             logging.getLogger(__name__).info("Initialized %s by %s", name, how)
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        self(name, arr)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    __hash__ = Initializer.__hash__
 
 
 def _delegate(chooser: Any, init: Any, name: str, arr: NDArray) -> None:

@@ -86,7 +86,9 @@ class MultiFactorScheduler(LRScheduler):
         warmup_mode: str = "linear",
     ) -> None:
         super().__init__(base_lr, warmup_steps, warmup_begin_lr, warmup_mode)
-        if not len(step) or any(a >= b for a, b in pairwise([0, *step])):
+        if not len(step):
+            raise AssertionError("step must list at least one count of updates.")
+        if any(a >= b for a, b in pairwise([0, *step])):
             raise ValueError(f"step must be an increasing list of positive counts, not {step}.")
         self.step, self.factor = step, _check_factor(factor)
         self.cur_step_ind = self.count = 0
@@ -104,8 +106,8 @@ class _Decay(LRScheduler):
     """Falls from the `base_lr` it was made with to `final_lr`, which it reaches at `max_update`."""
 
     def _set_range(self, max_update: int, final_lr: float) -> None:
-        if max_update <= self.warmup_steps:
-            raise ValueError(f"max_update must be positive and past the warm-up, but is {max_update}.")
+        if max_update < 1:
+            raise ValueError(f"max_update must be positive, but is {max_update}.")
         self.base_lr_orig, self.final_lr = self.base_lr, final_lr
         self.max_update, self.max_steps = max_update, max_update - self.warmup_steps
 
@@ -116,7 +118,7 @@ class _Decay(LRScheduler):
         if num_update < self.warmup_steps:
             return self.get_warmup_lr(num_update)
         if num_update <= self.max_update:
-            left = self._remaining((num_update - self.warmup_steps) / self.max_steps)
+            left = self._remaining((num_update - self.warmup_steps) / self.max_steps if self.max_steps else 1)
             self.base_lr = self.final_lr + (self.base_lr_orig - self.final_lr) * left
         return self.base_lr
 

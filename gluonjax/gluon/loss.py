@@ -59,14 +59,16 @@ class _Elementwise(Loss):
         return self._per_sample(F, self._terms(F, pred, _reshape_like(F, label, pred)), sample_weight)
 
 
-class L2Loss(_Elementwise):
+class L2Loss(Loss):
     """(label - pred)**2 / 2."""
 
     def __init__(self, weight: float = 1.0, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
 
-    def _terms(self, F: Any, pred: Any, label: Any) -> Any:
-        return F.square(label - pred) * 0.5
+    def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
+        squares = F.square(_reshape_like(F, label, pred) - pred)
+        half = 0.5 if self._weight is None else self._weight / 2
+        return F.mean(_apply_weighting(F, squares, half, sample_weight), axis=self._batch_axis, exclude=True)
 
 
 class L1Loss(_Elementwise):

@@ -30,12 +30,14 @@ class Accuracy(EvalMetric):
         self.axis = axis
 
     def update(self, labels: Any, preds: Any) -> None:
+        right = count = 0
         for pair in zip(*check_label_shapes(labels, preds, wrap=True), strict=True):
             label, pred = map(np.asarray, pair)
             classes = pred if pred.shape == label.shape else pred.argmax(self.axis)
             label, classes = check_label_shapes(label.ravel(), classes.ravel())
-            right = int((label.astype("int32") == classes.astype("int32")).sum())
-            self.sum_metric += right
-            self.global_sum_metric += right
-            self.num_inst += label.size
-            self.global_num_inst += label.size
+            right += int((label.astype("int32") == classes.astype("int32")).sum())
+            count += label.size
+        self.sum_metric += right
+        self.global_sum_metric += right
+        self.num_inst += count
+        self.global_num_inst += count

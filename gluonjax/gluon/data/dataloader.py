@@ -19,7 +19,12 @@ def default_batchify_fn(data: Sequence[Any]) -> Any:
         return ndarray.stack(*data)
     if isinstance(data[0], tuple):
         return [default_batchify_fn(field) for field in zip(*data, strict=True)]
-    stacked = np.asarray(data)
+    try:
+        stacked = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(
+            "The samples of a batch differ in shape. Pad them, or pass a batchify_fn."
+        ) from error
     return ndarray.array(stacked, dtype=stacked.dtype)
 
 
@@ -48,6 +53,8 @@ class DataLoader:
         timeout: float = 120,
         auto_reload: bool = False,
     ) -> None:
+        if timeout <= 0:
+            raise AssertionError(f"timeout must be positive, but is {timeout}.")
         if batch_sampler is None:
             if batch_size is None:
                 raise ValueError("DataLoader needs a batch_size or a batch_sampler.")

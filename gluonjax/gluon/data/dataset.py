@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from gluonjax.gluon.data.sampler import FilterSampler
 from gluonjax.ndarray import NDArray
 
 __all__ = ["ArrayDataset", "Dataset", "SimpleDataset"]
@@ -23,7 +24,7 @@ class Dataset:
 
     def filter(self, fn: Callable[[Any], bool]) -> "Dataset":
         """The samples for which `fn` is true."""
-        return self.sample(at for at in range(len(self)) if fn(self[at]))
+        return self.sample(FilterSampler(fn, self))
 
     def take(self, count: int | None) -> "Dataset":
         """The first `count` samples, or all of them."""

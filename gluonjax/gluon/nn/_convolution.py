@@ -1,8 +1,10 @@
 """Convolution layers. A size may be one number for all spatial axes, or a tuple."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from numbers import Real
 from typing import Any, ClassVar
 
+from gluonjax._core.errors import BadShape
 from gluonjax._ops.convolution import join_layout, split_layout
 from gluonjax.gluon.block import HybridBlock
 from gluonjax.gluon.nn.activations import Activation
@@ -11,10 +13,10 @@ Size = int | Sequence[int]
 
 
 def per_axis(size: Size, rank: int, name: str) -> tuple[int, ...]:
-    sizes = tuple(size) if isinstance(size, Sequence) else (size,) * rank
-    if len(sizes) != rank:
-        raise AssertionError(f"{name} must be a number, or {rank} of them, not {size}.")
-    return sizes
+    sizes = tuple(size) if isinstance(size, Iterable) else (size,) * rank
+    if len(sizes) != rank or not all(isinstance(each, Real) and each % 1 == 0 for each in sizes):
+        raise AssertionError(f"{name} must be a whole number, or {rank} of them, not {size!r}.")
+    return tuple(map(int, sizes))
 
 
 def checked_layout(layout: str | None, rank: int) -> str:
@@ -49,8 +51,8 @@ class _Conv(HybridBlock):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if channels % groups or in_channels % groups:
-            raise ValueError(f"{in_channels} and {channels} channels do not divide into {groups} groups.")
+        if groups < 1 or channels % groups or in_channels % groups:
+            raise BadShape(f"{in_channels} and {channels} channels do not divide into {groups} groups.")
         self._channels, self._in_channels = channels, in_channels
         kernel, layout = (
             per_axis(kernel_size, self._rank, "kernel_size"),
@@ -107,10 +109,21 @@ class _ConvTranspose(_Conv):
         strides: Size = 1,
         padding: Size = 0,
         output_padding: Size = 0,
-        *args: Any,
+        dilation: Size = 1,
+        groups: int = 1,
+        layout: str | None = None,
+        activation: str | None = None,
+        use_bias: bool = True,
+        weight_initializer: Any = None,
+        bias_initializer: Any = "zeros",
+        in_channels: int = 0,
         **kwargs: Any,
     ) -> None:
-        super().__init__(channels, kernel_size, strides, padding, *args, **kwargs)
+        window = kernel_size, strides, padding, dilation
+        initializers = weight_initializer, bias_initializer
+        super().__init__(
+            channels, *window, groups, layout, activation, use_bias, *initializers, in_channels, **kwargs
+        )
         self.outpad = self._kwargs["adj"] = per_axis(output_padding, self._rank, "output_padding")
 
 
@@ -133,19 +146,19 @@ class Conv3D(_Conv):
 
 
 class Conv1DTranspose(_ConvTranspose):
-    """The transpose of Conv1D, whose arguments follow `output_padding`."""
+    """The transpose of Conv1D. `output_padding` adds to the end of each axis."""
 
     _rank = 1
 
 
 class Conv2DTranspose(_ConvTranspose):
-    """The transpose of Conv2D, whose arguments follow `output_padding`."""
+    """The transpose of Conv2D. `output_padding` adds to the end of each axis."""
 
     _rank = 2
 
 
 class Conv3DTranspose(_ConvTranspose):
-    """The transpose of Conv3D, whose arguments follow `output_padding`."""
+    """The transpose of Conv3D. `output_padding` adds to the end of each axis."""
 
     _rank = 3
 

@@ -21,13 +21,7 @@ class _Normalization(HybridBlock):
         return f"{type(self).__name__}({settings})"
 
 
-class BatchNorm(_Normalization):
-    """Normalizes each channel: in training by the batch's statistics, else by their moving averages.
-
-    The averages move in the forward pass: `running = momentum * running + (1 - momentum) * batch`.
-    With `use_global_stats` they are used in training too, and stay as they are.
-    """
-
+class _BatchNorm(_Normalization):
     def __init__(
         self,
         axis: int = 1,
@@ -77,8 +71,16 @@ class BatchNorm(_Normalization):
         return self._describe(in_channels=self._reg_params["gamma"].shape[0] or None)
 
 
-class BatchNormReLU(BatchNorm):
-    """BatchNorm, then ReLU."""
+class BatchNorm(_BatchNorm):
+    """Normalizes each channel: in training by the batch's statistics, else by their moving averages.
+
+    The averages move in the forward pass: `running = momentum * running + (1 - momentum) * batch`.
+    With `use_global_stats` they are used in training too, and stay as they are.
+    """
+
+
+class BatchNormReLU(_BatchNorm):
+    """BatchNorm, then ReLU. Code that looks for BatchNorm layers to fold must not find this one."""
 
     def _operator(self, F: Any) -> Any:
         return F.contrib.BatchNormWithReLU

@@ -74,10 +74,10 @@ class _AveragePoolingCeilFirst(_AveragePooling):
         padding: Size = 0,
         ceil_mode: bool = False,
         layout: str | None = None,
-        *args: Any,
+        count_include_pad: bool = True,
         **kwargs: Any,
     ) -> None:
-        super().__init__(pool_size, strides, padding, layout, ceil_mode, *args, **kwargs)
+        super().__init__(pool_size, strides, padding, layout, ceil_mode, count_include_pad, **kwargs)
 
 
 class _GlobalPooling(_Pooling):

@@ -7,6 +7,8 @@ from gluonjax.gluon.block import HybridBlock
 
 __all__ = ["ELU", "GELU", "SELU", "Activation", "LeakyReLU", "PReLU", "Swish"]
 
+_FIRST_SLOPE = initializer.Constant(0.25)
+
 
 class Activation(HybridBlock):
     """One of "relu", "sigmoid", "tanh", "softrelu" and "softsign"."""
@@ -44,10 +46,9 @@ class LeakyReLU(HybridBlock):
 class PReLU(HybridBlock):
     """LeakyReLU with a learned slope, which starts at 0.25: one for all channels, or one each."""
 
-    def __init__(self, alpha_initializer: Any = None, in_channels: int = 1, **kwargs: Any) -> None:
+    def __init__(self, alpha_initializer: Any = _FIRST_SLOPE, in_channels: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        init = initializer.Constant(0.25) if alpha_initializer is None else alpha_initializer
-        self.alpha = self.params.get("alpha", shape=(in_channels,), init=init)
+        self.alpha = self.params.get("alpha", shape=(in_channels,), init=alpha_initializer)
 
     def hybrid_forward(self, F: Any, x: Any, alpha: Any) -> Any:
         return F.LeakyReLU(x, gamma=alpha, act_type="prelu", name="fwd")
