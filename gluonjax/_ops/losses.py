@@ -175,6 +175,8 @@ def ctc_loss(
     if data.ndim != 3 or label.ndim != 2 or label.shape[0] != data.shape[1]:
         raise ValueError("data must be (time, batch, classes), and label (batch, length)")
     steps, batch, classes = data.shape
+    if label.shape[1] > steps:
+        raise ValueError(f"labels of length {label.shape[1]} exceed the {steps} time steps on axis 0")
     ids = label.astype("int32")
     if label_lengths is None:
         padding = jnp.cumsum(ids == (0 if blank_label == "first" else -1), 1) > 0

@@ -177,6 +177,7 @@ rejected("Deconvolution", X(1, 2, 3, 3), X(2, 2, 2, 2), **FILTERS, target_shape=
 rejected("Deconvolution", X(1, 2, 3, 3), X(2, 2, 2, 2), **FILTERS, adj=(-1, 0))
 rejected("Pooling", X(1, 1, 2, 2), kernel=(3, 3))
 rejected("Pooling", X(1, 1, 4, 4), kernel=(2, 2), layout="NCW")
+rejected("CTCLoss", X(2, 1, 4), [[1, 2, 3]])
 rejected("LayerNorm", X(2, 3), X(2), X(2))
 rejected("SoftmaxOutput", X(2, 3), [0, 1, 2])
 rejected("_random_uniform", shape=3, dtype="int32")
