@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gluonjax._core.errors import MXNetError, current_origin, located
+from gluonjax._core.errors import BadShape, MXNetError, current_origin, located
 from gluonjax._graph.ir import Node
 from gluonjax._ops.facts import Conflict, Fact, show_shape
 
@@ -25,4 +25,4 @@ def operator_error(node: Node, inputs: Sequence[Fact], cause: Exception) -> MXNe
     message = located("\n".join(lines), node.origin or now)
     if node.origin is not None and node.origin[1:] != now[1:]:
         message += f"\n  called at {now.place()}"
-    return MXNetError(message)
+    return BadShape(message) if isinstance(cause, BadShape) else MXNetError(message)
