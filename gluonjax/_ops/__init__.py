@@ -16,6 +16,7 @@ from gluonjax._ops import (  # noqa: F401  (importing a family enters it in the 
     pooling,
     reduction,
     reshaping,
+    rnn,
     sampling,
     sequence,
     slicing,

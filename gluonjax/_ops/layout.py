@@ -54,7 +54,7 @@ def swapaxes(data: Array, *, dim1: int = 0, dim2: int = 0) -> Array:
     return data.swapaxes(dim1, dim2)
 
 
-def _concat_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+def concat_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     """The other axes agree, and on the joined axis one unknown size can be solved for."""
     axis, everything = attrs["dim"], [*inputs, outputs[0]]
     common = Fact()
@@ -77,8 +77,7 @@ def _concat_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
         unknown[0].has_shape(replaced(common.shape, axis, total - known))
 
 
-@operator("_rnn_param_concat", shape=_concat_shape)
-@operator("Concat", "concat", shape=_concat_shape, host=True)
+@operator("Concat", "concat", shape=concat_shape, host=True)
 def concat(*data: Array, dim: int = 1) -> Array:
     """Join arrays along an existing axis."""
     return namespace(data[0]).concatenate(data, dim)

@@ -1,0 +1,4 @@
+"""Recurrent layers, which run over a whole sequence, and cells, which take one step."""
+
+from gluonjax.gluon.rnn import rnn_layer  # noqa: F401
+from gluonjax.gluon.rnn.rnn_layer import *  # noqa: F403
