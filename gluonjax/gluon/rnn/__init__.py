@@ -1,4 +1,5 @@
 """Recurrent layers, which run over a whole sequence, and cells, which take one step."""
 
-from gluonjax.gluon.rnn import rnn_layer  # noqa: F401
+from gluonjax.gluon.rnn import rnn_cell, rnn_layer  # noqa: F401
+from gluonjax.gluon.rnn.rnn_cell import *  # noqa: F403
 from gluonjax.gluon.rnn.rnn_layer import *  # noqa: F403

@@ -12,6 +12,7 @@ from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.handle import Handle
 from gluonjax.gluon.block import HybridBlock
 from gluonjax.gluon.parameter import Parameter
+from gluonjax.gluon.rnn._sequences import make_state
 
 __all__ = ["GRU", "LSTM", "RNN"]
 
@@ -115,7 +116,7 @@ class _RNNLayer(HybridBlock):
         With `func=sym.zeros`, a batch size of 0 is filled in by inference.
         """
         infos = enumerate(self.state_info(batch_size))
-        return [_make_state(func, f"{self.prefix}h0_{at}", info | kwargs) for at, info in infos]
+        return [make_state(func, f"{self.prefix}h0_{at}", info | kwargs) for at, info in infos]
 
     def _zero_states(self, F: Any, inputs: Any) -> list[Any]:
         dtype = np.dtype(self._reg_params["l0_i2h_weight"].dtype)
@@ -143,12 +144,6 @@ class _RNNLayer(HybridBlock):
         if self._layout == "NTC":
             output = F.swapaxes(output, dim1=0, dim2=1)
         return output if states is None else (output, last)
-
-
-def _make_state(func: Callable[..., Any], name: str, info: dict[str, Any]) -> Any:
-    """Call a function such as `nd.zeros` or `sym.var` with one entry of `state_info`."""
-    settings = {key: value for key, value in info.items() if key != "__layout__"}
-    return func(name=name, **settings)
 
 
 class RNN(_RNNLayer):

@@ -1,0 +1,3 @@
+"""MXNet's contributed blocks."""
+
+from gluonjax.gluon.contrib import rnn  # noqa: F401

@@ -1,0 +1,176 @@
+"""Cells whose linear maps are convolutions, so that their states are feature maps."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gluonjax.gluon.parameter import ParameterDict
+from gluonjax.gluon.rnn._gated import GatedCell, GRUGates, LSTMGates, PlainGates
+
+__all__ = [
+    "Conv1DGRUCell",
+    "Conv1DLSTMCell",
+    "Conv1DRNNCell",
+    "Conv2DGRUCell",
+    "Conv2DLSTMCell",
+    "Conv2DRNNCell",
+    "Conv3DGRUCell",
+    "Conv3DLSTMCell",
+    "Conv3DRNNCell",
+]
+
+Sizes = int | Sequence[int]
+
+
+class _ConvCell(GatedCell):
+    _spatial_axes: str
+
+    def __init__(
+        self,
+        input_shape: Sequence[int],
+        hidden_channels: int,
+        i2h_kernel: Sizes,
+        h2h_kernel: Sizes,
+        i2h_pad: Sizes = 0,
+        i2h_dilate: Sizes = 1,
+        h2h_dilate: Sizes = 1,
+        i2h_weight_initializer: Any = None,
+        h2h_weight_initializer: Any = None,
+        i2h_bias_initializer: Any = "zeros",
+        h2h_bias_initializer: Any = "zeros",
+        conv_layout: str | None = None,
+        activation: Any = "tanh",
+        prefix: str | None = None,
+        params: ParameterDict | None = None,
+    ) -> None:
+        """`input_shape` is that of one sample at one step. By default the channels come first."""
+        super().__init__(prefix, params)
+        layouts = (f"NC{self._spatial_axes}", f"N{self._spatial_axes}C")
+        self._conv_layout = conv_layout or layouts[0]
+        if self._conv_layout not in layouts:
+            raise AssertionError(f"conv_layout must be {' or '.join(layouts)}, not {conv_layout!r}.")
+        if len(input_shape) != len(self._conv_layout) - 1:
+            raise AssertionError(
+                f"input_shape must give the sizes of {self._conv_layout[1:]}: {input_shape}."
+            )
+        self._activation, self._hidden_channels = activation, hidden_channels
+        self._channel_axis = self._conv_layout.index("C")
+        kernel, pad, dilate = map(self._per_axis, (i2h_kernel, i2h_pad, i2h_dilate))
+        own_kernel, own_dilate = self._per_axis(h2h_kernel), self._per_axis(h2h_dilate)
+        if any(size % 2 == 0 for size in own_kernel):
+            raise AssertionError(f"h2h_kernel must be odd, so that the state keeps its size: {h2h_kernel}.")
+        own_pad = tuple(gap * (size - 1) // 2 for size, gap in zip(own_kernel, own_dilate, strict=True))
+        self._windows = {
+            "i2h": {"kernel": kernel, "pad": pad, "dilate": dilate},
+            "h2h": {"kernel": own_kernel, "pad": own_pad, "dilate": own_dilate},
+        }
+        sizes = list(input_shape)
+        self._in_channels = sizes.pop(self._channel_axis - 1)
+        axes = zip(sizes, kernel, pad, dilate, strict=True)
+        sizes = [size and size + 2 * edge - gap * (taps - 1) for size, taps, edge, gap in axes]
+        self._state_shape = self._with_channels(hidden_channels, sizes)
+        rows = self._gate_count * hidden_channels
+        self._add_parameters(
+            {
+                "i2h_weight": (
+                    (rows, *self._with_channels(self._in_channels, kernel)),
+                    i2h_weight_initializer,
+                ),
+                "h2h_weight": (
+                    (rows, *self._with_channels(hidden_channels, own_kernel)),
+                    h2h_weight_initializer,
+                ),
+                "i2h_bias": ((rows,), i2h_bias_initializer),
+                "h2h_bias": ((rows,), h2h_bias_initializer),
+            }
+        )
+
+    def _per_axis(self, sizes: Sizes) -> tuple[int, ...]:
+        count = len(self._spatial_axes)
+        listed = tuple(sizes) if isinstance(sizes, Sequence) else (sizes,) * count
+        if len(listed) != count:
+            raise AssertionError(f"{type(self).__name__} needs one number or {count} of them, not {sizes}.")
+        return listed
+
+    def _with_channels(self, channels: int, sizes: Sequence[int]) -> tuple[int, ...]:
+        return (channels, *sizes) if self._channel_axis == 1 else (*sizes, channels)
+
+    def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
+        shape = (batch_size, *self._state_shape)
+        return [{"shape": shape, "__layout__": self._conv_layout} for _ in range(self._state_count)]
+
+    def _linear(self, F: Any, label: str, data: Any, weight: Any, bias: Any) -> Any:
+        settings = {"num_filter": self._gate_count * self._hidden_channels, "layout": self._conv_layout}
+        return F.Convolution(data, weight, bias, name=self._named(label), **settings, **self._windows[label])
+
+    def __repr__(self) -> str:
+        mapping = f"{self._in_channels or None} -> {self._gate_count * self._hidden_channels}"
+        return f"{type(self).__name__}({mapping}, {self._activation}, {self._conv_layout})"
+
+
+class _ConvRNNCell(PlainGates, _ConvCell):
+    def _alias(self) -> str:
+        return "conv_rnn"
+
+
+class _ConvLSTMCell(LSTMGates, _ConvCell):
+    def _alias(self) -> str:
+        return "conv_lstm"
+
+
+class _ConvGRUCell(GRUGates, _ConvCell):
+    def _alias(self) -> str:
+        return "conv_gru"
+
+
+class Conv1DRNNCell(_ConvRNNCell):
+    """`RNNCell` with 1D convolutions, in layout NCW or NWC."""
+
+    _spatial_axes = "W"
+
+
+class Conv2DRNNCell(_ConvRNNCell):
+    """`RNNCell` with 2D convolutions, in layout NCHW or NHWC."""
+
+    _spatial_axes = "HW"
+
+
+class Conv3DRNNCell(_ConvRNNCell):
+    """`RNNCell` with 3D convolutions, in layout NCDHW or NDHWC."""
+
+    _spatial_axes = "DHW"
+
+
+class Conv1DLSTMCell(_ConvLSTMCell):
+    """`LSTMCell` with 1D convolutions, in layout NCW or NWC."""
+
+    _spatial_axes = "W"
+
+
+class Conv2DLSTMCell(_ConvLSTMCell):
+    """`LSTMCell` with 2D convolutions, in layout NCHW or NHWC."""
+
+    _spatial_axes = "HW"
+
+
+class Conv3DLSTMCell(_ConvLSTMCell):
+    """`LSTMCell` with 3D convolutions, in layout NCDHW or NDHWC."""
+
+    _spatial_axes = "DHW"
+
+
+class Conv1DGRUCell(_ConvGRUCell):
+    """`GRUCell` with 1D convolutions, in layout NCW or NWC."""
+
+    _spatial_axes = "W"
+
+
+class Conv2DGRUCell(_ConvGRUCell):
+    """`GRUCell` with 2D convolutions, in layout NCHW or NHWC."""
+
+    _spatial_axes = "HW"
+
+
+class Conv3DGRUCell(_ConvGRUCell):
+    """`GRUCell` with 3D convolutions, in layout NCDHW or NDHWC."""
+
+    _spatial_axes = "DHW"

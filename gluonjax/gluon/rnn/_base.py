@@ -1,0 +1,117 @@
+"""The base classes of recurrent cells."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gluonjax import ndarray
+from gluonjax._core.dtypes import FLOAT32, is_float
+from gluonjax._core.errors import located
+from gluonjax.gluon.block import Block, HybridBlock
+from gluonjax.gluon.parameter import ParameterDict
+from gluonjax.gluon.rnn._sequences import Unrolling, make_state
+
+
+class RecurrentCell(Block):
+    """One step of a recurrent network: `output, states = cell(x, states)`, where states is a list."""
+
+    _remembers_steps = False
+    """Whether a step depends on earlier ones by more than its states."""
+
+    def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
+        super().__init__(prefix, params)
+        self._modified = False
+        self.reset()
+
+    def reset(self) -> None:
+        """Start a new sequence. `unroll` does this itself."""
+        self._init_counter = self._counter = -1
+        for child in self._children.values():
+            if isinstance(child, RecurrentCell):
+                child.reset()
+
+    def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
+        """The shape and layout of each state. Define it in a subclass."""
+        raise NotImplementedError(f"{type(self).__name__} must define state_info.")
+
+    def _check_unmodified(self) -> None:
+        if self._modified:
+            problem = f"{self.name} is inside a modifier cell, such as ZoneoutCell"
+            raise AssertionError(located(f"{problem}. Call the modifier cell instead."))
+
+    def begin_state(
+        self, batch_size: int = 0, func: Callable[..., Any] = ndarray.zeros, **kwargs: Any
+    ) -> list[Any]:
+        """The first states, made by `func(shape=..., **kwargs)`.
+
+        With `func=sym.zeros`, a batch size of 0 is filled in by inference.
+        """
+        self._check_unmodified()
+        states = []
+        for info in self.state_info(batch_size):
+            self._init_counter += 1
+            name = f"{self._prefix}begin_state_{self._init_counter}"
+            states.append(make_state(func, name, (info or {}) | kwargs))
+        return states
+
+    def _first_states(self, begin_state: Any, unrolling: Unrolling) -> list[Any]:
+        """The given states, or zeros of the weights' dtype."""
+        if begin_state is not None:
+            return begin_state
+        dtypes = (np.dtype(param.dtype) for param in self.collect_params().values())
+        dtype = next(filter(is_float, dtypes), FLOAT32)
+        return self.begin_state(**unrolling.zero_settings(), **({} if dtype == FLOAT32 else {"dtype": dtype}))
+
+    def unroll(
+        self,
+        length: int,
+        inputs: Any,
+        begin_state: Any = None,
+        layout: str = "NTC",
+        merge_outputs: bool | None = None,
+        valid_length: Any = None,
+    ) -> tuple[Any, list[Any]]:
+        """Take `length` steps, over one array in `layout` or a list of steps. Gives (outputs, states).
+
+        The outputs are one array if `merge_outputs`, a list if it is False, and otherwise whichever
+        is at hand. With `valid_length`, one number a sample, later outputs are zero and the states
+        are those after each sample's last valid step.
+        """
+        self.reset()
+        unrolling = Unrolling(length, inputs, layout)
+        F, steps = unrolling.F, unrolling.steps(inputs)
+        states = self._first_states(begin_state, unrolling)
+        outputs: Any = []
+        history = []
+        for step in steps:
+            output, states = self(step, states)
+            outputs.append(output)
+            if valid_length is not None:
+                history.append(states)
+        if valid_length is not None:
+            stacks = (F.stack(*state) for state in zip(*history, strict=True))
+            states = [F.SequenceLast(each, valid_length, use_sequence_length=True) for each in stacks]
+            outputs = unrolling.masked(outputs, valid_length)
+        return unrolling.formed(outputs, merge_outputs), states
+
+    def _get_activation(self, F: Any, inputs: Any, activation: Any, **kwargs: Any) -> Any:
+        """Apply an activation that is given by name, or as a block or a function."""
+        if isinstance(activation, str):
+            return F.Activation(inputs, act_type=activation, **kwargs)
+        return activation(inputs)
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Take one step."""
+        self._counter += 1
+        return super().forward(*args, **kwargs)
+
+
+class HybridRecurrentCell(RecurrentCell, HybridBlock):
+    """A cell that defines `hybrid_forward(self, F, x, states)`, and can be compiled."""
+
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+        super().hybridize(active, **kwargs)
+        # One graph for a step would forget a dropout mask between steps. The cells inside compile.
+        if any(isinstance(each, RecurrentCell) and each._remembers_steps for each in self._descendants()):
+            self._active = False
