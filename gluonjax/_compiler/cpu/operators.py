@@ -6,12 +6,14 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from gluonjax._compiler.cpu import convolution, normalization, pooling, products
+from gluonjax._compiler.cpu import convolution, normalization, pooling, products, recurrence
 from gluonjax._ops import Operator
 from gluonjax._ops.attributes import Opaque
+from gluonjax._ops.facts import Attrs, Facts, tie_dtypes
 from gluonjax._ops.linear import feature_rows
 from gluonjax._ops.normalization import along, moving_average
 from gluonjax._ops.pooling import window_counts
+from gluonjax._ops.rnn import run_layers
 
 
 def _private(name: str, **traits: Any) -> Callable[[Callable[..., Any]], Operator]:
@@ -79,3 +81,15 @@ def SUM_POOL(data: Array, *, axes: Opaque, average: Opaque) -> Array:
 @_private("Pooling")
 def GLOBAL_AVERAGE_POOL(data: Array) -> Array:
     return pooling.global_average_pool(data)
+
+
+def _dtype_of_data(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    tie_dtypes([inputs[0], *outputs])
+
+
+@_private("RNN", outputs=lambda attrs: attrs["results"], dtype=_dtype_of_data)
+def RECURRENT(
+    data: Array, *arrays: Array, parts: int, results: int, settings: Opaque, key: Array
+) -> list[Array]:
+    """`arrays` are the `parts` of the parameters, then the operator's other inputs."""
+    return run_layers(data, arrays[:parts], arrays[parts:], dict(settings), key, recurrence.sweep)

@@ -15,8 +15,9 @@ from gluonjax._ops.convolution import channels_last, window_of
 from gluonjax._ops.facts import product
 from gluonjax._ops.normalization import uses_batch_statistics
 from gluonjax._ops.pooling import pooling_edges
+from gluonjax._ops.rnn import flat_layout, piece_sizes
 
-_TUNED = frozenset({"Convolution", "Pooling", "BatchNorm", "FullyConnected"})
+_TUNED = frozenset({"Convolution", "Pooling", "BatchNorm", "FullyConnected", "RNN"})
 _LARGEST_POOLING_WINDOW = 64
 
 
@@ -125,6 +126,19 @@ class _Rewriter:
         inputs = self._originals(node.inputs)
         product = self._add(node, operators.DENSE, inputs[:2], flatten=node.attrs["flatten"])
         self._original[Entry(node)] = self._with_bias(node, product, inputs[2:])
+        return True
+
+    def _RNN(self, node: Node) -> bool:
+        """Weights that were only joined to be passed here are read where they are."""
+        data, flat, *rest = node.inputs
+        parts = [flat]
+        if _is(flat.node, "_rnn_param_concat") or _is(flat.node, "Concat"):
+            sizes = piece_sizes(flat_layout(node.attrs, self._shape(data)[2]))
+            if [self._shape(entry) for entry in flat.node.inputs] == [(size,) for size in sizes]:
+                parts = [e.node.inputs[0] if _is(e.node, "Reshape") else e for e in flat.node.inputs]
+        attrs = {"parts": len(parts), "results": len(node.outputs), "settings": tuple(node.attrs.items())}
+        result = self._add(node, operators.RECURRENT, self._originals([data, *parts, *rest]), **attrs)
+        self._original.update(zip(node.outputs, result.node.outputs, strict=True))
         return True
 
     def _convolved(self, node: Node, scales: Sequence[Entry] = ()) -> Entry:

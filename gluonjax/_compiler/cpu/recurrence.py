@@ -1,0 +1,79 @@
+"""A recurrent sweep whose loops hold one product each, forwards and backwards.
+
+Plain differentiation adds to the recurrent weight's gradient at every step. Here that gradient is
+one large product after the loop.
+"""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from gluonjax._compiler.cpu import products
+from gluonjax._ops import rnn
+from gluonjax._ops.rnn import Cell, States, Weights, hold
+
+
+def _forward(
+    cell: Cell, reverse: bool, projected: Array, weight: Array, bias: Any, states: States, running: Any
+) -> Any:
+    transposed = weight.T
+
+    def step(old: States, inputs: Any) -> Any:
+        from_state = old[0] @ transposed
+        gates = cell.join(inputs[0], from_state if bias is None else from_state + bias)
+        new = hold(inputs[1], cell.advance(gates, old), old)
+        return new, (new[0], gates, old[1:])
+
+    last, (outputs, gates, memories) = lax.scan(step, states, (projected, running), reverse=reverse)
+    return outputs, last, gates, memories
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(0, 1))
+def _loop(cell: Cell, reverse: bool, *operands: Any) -> tuple[Array, States]:
+    return _forward(cell, reverse, *operands)[:2]
+
+
+def _saving(cell: Cell, reverse: bool, *operands: Any) -> Any:
+    # As one opaque call: `jax.checkpoint` would otherwise add a second loop, to copy what is saved.
+    plain = partial(_forward, cell, reverse)
+    opaque = jax.custom_jvp(plain)
+    opaque.defjvp(partial(jax.jvp, plain))
+    outputs, last, gates, memories = opaque(*operands)
+    _, weight, bias, states, running = operands
+    return (outputs, last), (outputs, gates, memories, weight, bias, states[0], running)
+
+
+def _backward(cell: Cell, reverse: bool, saved: Any, heads: tuple[Array, States]) -> Any:
+    outputs, gates, memories, weight, bias, first, running = saved
+    previous = jnp.concatenate([outputs[1:], first[None]] if reverse else [first[None], outputs[:-1]])
+
+    def step(dnew: States, inputs: Any) -> Any:
+        doutput, own_gates, old, active = inputs
+        _, pullback = jax.vjp(lambda g, s: hold(active, cell.advance(g, s), s), own_gates, old)
+        dgates, dold = pullback((dnew[0] + doutput, *dnew[1:]))
+        return (dold[0] + dgates[-1] @ weight, *dold[1:]), dgates
+
+    steps = (heads[0], gates, (previous, *memories), running)
+    dstates, dgates = lax.scan(step, heads[1], steps, reverse=not reverse)
+    dbias = None if bias is None else dgates[-1].sum((0, 1))
+    return dgates[0], products.outer_sum(dgates[-1], previous), dbias, dstates, None
+
+
+_loop.defvjp(_saving, _backward)
+
+
+def sweep(
+    cell: Cell, weights: Weights, data: Array, states: States, running: Array | None, reverse: bool
+) -> tuple[Array, States]:
+    """What `rnn.sweep` gives."""
+    if weights.h2r_weight is not None:
+        return rnn.sweep(cell, weights, data, states, running, reverse)
+    outer, inner = weights.i2h_bias + weights.h2h_bias, None
+    if cell.mode == "gru":  # its reset gate scales the second bias too
+        outer, inner = weights.i2h_bias, weights.h2h_bias
+    rows = products.times_transposed(data.reshape(-1, data.shape[2]), weights.i2h_weight) + outer
+    projected = rows.reshape(*data.shape[:2], -1)
+    return _loop(cell, reverse, projected, weights.h2h_weight, inner, states, running)
