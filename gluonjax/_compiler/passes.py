@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gluonjax._compiler.inner_state import THREADERS
 from gluonjax._graph.errors import operator_error
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
@@ -28,29 +29,39 @@ def thread_state(graph: Graph, written: Sequence[int]) -> tuple[Graph, tuple[int
     The last outputs of `graph` are already to be written to the inputs at positions `written`.
     Returns the new graph and the longer list of positions.
     """
-    if not any(node.op and node.op.state for node in graph.nodes):
-        return graph, tuple(written)
+    graph, updates = _threaded(graph)
+    extra = [at for at in updates if at not in written]
+    if extra:
+        graph = Graph([*graph.outputs, *(updates[at] for at in extra)], graph.inputs)
+    return graph, (*written, *extra)
+
+
+def _threaded(graph: Graph) -> tuple[Graph, dict[int, Entry]]:
+    """The graph with explicit updates, and the last value of the input at each updated position."""
+    if not any(node.op and node.op.state for node in graph.all_nodes()):
+        return graph, {}
     latest: dict[Node, Entry] = {}
     moved: dict[Node, Node] = {}
 
     def follow(entry: Entry) -> Entry:
         return latest.get(entry.node) or Entry(moved.get(entry.node, entry.node), entry.output)
 
-    for old in _in_program_order(graph):
+    for old in in_program_order(graph):
         if old.op is None:
             continue
-        node = moved[old] = old.replace(inputs=map(follow, old.inputs))
-        if old.op.state and old.op.writes_state(old.attrs):
-            for output, at in enumerate(old.state_positions, len(old.outputs)):
-                if old.inputs[at].node.op is None:
-                    latest[old.inputs[at].node] = Entry(node, output)
-    taken = set(written)
-    extra = [at for at, node in enumerate(graph.inputs) if node in latest and at not in taken]
-    outputs = [*map(follow, graph.outputs), *(latest[graph.inputs[at]] for at in extra)]
-    return Graph(outputs, graph.inputs), (*written, *extra)
+        node = old.replace(inputs=map(follow, old.inputs))
+        updated = old.state_positions if old.op.state and old.op.writes_state(old.attrs) else []
+        if old.op in THREADERS:
+            node, updated = THREADERS[old.op](node, _threaded)
+        moved[old] = node
+        for output, at in enumerate(updated, len(old.outputs) if updated else 0):
+            if old.inputs[at].node.op is None:
+                latest[old.inputs[at].node] = Entry(node, output)
+    updates = {at: latest[node] for at, node in enumerate(graph.inputs) if node in latest}
+    return Graph(map(follow, graph.outputs), graph.inputs), updates
 
 
-def _in_program_order(graph: Graph) -> list[Node]:
+def in_program_order(graph: Graph) -> list[Node]:
     """The nodes in the order in which they were asked for, as far as their inputs allow."""
     moment: dict[Node, int] = {}
     for node in graph.nodes:

@@ -8,6 +8,8 @@ from typing import Any
 import jax
 
 from gluonjax._compiler.executable import Executable, RecordedExecutable
+from gluonjax._compiler.segments import Segment, depends_on_data, split
+from gluonjax._compiler.shape_count import ShapeCount
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.context import Context
 from gluonjax._core.errors import MXNetError, located
@@ -42,6 +44,21 @@ class Program:
         self.prepared: tuple[Any, Sequence[Any]] = (None, ())
         """The latest values derived from the parameters, and what they were derived from."""
         self._executables: BoundedCache[Any, Executable] = BoundedCache(_EXECUTABLES_PER_PROGRAM)
+        self.segments = self._split() if depends_on_data(graph) else []
+        """If a shape depends on data, the programs to run in place of this one."""
+
+    def _split(self) -> list[tuple[Segment, Program]]:
+        self.selected_sizes = ShapeCount(
+            "Here a shape depends on data. To keep it fixed, multiply by a mask or use `where`."
+        )
+        steady = {Entry(self.graph.inputs[at]) for at in self.parameters}
+        segments = split(self.graph, self.written)
+        programs = []
+        for segment in segments:
+            written = range(len(self.written)) if segment is segments[-1] else ()
+            parameters = [at for at, entry in enumerate(segment.takes) if entry in steady]
+            programs.append((segment, Program(segment.graph, written, parameters=parameters)))
+        return programs
 
     def executable(
         self,

@@ -13,7 +13,8 @@ from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
 from gluonjax._graph.ir import Entry, Graph, Node, post_order
 from gluonjax._ops import Operator
 from gluonjax._ops.attributes import Runtime
-from gluonjax._ops.facts import Fact, Facts, PartialShape
+from gluonjax._ops.facts import Attrs, Fact, Facts, PartialShape
+from gluonjax._ops.selection import SELECTIONS
 
 _traced_shapes: BoundedCache[Any, list[PartialShape]] = BoundedCache(8192)
 _PROBES = (55440, 110880)
@@ -82,7 +83,9 @@ class Inference:
     def __init__(self, *, shapes: bool = True, dtypes: bool = True) -> None:
         self._shapes, self._dtypes = shapes, dtypes
         self._facts: dict[Node, list[Fact]] = {}
-        self._users: dict[Node, list[Node]] = {}
+        self._users: dict[Entry, list[Node]] = {}
+        self._varying: set[Node] = set()
+        """The nodes whose shapes may depend on data. What they leave open must not be guessed."""
         self._queue: deque[Node] = deque()
         self._queued: set[Node] = set()
         self._guessers: deque[Node] = deque()
@@ -92,9 +95,16 @@ class Inference:
             self.add([entry.node])
         return self._facts[entry.node][entry.output]
 
-    def assume(self, node: Node, shape: PartialShape | None, dtype: np.dtype | None) -> None:
-        """Give a variable these facts, before it is added, in place of what it declares."""
+    def assume(
+        self, node: Node, shape: PartialShape | None, dtype: np.dtype | None, part_of: Entry | None = None
+    ) -> None:
+        """Give a variable these facts, before it is added, in place of what it declares.
+
+        `part_of` is the entry that it stands for, if it is an argument of a subgraph.
+        """
         self._facts[node] = [Fact(shape, dtype)]
+        if part_of is not None and part_of.node in self._varying:
+            self._varying.add(node)
 
     def add(self, roots: Iterable[Node]) -> None:
         """Take in the nodes that `roots` need, and infer all that follows."""
@@ -105,7 +115,9 @@ class Inference:
             states = [self[node.inputs[at]] for at in node.state_positions]
             self._facts[node] = [Fact() for _ in node.outputs] + states
             for entry in node.inputs:
-                self._users.setdefault(entry.node, []).append(node)
+                self._users.setdefault(entry, []).append(node)
+            if node.op in SELECTIONS or (self._varying and any(e.node in self._varying for e in node.inputs)):
+                self._varying.add(node)
             self._enqueue(node)
             if node.op.guess is not None and self._shapes:
                 self._guessers.append(node)
@@ -144,19 +156,31 @@ class Inference:
             raise operator_error(node, inputs, error) from error
         for entry, fact, old in zip(entries, facts, before, strict=True):
             if (fact.shape, fact.dtype is None) != old:
-                if entry.node is not node:
-                    self._enqueue(entry.node)
-                for user in self._users.get(entry.node, ()):
-                    self._enqueue(user)
+                self._changed(entry, by=node)
+
+    def _changed(self, entry: Entry, by: Node | None = None) -> None:
+        if entry.node is not by:
+            self._enqueue(entry.node)
+        for user in self._users.get(entry, ()):
+            self._enqueue(user)
+
+    def _unless_varying(self, entries: Sequence[Entry], facts: Facts) -> Facts:
+        pairs = zip(entries, facts, strict=True)
+        return [Fact(f.shape, f.dtype) if entry.node in self._varying else f for entry, f in pairs]
+
+    def _attrs_for_rules(self, node: Node, guess: bool) -> Attrs:
+        if not node.subgraphs:
+            return node.attrs
+        return {**node.attrs, "subgraphs": [_SubgraphRule(self, each, guess) for each in node.subgraphs]}
 
     def _apply_rules(self, node: Node, inputs: Facts, outputs: Facts, guess: bool) -> None:
-        op, attrs = node.op, node.attrs
+        op = node.op
         if op is None:
             return
-        if node.subgraphs:
-            attrs = {**attrs, "subgraphs": [_SubgraphRule(self, each) for each in node.subgraphs]}
         if guess and op.guess is not None:
-            op.guess(attrs, inputs, outputs)
+            guessed = self._unless_varying(node.inputs, inputs), self._unless_varying(node.outputs, outputs)
+            op.guess(self._attrs_for_rules(node, guess=True), *guessed)
+        attrs = self._attrs_for_rules(node, guess=False)
         if self._dtypes:
             op.infer_dtypes(attrs, inputs, outputs)
         if not self._shapes:
@@ -171,18 +195,29 @@ class Inference:
 class _SubgraphRule:
     """Lets an operator's rule infer through a subgraph, in both directions."""
 
-    def __init__(self, parent: Inference, graph: Graph) -> None:
-        self._parent, self._graph = parent, graph
+    def __init__(self, parent: Inference, graph: Graph, guess: bool) -> None:
+        self._parent, self._graph, self._guess = parent, graph, guess
 
     def __call__(self, inputs: Facts, outputs: Facts) -> None:
         inner = Inference(shapes=self._parent._shapes, dtypes=self._parent._dtypes)
         for node, fact in zip(self._graph.inputs, inputs, strict=True):
             inner._facts[node] = [fact]
         inner.add(entry.node for entry in self._graph.outputs)
-        inner.settle()
+        self._exchange(inner, outputs)
+        # Until the graph around has said all that it knows, a guess could contradict it.
+        if self._guess or all(fact.complete for fact in inputs):
+            inner.settle()
+        self._exchange(inner, outputs)
+
+    def _exchange(self, inner: Inference, outputs: Facts) -> None:
         for entry, fact in zip(self._graph.outputs, outputs, strict=True):
-            fact.has_shape(inner[entry].shape)
-            fact.has_dtype(inner[entry].dtype)
+            own = inner[entry]
+            fact.has_shape(own.shape)
+            fact.has_dtype(own.dtype)
+            if (own.shape, own.dtype is None) != (fact.shape, fact.dtype is None):
+                own.shape, own.dtype = fact.shape, fact.dtype
+                inner._changed(entry)
+        inner._solve()
 
 
 def infer(graph: Graph, inputs: Sequence[Any]) -> Inference:

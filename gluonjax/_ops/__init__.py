@@ -3,6 +3,7 @@
 from gluonjax._ops import (  # noqa: F401  (importing a family enters it in the table)
     activation,
     binary,
+    control_flow,
     convolution,
     creation,
     differentiation,
@@ -18,6 +19,7 @@ from gluonjax._ops import (  # noqa: F401  (importing a family enters it in the 
     reshaping,
     rnn,
     sampling,
+    selection,
     sequence,
     slicing,
     updates,

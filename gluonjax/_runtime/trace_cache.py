@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from gluonjax._compiler.shape_count import ShapeCount
 from gluonjax._compiler.structure import lift_numbers, numbers_in, structure_of
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.context import Context
@@ -72,12 +73,14 @@ class TraceCache(Generic[Traced]):
     def __init__(self) -> None:
         self._guards: BoundedCache[Any, tuple[str, ...]] = BoundedCache(_LIMIT)
         self._traces: BoundedCache[Any, Traced] = BoundedCache(_LIMIT)
+        self._shapes = ShapeCount("Pad the inputs to a few sizes (bucketing), and pass their true lengths.")
 
     def _key(self, structure: Any, arrays: Sequence[Handle], ctx: Context) -> Any:
         guards = self._guards.get(structure, ())
         return (structure, guards, *[_READINGS[name](arrays, ctx) for name in guards])
 
     def find(self, structure: Any, arrays: Sequence[Handle], ctx: Context) -> Traced | None:
+        self._shapes.note(_READINGS["shape"](arrays, ctx))
         try:
             return self._traces.get(self._key(structure, arrays, ctx))
         except TypeError:

@@ -58,6 +58,7 @@ class Trace:
         """The mode, if the traced code has set one."""
         self.recording: bool | None = None
         self._captured: dict[Any, Cell] = {}
+        self._subgraph_start: int | None = None
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -74,6 +75,28 @@ class Trace:
             yield
         finally:
             self.takes_arrays = outer
+
+    @contextmanager
+    def in_subgraph(self, since: int) -> Iterator[None]:
+        """While a loop's body or a branch is traced, whose nodes are those after serial `since`."""
+        outer, self._subgraph_start = self._subgraph_start, since
+        try:
+            yield
+        finally:
+            self._subgraph_start = outer
+
+    def check_local_write(self, cell: Cell) -> None:
+        """A subgraph is traced once, however often it runs, so it cannot change what is outside."""
+        if self._subgraph_start is None:
+            return
+        node = cell.value.node
+        if node.serial < self._subgraph_start or (node in self.bindings and self.bindings[node].keeps_writes):
+            raise MXNetError(
+                located(
+                    "In a graph, the body of foreach, while_loop or cond cannot write in place to an "
+                    "array from outside it. Pass the array as a state, and return its new value."
+                )
+            )
 
     def bind(self, node: Node, source: int | Fetch, owner: Any = None, keep: bool = True) -> Cell:
         """The cell of a variable, which becomes an input of the trace."""
@@ -184,6 +207,7 @@ def assign_entry(target: Handle, value: Handle) -> None:
         )
     target = stand_in(target)
     if trace is not None:
+        trace.check_local_write(target._cell)
         entry = _unless_paused(trace, entry)
         old, new = trace.facts[entry_of(target)], trace.facts[entry]
         try:

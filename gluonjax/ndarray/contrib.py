@@ -1,5 +1,6 @@
-"""MXNet's contributed operators, on NDArrays."""
+"""MXNet's contributed operators and control flow, on NDArrays."""
 
+from gluonjax._frontend.control_flow import cond, foreach, while_loop  # noqa: F401
 from gluonjax._frontend.functions import install
 from gluonjax.ndarray._generated import FUNCTIONS
 

@@ -1,0 +1,81 @@
+"""Splitting a graph where an output's shape depends on data, into graphs of fixed shapes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gluonjax._compiler.passes import in_program_order
+from gluonjax._graph.ir import Entry, Graph, Node, variable
+from gluonjax._ops.selection import SELECTIONS, Selection
+
+
+class Choice(NamedTuple):
+    """The host's work before a segment: it reads one entry, and gives the value of another."""
+
+    selection: Selection
+    reads: Entry
+    gives: Entry
+
+
+class Segment(NamedTuple):
+    """A graph, and the entries of the whole graph that its inputs and its outputs stand for."""
+
+    choice: Choice | None
+    graph: Graph
+    takes: list[Entry]
+    gives: list[Entry]
+
+
+def depends_on_data(graph: Graph) -> bool:
+    return any(node.op in SELECTIONS for node in graph.nodes)
+
+
+def _grouped(graph: Graph) -> list[list[Node]]:
+    """The operators in program order. Each group but the first starts with one that selects."""
+    groups: list[list[Node]] = [[]]
+    waiting = {node for node in graph.nodes if node.op is not None and not node.inputs}
+    for node in in_program_order(graph):
+        if not node.inputs:
+            continue
+        # `zeros((0, h))` goes with its first user, where inference can fill it in.
+        sources = [each for each in dict.fromkeys(e.node for e in node.inputs) if each in waiting]
+        waiting.difference_update(sources)
+        groups[-1] += sources
+        if node.op in SELECTIONS:
+            groups.append([])
+        groups[-1].append(node)
+    groups[-1] += [node for node in graph.nodes if node in waiting]
+    return groups
+
+
+def _segment(nodes: Sequence[Node], gives: list[Entry], first_inputs: Sequence[Entry]) -> Segment:
+    stand_ins = {entry: variable(entry.node.name) for entry in first_inputs}
+    moved: dict[Node, Node] = {}
+    choice = None
+
+    def follow(entry: Entry) -> Entry:
+        if entry.node in moved:
+            return Entry(moved[entry.node], entry.output)
+        if entry not in stand_ins:
+            stand_ins[entry] = variable(entry.node.name)
+        return Entry(stand_ins[entry])
+
+    for node in nodes:
+        op, inputs = node.op, list(node.inputs)
+        if (selection := SELECTIONS.get(op)) is not None:
+            choice = Choice(selection, inputs[selection.reads], Entry(variable(f"{node.name}_chosen")))
+            op, inputs = selection.finish, [*inputs, choice.gives]
+        moved[node] = node.replace(op=op, inputs=map(follow, inputs))
+    outputs = [follow(entry) for entry in gives]
+    return Segment(choice, Graph(outputs, stand_ins.values()), list(stand_ins), gives)
+
+
+def split(graph: Graph, written: Sequence[int]) -> list[Segment]:
+    """The last segment gives the graph's outputs, and its first inputs are the `written` ones."""
+    *earlier, last = _grouped(graph)
+    segments = [_segment(last, list(graph.outputs), [Entry(graph.inputs[at]) for at in written])]
+    for nodes in reversed(earlier):
+        own = set(nodes)
+        wanted = dict.fromkeys(entry for later in segments for entry in later.takes if entry.node in own)
+        if wanted:
+            segments.append(_segment(nodes, list(wanted), []))
+    return segments[::-1]

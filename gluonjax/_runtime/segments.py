@@ -1,0 +1,38 @@
+"""Running a program in which a shape depends on data, one compiled segment after another."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gluonjax._compiler.program import Program
+from gluonjax._core.context import Context
+from gluonjax._graph.ir import Entry
+from gluonjax._runtime.cell import host_cell
+from gluonjax._runtime.handle import Handle, spec_of, to_numpy
+from gluonjax._runtime.tracing import Kind
+
+
+def run_segments(
+    invoke: Callable[..., list[Kind]],
+    program: Program,
+    inputs: Sequence[Handle],
+    numbers: Sequence[Any],
+    kind: type[Kind],
+    ctx: Context | None,
+) -> list[Kind]:
+    """Each segment is one call of the dispatcher, and so one step on the tape."""
+    values = dict(zip(map(Entry, program.graph.inputs), inputs, strict=True))
+    ctx = spec_of(inputs[0]).ctx if inputs else ctx
+    results: list[Kind] = []
+    sizes = []
+    for segment, part in program.segments:
+        if (choice := segment.choice) is not None:
+            deciding = values[choice.reads]
+            chosen = choice.selection.choose(to_numpy(deciding)).astype("int32")
+            values[choice.gives] = Handle._wrap(host_cell(chosen, spec_of(deciding).ctx))
+            sizes.append(chosen.shape)
+        arguments = [values[entry] for entry in segment.takes]
+        results = invoke(part, arguments, numbers, kind, ctx=None if arguments else ctx)
+        values.update(zip(segment.gives, results, strict=False))
+    if len(program.graph.nodes) > len(inputs) + 1:  # and so not just one eager operator
+        program.selected_sizes.note(tuple(sizes))
+    return results
