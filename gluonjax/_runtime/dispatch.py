@@ -16,6 +16,7 @@ from gluonjax._runtime import rng
 from gluonjax._runtime.cell import SYMBOLIC, Cell, Process, pending
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, is_symbolic, spec_of
 from gluonjax._runtime.interrupts import DeferredInterrupt
+from gluonjax._runtime.segments import run_segments
 from gluonjax._runtime.steps import Saved, Step, live_source, takes_gradient
 from gluonjax._runtime.tracing import add_node, assign_entry
 
@@ -54,6 +55,8 @@ def invoke(
             ctx = current_context()
     else:
         program, numbers = op, attrs or []
+    if type(program) is Program and program.segments:
+        return run_segments(invoke, program, inputs, numbers, kind, ctx)
     sources: list[Any] | None = None
     wrt: tuple[int, ...] = ()
     if modes.recording:
