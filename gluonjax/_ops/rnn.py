@@ -87,13 +87,17 @@ class Cell(NamedTuple):
             return ((1 - keep) * jnp.tanh(new_x + reset * new_h) + keep * states[0],)
         if self.mode != "lstm":
             return (relu(gates[0]) if self.mode == "rnn_relu" else jnp.tanh(gates[0]),)
-        enter, forget, candidate, leave = jnp.split(gates[0], 4, -1)
-        memory = jax.nn.sigmoid(forget) * states[1] + jax.nn.sigmoid(enter) * jnp.tanh(candidate)
+        enter, forget, candidate, leave = self.lstm_gates(gates[0])
+        memory = forget * states[1] + enter * candidate
         if self.clip is not None:
             if self.clip_nan:
                 memory = jnp.where(jnp.isnan(memory), self.clip[0], memory)
             memory = jnp.clip(memory, *self.clip)
-        return jax.nn.sigmoid(leave) * jnp.tanh(memory), memory
+        return leave * jnp.tanh(memory), memory
+
+    def lstm_gates(self, gates: Array) -> Sequence[Array]:
+        enter, forget, candidate, leave = jnp.split(gates, 4, -1)
+        return jax.nn.sigmoid(enter), jax.nn.sigmoid(forget), jnp.tanh(candidate), jax.nn.sigmoid(leave)
 
 
 def hold(running: Array | None, new: States, old: States) -> States:

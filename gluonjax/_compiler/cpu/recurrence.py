@@ -4,11 +4,13 @@ Plain differentiation adds to the recurrent weight's gradient at every step. Her
 one large product after the loop.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler.cpu import products
@@ -16,10 +18,17 @@ from gluonjax._ops import rnn
 from gluonjax._ops.rnn import Cell, States, Weights, hold
 
 
+class _ForwardCell(Cell):
+    def lstm_gates(self, gates: Array) -> Sequence[Array]:
+        """One tanh over all four gates, by sigmoid(x) = (1 + tanh(x / 2)) / 2: a third off the loop."""
+        scale = np.repeat(np.array([0.5, 0.5, 1, 0.5], gates.dtype), gates.shape[-1] // 4)
+        return jnp.split(jnp.tanh(gates * scale) * scale + (1 - scale), 4, -1)
+
+
 def _forward(
     cell: Cell, reverse: bool, projected: Array, weight: Array, bias: Any, states: States, running: Any
 ) -> Any:
-    transposed = weight.T
+    cell, transposed = _ForwardCell(*cell), weight.T
 
     def step(old: States, inputs: Any) -> Any:
         from_state = old[0] @ transposed
