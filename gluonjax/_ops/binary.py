@@ -123,7 +123,7 @@ def _elemwise_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 def _assume_no_broadcast(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     """What an operand leaves open is what its partner has, as when MXNet traces `a + b`."""
     for fact in inputs:
-        for other in (*inputs, *outputs):
+        for other in (*outputs, *inputs):  # a partner of size 1 says less than the output
             if fact.shape is None:
                 fact.shape = other.shape
             elif other.shape is not None and len(other.shape) == len(fact.shape):
