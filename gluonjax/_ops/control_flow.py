@@ -16,13 +16,13 @@ from jax import Array, lax
 from gluonjax._ops.attributes import Ints
 from gluonjax._ops.differentiation import Subgraph
 from gluonjax._ops.facts import Attrs, Conflict, Fact, Facts, Rule, tie_dtypes, tie_shapes
-from gluonjax._ops.table import operator
+from gluonjax._ops.table import Function, operator
 
 Item = TypeVar("Item")
 _STEADY_STATES = "The body must return states like those that it is given"
 
 
-def _control_flow(name: str, rule: Rule) -> Any:
+def _control_flow(name: str, rule: Rule) -> Callable[[Function], Function]:
     """One rule serves for shapes, dtypes and guesses: it infers through the subgraphs."""
     return operator(name, outputs=lambda attrs: attrs["num_outputs"], shape=rule, dtype=rule, guess=rule)
 

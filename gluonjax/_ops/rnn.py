@@ -207,7 +207,8 @@ def _rnn_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
             outputs[1 + at].has_shape(wanted)
     for each in lengths:
         each.has_shape((batch,))
-    outputs[0].has_shape(((data.shape or ())[0], batch, _output_size(attrs) * _directions(attrs)))
+    steps = data.shape[0] if data.shape else None
+    outputs[0].has_shape((steps, batch, _output_size(attrs) * _directions(attrs)))
     data.has_shape((*(outputs[0].shape or ())[:2], None))
 
 

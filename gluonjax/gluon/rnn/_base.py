@@ -61,7 +61,10 @@ class RecurrentCell(Block):
             return begin_state
         dtypes = (np.dtype(param.dtype) for param in self.collect_params().values())
         dtype = next(filter(is_float, dtypes), FLOAT32)
-        return self.begin_state(**unrolling.zero_settings(), **({} if dtype == FLOAT32 else {"dtype": dtype}))
+        settings = unrolling.zero_settings()
+        if dtype != FLOAT32:  # a user's own `begin_state` may not take one
+            settings["dtype"] = dtype
+        return self.begin_state(**settings)
 
     def unroll(
         self,

@@ -101,7 +101,7 @@ class ModifierCell(HybridRecurrentCell):
             self.base_cell._modified = True
 
     def begin_state(
-        self, batch_size: int = 0, func: Callable[..., Any] = ndarray.zeros, **kwargs: Any
+        self, batch_size: Any = 0, func: Callable[..., Any] = ndarray.zeros, **kwargs: Any
     ) -> list[Any]:
         self._check_unmodified()
         if callable(batch_size):  # in MXNet, `func` comes first for these cells alone
