@@ -12,7 +12,7 @@ Function = Callable[..., Any]
 def samplers(internal: dict[str, Function]) -> dict[str, Function]:
     """The functions of `nd.random` or `sym.random`, over that front end's operators."""
 
-    def draw(name: str, parameters: dict[str, Any], **options: Any) -> Any:
+    def draw(name: str, parameters: dict[str, Any], /, **options: Any) -> Any:
         options = {key: value for key, value in options.items() if value is not None}
         arrays = [isinstance(each, Handle) for each in parameters.values()]
         if all(arrays):
@@ -25,7 +25,7 @@ def samplers(internal: dict[str, Function]) -> dict[str, Function]:
                 raise MXNetError(located(f"{name}: {key} cannot be negative, but is {value}."))
         return internal[f"_random_{name}"](**parameters, **options)
 
-    def with_options(name: str, parameters: dict[str, Any], *options: Any, **named: Any) -> Any:
+    def with_options(name: str, parameters: dict[str, Any], /, *options: Any, **named: Any) -> Any:
         keys = ("shape", "dtype", "ctx", "out")
         return draw(name, parameters, **dict(zip(keys, options, strict=False)), **named)
 
