@@ -31,7 +31,10 @@ def _forward(
     cell, transposed = _ForwardCell(*cell), weight.T
 
     def step(old: States, inputs: Any) -> Any:
-        from_state = old[0] @ transposed
+        # Transposing the weight once pays for itself, except for a single sequence.
+        from_state = (
+            products.times_transposed(old[0], weight) if old[0].shape[0] == 1 else old[0] @ transposed
+        )
         gates = cell.join(inputs[0], from_state if bias is None else from_state + bias)
         new = hold(inputs[1], cell.advance(gates, old), old)
         return new, (new[0], gates, old[1:])
