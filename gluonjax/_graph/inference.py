@@ -134,6 +134,13 @@ class Inference:
                 undecided.append(node)
         self._guessers = undecided
 
+    def within(self, node: Node) -> list["Inference"]:
+        """The facts inside each subgraph of a loop or a branch that has been added."""
+        attrs = self._attrs_for_rules(node, guess=True)
+        if node.op is not None and node.op.shape is not None:
+            node.op.shape(attrs, [self[e] for e in node.inputs], [self[e] for e in node.outputs])
+        return [rule.inner for rule in attrs["subgraphs"]]
+
     def _enqueue(self, node: Node) -> None:
         if node.op is not None and node not in self._queued:
             self._queued.add(node)
@@ -197,9 +204,11 @@ class _SubgraphRule:
 
     def __init__(self, parent: Inference, graph: Graph, guess: bool) -> None:
         self._parent, self._graph, self._guess = parent, graph, guess
+        self.inner = Inference()
+        """What the latest call found."""
 
     def __call__(self, inputs: Facts, outputs: Facts) -> None:
-        inner = Inference(shapes=self._parent._shapes, dtypes=self._parent._dtypes)
+        self.inner = inner = Inference(shapes=self._parent._shapes, dtypes=self._parent._dtypes)
         for node, fact in zip(self._graph.inputs, inputs, strict=True):
             inner._facts[node] = [fact]
         inner.add(entry.node for entry in self._graph.outputs)

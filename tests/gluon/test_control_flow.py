@@ -117,6 +117,16 @@ def test_a_states_unknown_size_is_not_guessed_from_a_bias():
     assert_close(hybridized(accumulate)(nd.ones((3, 4, 2)), nd.ones((1, 2))), np.full((4, 2), 6))
 
 
+def test_zeros_in_a_branch_take_the_other_branchs_size():
+    def positive_rows(F, xs):
+        def body(x, states):
+            return F.contrib.cond(F.sum(x) > 0, lambda: x, lambda: F.zeros((0, 1))), states
+
+        return F.contrib.foreach(body, xs, [])[0]
+
+    assert_close(hybridized(positive_rows)(nd.array([[[1], [2]], [[3], [-4]]])), [[[1], [2]], [[0], [0]]])
+
+
 @pytest.mark.parametrize("name", ["foreach", "while_loop"])
 def test_each_iteration_and_each_call_draws_anew(name):
     def noisy(F, x):

@@ -84,6 +84,12 @@ def test_a_cast_layer_makes_states_of_its_dtype(dtype, rng):
     assert_close(output, expected, atol=3e-3)
 
 
+def test_states_can_be_variables_or_random():
+    layer = rnn.LSTM(2, prefix="r_")
+    assert [state.name for state in layer.begin_state(func=sym.var)] == ["r_h0_0", "r_h0_1"]
+    assert layer.begin_state(3, nd.random.uniform, low=1, high=2)[1].asnumpy().min() >= 1
+
+
 def test_parameters_have_their_cells_names_in_files():
     names = list(stack(rnn.GRU(2, 2, bidirectional=True))._collect_params_with_prefix())
     assert (names[0], names[-1]) == ("0._unfused.0.l_cell.i2h_weight", "0._unfused.1.r_cell.h2h_bias")

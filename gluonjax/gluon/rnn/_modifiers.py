@@ -124,7 +124,9 @@ class ZoneoutCell(ModifierCell):
 
     _remembers_steps = True
 
-    def __init__(self, base_cell: RecurrentCell, zoneout_outputs: float = 0.0, zoneout_states: float = 0.0):
+    def __init__(
+        self, base_cell: RecurrentCell, zoneout_outputs: float = 0.0, zoneout_states: float = 0.0
+    ) -> None:
         super().__init__(base_cell)
         self._check_steppable("zoneout")
         self.zoneout_outputs, self.zoneout_states = zoneout_outputs, zoneout_states
