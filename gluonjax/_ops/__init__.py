@@ -3,6 +3,7 @@
 from gluonjax._ops import (  # noqa: F401  (importing a family enters it in the table)
     activation,
     binary,
+    control_flow,
     convolution,
     creation,
     differentiation,
@@ -16,7 +17,9 @@ from gluonjax._ops import (  # noqa: F401  (importing a family enters it in the 
     pooling,
     reduction,
     reshaping,
+    rnn,
     sampling,
+    selection,
     sequence,
     slicing,
     sparse,

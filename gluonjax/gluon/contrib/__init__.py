@@ -1,5 +1,5 @@
-"""MXNet's contributed layers."""
+"""MXNet's contributed blocks."""
 
-from gluonjax.gluon.contrib import nn
+from gluonjax.gluon.contrib import nn, rnn
 
-__all__ = ["nn"]
+__all__ = ["nn", "rnn"]
