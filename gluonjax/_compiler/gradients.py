@@ -1,10 +1,5 @@
-"""Differentiating a lowered graph, with row-sparse gradients that are never dense on the way.
+"""Differentiating a lowered graph, with row-sparse gradients that are never dense on the way."""
 
-`custom_vjp` cannot give a sparse gradient. So a zero *probe* is added to each lookup's result, and
-the graph is differentiated for the probes: their gradients are the rows.
-"""
-
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,49 +7,35 @@ import jax
 import jax.numpy as jnp
 from jax.tree_util import Partial
 
+from gluonjax._compiler.probes import used_whole, with_probes
 from gluonjax._core.sparse import CSR, RowSparse, Sparse, dense
 from gluonjax._graph.inference import infer
-from gluonjax._graph.ir import Entry, Graph, Node, variable
-from gluonjax._ops import OPERATORS
+from gluonjax._graph.ir import Graph
 from gluonjax._ops.differentiation import Pullback
-from gluonjax._ops.sparse.products import gradient_rows, reads_rows
+from gluonjax._ops.sparse.products import gradient_rows
 
 Evaluate = Callable[[Graph, Sequence[Any]], list[Any]]
 _RECOMPUTED = frozenset({"transpose", "reshape", "slice", "convert_element_type"})
 """Primitives that the backward pass repeats, because saving their results would copy weights."""
 
 
-def _lookups(graph: Graph, values: Sequence[Any], wrt: Sequence[int]) -> dict[Node, int]:
-    """The nodes that read rows of an input that nothing reads otherwise, with its position."""
-    position = {graph.inputs[at]: at for at in wrt}
+def _probed(graph: Graph, values: Sequence[Any], wrt: Sequence[int]) -> tuple[Graph, list[int], list[Any]]:
+    """The graph with probes after its inputs and keys after its outputs, each one's table, and the probes."""
     matrices = {node for node, value in zip(graph.inputs, values, strict=True) if isinstance(value, CSR)}
-    found = [
-        node
-        for node in graph.nodes
-        if len(node.inputs) == 2
-        and node.inputs[1].node in position
-        and reads_rows(node.op, node.attrs, node.inputs[0].node in matrices)
-    ]
-    if not found:
-        return {}
-    uses = Counter(
-        entry.node for entry in (*graph.outputs, *(e for node in graph.nodes for e in node.inputs))
+    only_looked_up = set(graph.variables) - used_whole(graph, matrices)
+    position = {graph.inputs[at]: at for at in wrt if graph.inputs[at] in only_looked_up}
+    if not position:
+        return graph, [], []
+    probed, reads = with_probes(graph, position, infer(graph, values), matrices)
+    probed = Graph(
+        [*probed.outputs, *(read.key for read in reads)], [*graph.inputs, *(read.probe for read in reads)]
     )
-    uses.subtract(node.inputs[1].node for node in found)
-    return {node: position[node.inputs[1].node] for node in found if not uses[node.inputs[1].node]}
-
-
-def _with_probes(graph: Graph, lookups: Sequence[Node]) -> Graph:
-    """Takes a probe for each lookup after the inputs, and gives its first input after the outputs."""
-    probes = {node.serial: variable("probe") for node in lookups}
-
-    def rule(node: Node) -> Node | None:
-        if node.serial not in probes:
-            return None
-        return Node(OPERATORS["elemwise_add"], [Entry(node), Entry(probes[node.serial])], name=node.name)
-
-    extended = Graph([*graph.outputs, *(node.inputs[0] for node in lookups)], graph.inputs)
-    return extended.rewrite(rule, [*graph.inputs, *probes.values()])
+    tables = [position[read.table] for read in reads]
+    return (
+        probed,
+        tables,
+        [jnp.zeros(read.shape, values[at].dtype) for read, at in zip(reads, tables, strict=True)],
+    )
 
 
 def differentiate(
@@ -64,14 +45,8 @@ def differentiate(
 
     `split` says that the backward pass will run as another program, from what this one saves.
     """
-    lookups = _lookups(graph, values, wrt)
-    tables, count = list(lookups.values()), len(graph.outputs)
-    plain = [at for at in wrt if at not in tables]
-    probed, probes = graph, []
-    if lookups:
-        facts = infer(graph, values)
-        probed = _with_probes(graph, list(lookups))
-        probes = [jnp.zeros(facts[Entry(node)].shape, values[at].dtype) for node, at in lookups.items()]
+    probed, tables, probes = _probed(graph, values, wrt)
+    plain, count = [at for at in wrt if at not in tables], len(graph.outputs)
 
     def function(chosen: Sequence[Any], zeros: Sequence[Any]) -> tuple[list[Any], Any]:
         merged = list(values)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.custom_derivatives import SymbolicZero
 
 from gluonjax._ops.attributes import Ints
 from gluonjax._ops.differentiation import Subgraph
@@ -204,8 +205,18 @@ def while_loop(
     def run(loop: Any) -> Any:
         return lambda *reads: loop(test, body, max_iterations, reads, [reads[0][at] for at in positions])
 
+    def derivative(primals: Any, tangents: Any) -> Any:
+        # Only what varies is differentiated: zeros for the rest could be as large as a table.
+        varying = {at: each for at, each in enumerate(tangents[0]) if not isinstance(each, SymbolicZero)}
+
+        def of_varying(chosen: dict[int, Array]) -> Any:
+            values = [chosen.get(at, value) for at, value in enumerate(primals[0])]
+            return run(_loop_to_the_limit)(values, primals[1])
+
+        return jax.jvp(of_varying, [{at: primals[0][at] for at in varying}], [varying])
+
     stops_early = jax.custom_jvp(run(_loop_until_done))
-    stops_early.defjvp(lambda primals, tangents: jax.jvp(run(_loop_to_the_limit), primals, tangents))
+    stops_early.defjvp(derivative, symbolic_zeros=True)
     return stops_early(list(inputs), key)
 
 

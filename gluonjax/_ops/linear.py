@@ -6,11 +6,11 @@ from typing import Literal
 import jax.numpy as jnp
 from jax import Array, lax
 
+from gluonjax._core.sparse import converted
 from gluonjax._ops.facts import Attrs, Facts, product
 from gluonjax._ops.table import operator
 
-Dense = Literal["default"]
-"""The only storage type that a product can be asked for."""
+Stype = Literal["csr", "default", "row_sparse"]
 
 
 def _contract(lhs: Array, rhs: Array, left: int, right: int, batch: range = range(0)) -> Array:
@@ -27,11 +27,11 @@ def dot(
     *,
     transpose_a: bool = False,
     transpose_b: bool = False,
-    forward_stype: Dense | None = None,
+    forward_stype: Stype | None = None,
 ) -> Array:
     """Sum over the last axis of `lhs` and the first of `rhs`; transposing takes the other end."""
     left, right = 0 if transpose_a else lhs.ndim - 1, rhs.ndim - 1 if transpose_b else 0
-    return jnp.atleast_1d(_contract(lhs, rhs, left, right))
+    return converted(jnp.atleast_1d(_contract(lhs, rhs, left, right)), forward_stype or "default")
 
 
 @operator("batch_dot")
@@ -41,13 +41,14 @@ def batch_dot(
     *,
     transpose_a: bool = False,
     transpose_b: bool = False,
-    forward_stype: Dense | None = None,
+    forward_stype: Stype | None = None,
 ) -> Array:
     """Matrix products over the last two axes, for each position on the leading ones."""
     if lhs.ndim < 3 or lhs.shape[:-2] != rhs.shape[:-2]:
         raise ValueError("both inputs need at least three axes, and the same leading sizes")
     rank = lhs.ndim
-    return _contract(lhs, rhs, rank - 1 - transpose_a, rank - 2 + transpose_b, range(rank - 2))
+    products = _contract(lhs, rhs, rank - 1 - transpose_a, rank - 2 + transpose_b, range(rank - 2))
+    return converted(products, forward_stype or "default")
 
 
 def _fully_connected_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:

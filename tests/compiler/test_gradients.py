@@ -155,3 +155,48 @@ def test_a_table_that_is_also_used_whole_gets_all_of_its_gradient(mode):
     net = Tied()
     stepper(net, mode, "sgd", learning_rate=1)(nd.array([1]))
     assert_close(net.weight.data(), [[0], [-1], [0]])
+
+
+def scanned(F, table, ids, first):
+    def body(row, total):
+        return table(row) * total, F.tanh(total + table(row + 1))
+
+    steps, last = F.contrib.foreach(body, ids, first)
+    return steps.sum(axis=0) + last
+
+
+def looped(F, table, ids, first):
+    def body(count, total):
+        return None, [count + 1, F.sin(total) * table(F.take(ids, count).reshape(-1))]
+
+    return F.contrib.while_loop(lambda count, _: count < 2, body, [F.zeros(1), first], 5)[1][1]
+
+
+def branched(F, table, ids, first):
+    def body(row, total):
+        return [], F.contrib.cond(row[0] > 4, lambda: total * table(row), lambda: total + table(row * 2) ** 2)
+
+    return F.contrib.foreach(body, ids, first)[1] + table(ids[0])
+
+
+@pytest.mark.parametrize("mode", ["hybridized", "compiled"])
+@pytest.mark.parametrize("flow", [scanned, looped, branched])
+def test_lookups_in_loops_and_branches_stay_sparse(flow, mode, programs):
+    class Flow(gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.table = nn.Embedding(ROWS, WIDTH, sparse_grad=True)
+
+        def hybrid_forward(self, F, ids, first):
+            return flow(F, self.table, ids, first)
+
+    def trained(mode):
+        net = Flow()
+        # With decay, a row that was listed by mistake would move too.
+        stepper(net, mode, "sgd", learning_rate=1, wd=0.5)(
+            nd.array([[3, 9], [7, 3], [11, 20]]), nd.ones((2, WIDTH))
+        )
+        return net.table.weight.data().asnumpy()[:50]
+
+    assert_close(trained(mode), trained("eager"))
+    assert max(map(allocated, programs)) < ROWS * WIDTH * 4 / 100

@@ -6,11 +6,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from gluonjax._core.dtypes import INT32
 from gluonjax._core.sparse import CSR, RowSparse, converted, dense
-from gluonjax._ops.facts import Attrs
+from gluonjax._ops.facts import Attrs, same_shape
 from gluonjax._ops.gathering import positions
 from gluonjax._ops.sparse.storage import sparse_form
-from gluonjax._ops.table import OPERATORS, Operator
+from gluonjax._ops.table import OPERATORS, Operator, operator
 
 EMBEDDING, DOT = OPERATORS["Embedding"], OPERATORS["dot"]
 SPARSE_EMBEDDING = OPERATORS["_contrib_SparseEmbedding"] = Operator(
@@ -53,7 +54,7 @@ def sparse_dot(lhs: Any, rhs: Any, transpose_a: bool, transpose_b: bool) -> Any:
 
 
 @sparse_form("dot")
-def _dot(lhs: Any, rhs: Any, *, transpose_a: bool, transpose_b: bool, forward_stype: Any = None) -> Any:
+def _dot(lhs: Any, rhs: Any, *, transpose_a: bool, transpose_b: bool, forward_stype: Any) -> Any:
     product = sparse_dot(lhs, rhs, transpose_a, transpose_b)
     return (
         product if product is NotImplemented or forward_stype is None else converted(product, forward_stype)
@@ -67,8 +68,14 @@ def reads_rows(op: Operator | None, attrs: Attrs, first_is_csr: bool) -> bool:
     return op is SPARSE_EMBEDDING or (op is EMBEDDING and attrs["sparse_grad"])
 
 
+@operator("_lookup_ids", shape=same_shape, dtype=lambda attrs, inputs, outputs: outputs[0].has_dtype(INT32))
+def lookup_ids(data: Array, *, rows: int) -> Array:
+    """The rows that a lookup reads, counted from 1, so that the zeros of a skipped one mean none."""
+    return positions(data, rows) + 1
+
+
 def gradient_rows(key: Any, output_gradient: Array, table_shape: tuple[int, ...]) -> tuple[Array, Array]:
-    """The ids that a lookup read, given its first input, and what each adds to the table's gradient."""
+    """The ids that a lookup read, given its key, and what each adds to the table's gradient."""
     if isinstance(key, CSR):
         return key.columns, _weighted_rows(key, output_gradient, key.rows)
-    return positions(key, table_shape[0]).reshape(-1), output_gradient.reshape(-1, *table_shape[1:])
+    return key.reshape(-1) - 1, output_gradient.reshape(-1, *table_shape[1:])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,9 +13,8 @@ from gluonjax._core.sparse import CSR, FORMATS, RowSparse, Sparse, converted, de
 from gluonjax._ops.attributes import DType, Index
 from gluonjax._ops.facts import same_shape, shape_of_first
 from gluonjax._ops.gathering import positions
+from gluonjax._ops.linear import Stype
 from gluonjax._ops.table import OPERATORS, Function, operator
-
-Stype = Literal["csr", "default", "row_sparse"]
 
 
 def sparse_form(*names: str, grows: bool = False) -> Callable[[Function], Function]:
