@@ -22,6 +22,7 @@ from gluonjax._ops import (  # noqa: F401  (importing a family enters it in the 
     selection,
     sequence,
     slicing,
+    sparse,
     updates,
 )
 from gluonjax._ops.table import OPERATORS, Operator, lookup
