@@ -16,6 +16,8 @@ from tests.ops.rows import RECORDING, ROWS, listed, names, run
 
 TESTED_ELSEWHERE = {"_vjp", "_custom_gradient"}
 """These need subgraphs, which only autograd makes."""
+TESTED_ELSEWHERE |= {"RNN", "_foreach", "_while_loop", "_cond", "_contrib_boolean_mask"}
+"""See test_rnn.py, gluon/test_control_flow.py and compiler/test_segments.py."""
 
 RECORDED = json.loads(gzip.decompress(RECORDING.read_bytes()))
 TOLERANCE = {"float16": 2e-3, "float32": 2e-5, "float64": 1e-6}
