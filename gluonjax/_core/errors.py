@@ -64,3 +64,9 @@ def located(message: str, origin: Origin | None = None) -> str:
     origin = origin or current_origin()
     block = f"\n  in {origin.block}" if origin.block else ""
     return f"{message}{block}\n  at {origin.place()}"
+
+
+def without_place(error: Exception) -> str:
+    """The message less what `located` added, for when the mistake is in a file and not in code."""
+    places = ("  in ", "  at ", "  called at ")
+    return "\n".join(line for line in str(error).splitlines() if not line.startswith(places))

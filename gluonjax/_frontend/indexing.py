@@ -2,7 +2,6 @@
 
 import math
 import numbers
-from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from gluonjax._core.errors import located
 from gluonjax._core.modes import modes
 from gluonjax._core.spec import Shape
 from gluonjax._ops import OPERATORS
-from gluonjax._ops.slicing import ARRAY
+from gluonjax._ops.slicing import ARRAY, per_axis
 from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.dispatch import invoke, is_traced
 from gluonjax._runtime.handle import Handle, is_symbolic, shape_of, spec_of
@@ -62,16 +61,6 @@ def _out_of_bounds(index: Any, axis: int, size: int) -> IndexError:
     return IndexError(located(f"index {index} is out of bounds for axis {axis} with size {size}"))
 
 
-def _per_axis(pattern: Sequence[Any], rank: int) -> list[Any]:
-    """The pattern with an item for every axis, and no ellipsis."""
-    used = sum(item is not None and item is not Ellipsis for item in pattern)
-    dots = [at for at, item in enumerate(pattern) if item is Ellipsis]
-    if used > rank or len(dots) > 1:
-        raise IndexError(located(f"too many indices for an array of {rank} dimension(s)"))
-    at = dots[0] if dots else len(pattern)
-    return [*pattern[:at], *[_WHOLE_AXIS] * (rank - used), *pattern[at + 1 :]]
-
-
 class Selection(NamedTuple):
     """An index for one shape: a box, which may move freely, and a pattern within the box."""
 
@@ -97,7 +86,7 @@ def select(key: Key, shape: Shape) -> Selection:
     sizes: list[int] = []
     pattern: list[Any] = []
     arrays = iter(key.arrays)
-    for item in _per_axis(key.pattern, len(shape)):
+    for item in per_axis(key.pattern, len(shape)):
         if item is None:
             pattern.append(None)
             continue

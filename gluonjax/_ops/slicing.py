@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from gluonjax._core.errors import located
 from gluonjax._ops.attributes import Index, Indices, Ints, Opaque, OptionalInts, Scalar
 from gluonjax._ops.facts import Attrs, Facts, axis_of, replaced, shape_of_first, tie_dtypes
 from gluonjax._ops.layout import namespace
@@ -42,6 +43,16 @@ def slice_like(data: Array, shape_like: Array, *, axes: Ints = ()) -> Array:
     for axis in axes or range(data.ndim):
         limits[axis] = shape_like.shape[axis_of(axis, data.ndim)]
     return lax.slice(data, [0] * data.ndim, limits)
+
+
+def per_axis(pattern: Sequence[Any], rank: int) -> list[Any]:
+    """The pattern with an item for every axis, and no ellipsis."""
+    used = sum(item is not None and item is not Ellipsis for item in pattern)
+    dots = [at for at, item in enumerate(pattern) if item is Ellipsis]
+    if used > rank or len(dots) > 1:
+        raise IndexError(located(f"too many indices for an array of {rank} dimension(s)"))
+    at = dots[0] if dots else len(pattern)
+    return [*pattern[:at], *[(None, None, None)] * (rank - used), *pattern[at + 1 :]]
 
 
 def _key(pattern: Sequence[Any], arrays: Sequence[Array]) -> tuple[Any, ...]:

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from gluonjax._core.context import Context, current_context, platform_of
 from gluonjax._core.errors import BadShape, MXNetError, located
 from gluonjax._core.modes import modes, off_the_record
+from gluonjax._core.spec import Spec
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
 from gluonjax._runtime.trace_cache import Generalizer, TraceCache, flatten, has_integers, unflatten
@@ -50,6 +51,10 @@ class Traced:
     def inputs(self, arguments: Sequence[Handle], ctx: Context) -> list[Handle]:
         sources = (binding.source for binding in self.bindings)
         return [arguments[s] if isinstance(s, int) else s(ctx) for s in sources]
+
+
+LatestCall = tuple[Traced, Any, list[Spec], Context]
+"""A trace, with the structure and the specs of the arguments that it last ran on, and where."""
 
 
 def run_traced(
@@ -146,6 +151,7 @@ class Cache(Generic[Built]):
     def clear(self) -> None:
         self.traces: TraceCache[tuple[Traced, Built, list[Any]]] = TraceCache()
         self.built: Generalizer[Built] = Generalizer()
+        self.latest: LatestCall | None = None
 
     def watch(self, trace: Trace) -> None:
         for block in trace.blocks:
