@@ -3,6 +3,7 @@
 from gluonjax._ops import (  # noqa: F401  (importing a family enters it in the table)
     activation,
     binary,
+    checkpoints,
     convolution,
     creation,
     differentiation,

@@ -1,0 +1,126 @@
+"""The container behind `.params` and `nd.save`. It is little-endian, with no padding.
+
+A file is a magic number, a count, the arrays, another count and the names, if there are any.
+An array is its version, storage type, shape, context and dtype, and then its elements.
+"""
+
+import struct
+from collections.abc import Iterable, Sequence
+from typing import BinaryIO
+
+import numpy as np
+
+from gluonjax._core.dtypes import CODES, FLOAT32, INT64
+from gluonjax._formats.files import ARRAY_FILE_MAGIC, MAX_RANK, NPY_MAGIC, ZIP_MAGIC, Unreadable, foreign
+from gluonjax._formats.numpy_files import read_npy, read_npz
+from gluonjax._formats.stored import Contents, Reader, Sparse, Stored, checked_shape, checked_sparse
+
+DTYPES = {code: dtype for dtype, code in CODES.items()}
+STORAGE_TYPES = ("default", "row_sparse", "csr")
+_V1, _V2, _V3 = 0xF993FAC8, 0xF993FAC9, 0xF993FACA
+"""V1 has 64-bit sizes, V2 adds the storage type, and in V3 an array may have no axes."""
+
+
+def _read_shape(reader: Reader) -> tuple[int, ...] | None:
+    (rank,) = reader.numbers("i")
+    if not -1 <= rank <= MAX_RANK:
+        raise Unreadable(f"it claims {rank} axes, and the limit is {MAX_RANK}: the file is damaged")
+    return None if rank == -1 else checked_shape(reader.numbers(f"{rank}q"))
+
+
+def _read_dtype(reader: Reader) -> np.dtype:
+    (code,) = reader.numbers("i")
+    if code not in DTYPES:
+        raise Unreadable(f"its dtype has the code {code}, which is not supported")
+    return DTYPES[code]
+
+
+def read_array(reader: Reader) -> Stored:
+    """One array, of any version."""
+    (version,) = reader.numbers("I")
+    storage = reader.numbers("i")[0] if version in (_V2, _V3) else 0
+    if storage not in range(len(STORAGE_TYPES)):
+        raise Unreadable(f"its storage type has the unknown code {storage}: the file is damaged")
+    stored_shape = _read_shape(reader) if storage else None
+    if version in (_V1, _V2, _V3):
+        shape = _read_shape(reader)
+    elif version <= MAX_RANK:  # the oldest files start with the rank
+        shape = reader.numbers(f"{version}I")
+    else:
+        raise Unreadable(f"it starts with the unknown version {version:#x}: the file is damaged")
+    if shape is None or (not shape and version != _V3):  # an array that was never given a value
+        return np.zeros(0, FLOAT32)
+    reader.numbers("ii")  # the context that it was on
+    dtype = _read_dtype(reader)
+    if not storage:
+        return reader.array(shape, dtype)
+    layouts = [(_read_dtype(reader), _read_shape(reader)) for _ in range(storage)]
+    values = reader.array(stored_shape or (0,), dtype)
+    indices = [reader.array(sizes or (0,), kind) for kind, sizes in layouts]
+    if storage == 2 and not values.size and not indices[0].size and shape:  # MXNet's csr of zeros
+        indices[0] = np.broadcast_to(np.zeros((), INT64), shape[0] + 1)
+        return Sparse("csr", shape, values, tuple(indices))
+    return checked_sparse(Sparse(STORAGE_TYPES[storage], shape, values, tuple(indices)))
+
+
+def _read_name(reader: Reader) -> str:
+    try:
+        return reader.read(reader.numbers("Q")[0]).decode()
+    except UnicodeDecodeError:
+        raise Unreadable("an array's name is not UTF-8: the file is damaged") from None
+
+
+def read_arrays(stream: BinaryIO) -> Contents:
+    """The arrays in a file of any release, which its first bytes tell apart."""
+    start = stream.read(64)
+    stream.seek(0)
+    if start.startswith(ZIP_MAGIC):
+        return read_npz(stream)
+    reader = Reader(stream)
+    if start.startswith(NPY_MAGIC):
+        return [read_npy(reader)]
+    if not start or not ARRAY_FILE_MAGIC.startswith(start[:8]):
+        raise foreign(start, "a file of arrays")
+    count = reader.numbers("QQQ")[2]
+    reader.need(4 * count)
+    arrays = []
+    for position in range(count):
+        try:
+            arrays.append(read_array(reader))
+        except Unreadable as error:
+            raise Unreadable(f"in array {position + 1} of {count}, {error}") from None
+    (named,) = reader.numbers("Q")
+    if named not in (0, count):
+        raise Unreadable(f"it has {count} arrays and {named} names: the file is damaged")
+    names = [_read_name(reader) for _ in range(named)]
+    return dict(zip(names, arrays, strict=True)) if names else arrays
+
+
+def _shape_bytes(shape: Sequence[int]) -> bytes:
+    return struct.pack(f"<i{len(shape)}q", len(shape), *shape)
+
+
+def _write_array(stream: BinaryIO, array: Stored) -> None:
+    context_and_dtype = struct.pack("<iii", 1, 0, CODES[array.dtype])
+    if isinstance(array, Sparse):
+        parts = [array.values, *(each.astype(INT64) for each in array.indices)]
+        stream.write(struct.pack("<Ii", _V2, STORAGE_TYPES.index(array.stype)))
+        stream.write(_shape_bytes(array.values.shape) + _shape_bytes(array.shape) + context_and_dtype)
+        for each in parts[1:]:
+            stream.write(struct.pack("<i", CODES[INT64]) + _shape_bytes(each.shape))
+    else:
+        parts = [array]
+        stream.write(struct.pack("<Ii", _V2 if array.ndim else _V3, 0))
+        stream.write(_shape_bytes(array.shape) + context_and_dtype)
+    for part in parts:
+        stream.write(np.ascontiguousarray(part).reshape(-1).view("uint8").data)
+
+
+def write_arrays(stream: BinaryIO, arrays: Iterable[Stored], count: int, names: Sequence[str]) -> None:
+    """The file that every release since 1.0 reads. `arrays` may be made one at a time."""
+    stream.write(ARRAY_FILE_MAGIC + struct.pack("<QQ", 0, count))
+    for array in arrays:
+        _write_array(stream, array)
+    stream.write(struct.pack("<Q", len(names)))
+    for name in map(str.encode, names):
+        stream.write(struct.pack("<Q", len(name)) + name)

@@ -1,0 +1,62 @@
+"""Where the operator table differs from MXNet's own, as far as files show it."""
+
+from gluonjax._graph.ir import Node
+from gluonjax._ops import Operator
+
+FORMER_NAMES = {"BatchNorm_v1": "BatchNorm", "CuDNNBatchNorm": "BatchNorm", "Convolution_v1": "Convolution"}
+
+_OWN_OPERATORS = frozenset(
+    {
+        "_clip_by_global_norm",
+        "_custom_gradient",
+        "_dense_adagrad_update",
+        "_index",
+        "_index_assign",
+        "_index_assign_scalar",
+        "_vjp",
+        "_window",
+        "_window_assign",
+    }
+)
+_ALL_OUTPUTS = {
+    "BatchNorm": 3,
+    "_contrib_BatchNormWithReLU": 4,
+    "CTCLoss": 2,
+    "Dropout": 2,
+    "GroupNorm": 3,
+    "InstanceNorm": 3,
+    "L2Normalization": 2,
+    "LayerNorm": 3,
+    "LRN": 2,
+    "sort": 2,
+}
+
+
+def is_mxnets(op: Operator) -> bool:
+    return op.name not in _OWN_OPERATORS
+
+
+def own_attributes(op: Operator) -> set[str]:
+    """The attributes that MXNet's operator of the same name lacks."""
+    own = {"training", "broadcast", *(["dtype"] if op.name in ("shape_array", "size_array") else [])}
+    return own.intersection(op.attributes)
+
+
+def output_count(node: Node) -> int:
+    """How many outputs MXNet gives a node, with those that it keeps for the backward pass."""
+    name, attrs = node.op.name if node.op else "", node.attrs
+    if (name, attrs.get("act_type")) == ("LeakyReLU", "rrelu"):
+        return 2
+    if (name, attrs.get("ret_typ")) == ("topk", "value"):
+        return 2
+    return _ALL_OUTPUTS.get(name) or len(node.outputs)
+
+
+def input_count_attribute(node: Node) -> dict[str, int]:
+    """`num_args`, for the operators that need it. It counts subgraphs too."""
+    op = node.op
+    if op is None or not op.variadic or op.name == "amp_multicast":
+        return {}
+    if op.name == "UpSampling" and node.attrs["sample_type"] == "bilinear":
+        return {"num_args": 1}
+    return {"num_args": len(node.inputs) + len(node.subgraphs)}

@@ -1,0 +1,98 @@
+"""Opening files so that every failure names the file, and replacing them atomically."""
+
+import contextlib
+import io
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, BinaryIO
+
+from gluonjax._core.errors import MXNetError
+
+Path = str | os.PathLike[str]
+Writer = Callable[[BinaryIO], Any]
+
+MAX_RANK = 32
+ARRAY_FILE_MAGIC = b"\x12\x01\0\0\0\0\0\0"
+ZIP_MAGIC, NPY_MAGIC = b"PK", b"\x93NUMPY"
+
+_SIGNATURES = {
+    b"version https://git-lfs": "a Git LFS pointer, which `git lfs pull` replaces with the real file",
+    ARRAY_FILE_MAGIC: "a file of arrays. The symbol file comes first, then the parameters",
+    b"PK\x03\x04": "a zip archive, such as MXNet 2's parameters. Check the order of the files, or unpack it",
+    b"\x1f\x8b": "compressed with gzip. Unpack it first",
+    b"\x89HDF": "an HDF5 file",
+    b"\x80": "a Python pickle",
+    b"<": "a web page or XML, as a failed download leaves",
+    b"{": "JSON. The symbol file comes first, then the parameters",
+}
+
+
+class Unreadable(Exception):
+    """The cause of a failed read, to which `blaming` adds the file's name."""
+
+
+def path_of(path: Path) -> str:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise TypeError(f"A file name must be a string or a path, not a {type(path).__name__}.")
+    return os.fsdecode(path)
+
+
+def foreign(start: bytes, wanted: str) -> Unreadable:
+    """Says what a file with these first bytes is, when it is not what was wanted."""
+    if not start.strip():
+        return Unreadable("it is empty")
+    text = start.removeprefix(b"\xef\xbb\xbf").lstrip()
+    kind = next((kind for magic, kind in _SIGNATURES.items() if text.startswith(magic)), None)
+    return Unreadable(
+        f"it is not {wanted}" + (f", but {kind}" if kind else f": it starts with {start[:12]!r}")
+    )
+
+
+@contextlib.contextmanager
+def blaming(source: str) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable as error:
+        raise MXNetError(f"Cannot load {source}: {error}.") from None
+    except OSError as error:
+        raise MXNetError(f"Cannot load {source}: {error.strerror or error}.") from error
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[BinaryIO]:
+    """The file, open and seekable."""
+    name = path_of(path)
+    with blaming(f"'{name}'"), open(name, "rb") as stream:
+        yield stream if stream.seekable() else io.BytesIO(stream.read())
+
+
+def write_files(writers: Mapping[Any, Writer]) -> None:
+    """Write each file beside its target, and put them in place only once all are on the disk."""
+    drafts: dict[str, str] = {}
+    name = ""
+    try:
+        for path, write in writers.items():
+            name = path_of(path)
+            if os.path.exists(name) and not os.path.isfile(name):  # a pipe cannot be replaced
+                with open(name, "wb") as stream:
+                    write(stream)
+                continue
+            target = os.path.realpath(name)
+            draft = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.part")
+            with open(draft, "xb") as stream:
+                drafts[draft] = target
+                if os.path.exists(target):
+                    shutil.copymode(target, draft)
+                write(stream)
+                stream.flush()
+                os.fsync(stream.fileno())
+        for draft, name in drafts.items():
+            os.replace(draft, name)
+    except OSError as error:
+        raise MXNetError(f"Cannot save '{name}': {error.strerror or error}.") from error
+    finally:
+        for draft in drafts:
+            with contextlib.suppress(OSError):
+                os.remove(draft)

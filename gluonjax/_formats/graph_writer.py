@@ -1,0 +1,78 @@
+"""From a graph to the symbol JSON of MXNet 1.9.1."""
+
+import itertools
+import json
+from typing import Any
+
+from gluonjax._core.dtypes import CODES
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._formats.dialect import input_count_attribute, is_mxnets, output_count, own_attributes
+from gluonjax._formats.symbol_json import dunder
+from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._ops.attributes import to_text
+
+_VERSION = 10901
+
+
+def cannot_export(node: Node, problem: str) -> MXNetError:
+    message = f"Cannot export {node.name!r} to MXNet's format: {problem}."
+    return MXNetError(located(message, node.origin))
+
+
+def check_writable(node: Node) -> None:
+    if node.op is None:
+        return
+    if not is_mxnets(node.op):
+        raise cannot_export(node, f"MXNet has no operator like {node.op.name}")
+    if own := own_attributes(node.op).intersection(node.given):
+        raise cannot_export(node, f"MXNet's {node.op.name} has no attribute {min(own)!r}")
+
+
+def _attributes(node: Node) -> dict[str, str]:
+    check_writable(node)
+    own = {**node.given, **input_count_attribute(node)}
+    if node.op is None:
+        shape, dtype = own.pop("shape"), own.pop("dtype")
+        if shape is not None:
+            own["__shape__"] = tuple(size or 0 for size in shape)
+        if dtype is not None:
+            own["__dtype__"] = CODES[dtype]
+    marks = {dunder(key): value for key, value in node.annotations.items()}
+    return dict(sorted(({key: to_text(value) for key, value in own.items()} | marks).items()))
+
+
+def _document(graph: Graph) -> dict[str, Any]:
+    position = {node: at for at, node in enumerate(graph.nodes)}
+    writes = dict.fromkeys(graph.variables, 0)
+
+    def edge(entry: Entry, written: bool = False) -> list[int]:
+        """The third number counts the updates of a variable, which orders them."""
+        if written and entry.node in writes:
+            writes[entry.node] += 1
+        return [position[entry.node], entry.output, writes.get(entry.node, 0)]
+
+    def record(node: Node) -> dict[str, Any]:
+        states = node.state_positions
+        fields = {
+            "op": node.op.name if node.op else "null",
+            "name": node.name,
+            "attrs": _attributes(node),
+            "inputs": [edge(entry, at in states) for at, entry in enumerate(node.inputs)],
+            "subgraphs": [_document(each) for each in node.subgraphs],
+        }
+        return {key: value for key, value in fields.items() if value or key not in ("attrs", "subgraphs")}
+
+    return {
+        "nodes": [record(node) for node in graph.nodes],
+        "arg_nodes": [position[node] for node in graph.variables],
+        "node_row_ptr": list(itertools.accumulate(map(output_count, graph.nodes), initial=0)),
+        "heads": [edge(entry) for entry in graph.outputs],
+    }
+
+
+def write_graph(graph: Graph) -> str:
+    """The JSON, a node to a line. MXNet's parser knows no `\\u` escapes, so there are none."""
+    document = _document(graph) | {"attrs": {"mxnet_version": ["int", _VERSION]}}
+    nodes = ",\n".join(f"    {json.dumps(each, ensure_ascii=False)}" for each in document.pop("nodes"))
+    rest = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in document.items())
+    return f'{{\n  "nodes": [\n{nodes}\n  ],\n{rest}\n}}\n'
