@@ -23,7 +23,7 @@ from gluonjax._frontend.methods import NUMBER_TYPES, ArrayMethods
 from gluonjax._frontend.shared import unsupported_operand
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.binary import BINARY
-from gluonjax._runtime import tape
+from gluonjax._runtime import exchange, tape
 from gluonjax._runtime.cell import host_cell, wait_for
 from gluonjax._runtime.dispatch import assign, copy_to, invoke, is_traced
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, is_symbolic, spec_of, to_numpy
@@ -114,6 +114,20 @@ class NDArray(ArrayMethods):
         if copy is False:
             raise ValueError("An NDArray cannot be seen from NumPy without a copy.")
         return self.asnumpy().astype(dtype or self.dtype, copy=False)
+
+    def to_jax(self) -> Any:
+        """The present value as a `jax.Array`, without a copy. Later writes do not change it."""
+        return exchange.to_jax(self)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.to_jax().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Any:
+        return self.to_jax().__dlpack_device__()
+
+    def to_dlpack_for_read(self) -> Any:
+        """A DLPack capsule of the present value."""
+        return self.__dlpack__()
 
     def __repr__(self) -> str:
         if is_symbolic(self):
