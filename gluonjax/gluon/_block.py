@@ -8,15 +8,19 @@ import threading
 import warnings
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 from gluonjax._core.errors import user_stacklevel
 from gluonjax._core.modes import modes
+from gluonjax._formats.files import Path, path_of
 from gluonjax._graph.naming import NameManager, Prefix, scoped_name
+from gluonjax.gluon._hlo import BatchAxes, export_hlo
+from gluonjax.gluon._loading import load_into, saved_values
 from gluonjax.gluon._parameter import Contexts, Parameter
 from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.gluon._summary import summarize
+from gluonjax.ndarray._files import load_named, save
 
 Hook = Callable[..., Any]
 
@@ -238,6 +242,74 @@ class Block:
     def reset_ctx(self, ctx: Contexts) -> None:
         """Move every parameter to other contexts."""
         self.collect_params().reset_ctx(ctx)
+
+    def save_parameters(self, filename: Path, deduplicate: bool = False) -> None:
+        """Write the parameters by attribute path. With `deduplicate`, a shared one is written once."""
+        params = self._collect_params_with_prefix()
+        if deduplicate:
+            params = {name: param for param, name in {p: n for n, p in params.items()}.items()}
+        save(filename, saved_values(params))
+
+    def load_parameters(
+        self,
+        filename: Path,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """Read what `save_parameters` or `export` wrote. A load that fails changes nothing.
+
+        With `cast_dtype`, dtypes may differ, and `dtype_source`, "current" or "saved", says which wins.
+        """
+        options = (ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
+        load_into(self._namings(), load_named(filename), f"'{path_of(filename)}'", *options)
+
+    def load_dict(
+        self,
+        param_dict: Mapping[str, Any],
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """Like `load_parameters`, from a dict of NDArrays, or of JAX or NumPy arrays."""
+        options = (ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
+        load_into(self._namings(), param_dict, "the dict", *options)
+
+    def _namings(self) -> list[Mapping[str, Parameter]]:
+        """The keys that a file may have: attribute paths, or names without or with the prefix."""
+        full = {name: param for block in self._descendants() for name, param in block.params.items()}
+        short = {name.removeprefix(self.prefix): param for name, param in full.items()}
+        return [self._collect_params_with_prefix(), short, full]
+
+    def save_params(self, filename: Path) -> None:
+        """The older `save_parameters`, which writes names without this block's prefix."""
+        self.collect_params().save(filename, strip_prefix=self.prefix)
+
+    def load_params(
+        self, filename: Path, ctx: Contexts = None, allow_missing: bool = False, ignore_extra: bool = False
+    ) -> None:
+        """The older name of `load_parameters`."""
+        self.load_parameters(filename, ctx, allow_missing, ignore_extra)
+
+    def export_hlo(
+        self,
+        path: Path,
+        *args: Any,
+        dynamic_batch: BatchAxes = False,
+        platforms: str | Sequence[str] | None = None,
+        **kwargs: Any,
+    ) -> tuple[str, str]:
+        """Write the prediction for inputs like `args`, weights included, and return both file names.
+
+        `path.mlir` is StableHLO text, and `path.jaxexport` is for `jax.export.deserialize`.
+        `dynamic_batch` leaves the size of axis 0 open, or of the axis it gives, for all inputs or in
+        a list for each. `platforms` are among cpu, cuda, rocm and tpu, and need not be present.
+        """
+        return export_hlo(self, path, (args, kwargs), dynamic_batch, platforms)
 
     def summary(self, *inputs: Any) -> None:
         """Run the block on `inputs`, and print each layer's output shape and parameter count."""

@@ -13,11 +13,14 @@ from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax._core.modes import modes
+from gluonjax._formats.files import Path
+from gluonjax._graph.ir import Graph
 from gluonjax._runtime.dispatch import invoke, is_traced
 from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
 from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace, stand_in
 from gluonjax.gluon._block import Block
+from gluonjax.gluon._export import export, traced_model
 from gluonjax.gluon._parameter import DeferredInitializationError, Parameter
 from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.gluon._tracing import (
@@ -186,7 +189,23 @@ class HybridBlock(Block):
         traced, program, numbers = self._compiled(structure, arrays, ctx)
         inputs = traced.inputs(arrays, ctx)
         outputs = invoke(program, inputs, numbers, NDArray, ctx=None if inputs else ctx)
+        self._cache.latest = (traced, structure, [spec_of(each) for each in arrays], ctx)
         return unflatten(traced.structure, outputs, tuples_as=list)
+
+    def _model(self) -> tuple[Graph, dict[str, NDArray]]:
+        """The graph to export, and its parameters by name."""
+        if self._cache.latest is None:
+            problem = "There is no graph to export yet"
+            raise RuntimeError(located(f"{problem}. Call hybridize(), and then call the block on an input."))
+        return traced_model(self._cache.latest, self.prefix)
+
+    def export(self, path: Path | None, epoch: int = 0, remove_amp_cast: bool = True) -> tuple[Any, Any]:
+        """Write the latest trace as `path-symbol.json` and `path-0000.params`, and return both names.
+
+        MXNet and `SymbolBlock.imports` read them. With `path=None` nothing is written, and the result
+        is the Symbol and a dict of the parameters, whose keys start with `arg:` or `aux:`.
+        """
+        return export(*self._model(), path, epoch, remove_amp_cast)
 
     def lower(self, *args: Any, **kwargs: Any) -> jax.stages.Lowered:
         """The block's graph for these inputs, in the current mode, as JAX lowers it.

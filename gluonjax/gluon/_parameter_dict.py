@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import ItemsView, Iterator, KeysView, ValuesView
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from textwrap import indent
 from typing import Any
 
@@ -13,7 +13,10 @@ from gluonjax import initializer
 from gluonjax._core.context import Context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import located
+from gluonjax._formats.files import Path, path_of
+from gluonjax.gluon._loading import load_into, saved_values, without_kinds
 from gluonjax.gluon._parameter import Constant, Contexts, Parameter, merge_shapes
+from gluonjax.ndarray._files import load_named, save
 
 
 class ParameterDict:
@@ -138,6 +141,45 @@ class ParameterDict:
         """Set an attribute of every parameter, as in `setattr("grad_req", "null")`."""
         for param in self.values():
             setattr(param, name, value)
+
+    def save(self, filename: Path, strip_prefix: str = "") -> None:
+        """Write the parameters by their full names, less `strip_prefix`."""
+        if stray := [name for name in self if not name.startswith(strip_prefix)]:
+            raise ValueError(
+                f"Parameter '{stray[0]}' does not start with the prefix '{strip_prefix}'. Make child "
+                "blocks in their parent's name_scope(), or use save_parameters()."
+            )
+        save(filename, saved_values({n.removeprefix(strip_prefix): p for n, p in self.items()}))
+
+    def load(
+        self,
+        filename: Path,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        restore_prefix: str = "",
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """Read what `save` or `export` wrote, with `restore_prefix` put before each name."""
+        options = (ctx, allow_missing, ignore_extra, restore_prefix, path_of(filename))
+        self.load_dict(load_named(filename), *options, cast_dtype, dtype_source)
+
+    def load_dict(
+        self,
+        param_dict: Mapping[str, Any],
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+        restore_prefix: str = "",
+        filename: str | None = None,
+        cast_dtype: bool = False,
+        dtype_source: str = "current",
+    ) -> None:
+        """Like `load`, from a dict of arrays. `filename` is for error messages."""
+        arrays = {restore_prefix + name: value for name, value in without_kinds(param_dict).items()}
+        source = "the dict" if filename is None else f"'{filename}'"
+        load_into([self._params], arrays, source, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
 
 
 def _same(key: str, stored: Any, wanted: Any) -> bool:

@@ -2,5 +2,6 @@
 
 from gluonjax.gluon._block import Block
 from gluonjax.gluon._hybrid_block import HybridBlock
+from gluonjax.gluon._symbol_block import SymbolBlock
 
-__all__ = ["Block", "HybridBlock"]
+__all__ = ["Block", "HybridBlock", "SymbolBlock"]

@@ -16,6 +16,7 @@ from gluonjax.symbol._creation import (  # noqa: F401
     var,
     zeros,
 )
+from gluonjax.symbol._files import load, load_json  # noqa: F401
 from gluonjax.symbol.symbol import Symbol
 
 if TYPE_CHECKING:

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from gluonjax._compiler.portable import remove_amp_casts
 from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context, usable_context
 from gluonjax._core.errors import MXNetError, NotImplementedForSymbol, located
 from gluonjax._core.modes import modes
+from gluonjax._formats.files import Path, path_of, write_files
+from gluonjax._formats.graph_writer import write_graph
 from gluonjax._frontend.indexing import get_item, parse_key, set_item
 from gluonjax._frontend.methods import NUMBER_TYPES, ArrayMethods
 from gluonjax._frontend.shared import unsupported_operand
@@ -23,6 +26,7 @@ from gluonjax._runtime.handle import Handle
 from gluonjax._runtime.tracing import entry_of, symbolic
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol import _inference
+from gluonjax.symbol._executor import Executor, refuse_options, simple_bind
 
 _NAMED_WITH_UNDERSCORES = ("equal", "not_equal", "greater", "greater_equal", "lesser", "lesser_equal")
 
@@ -232,6 +236,49 @@ class Symbol(ArrayMethods):
                 raise ValueError(located(f"eval needs an NDArray for the variable {node.name!r}."))
         inputs = [kwargs[node.name].as_in_context(ctx) for node in graph.inputs]
         return invoke(Program(graph), inputs, (), NDArray, ctx=None if inputs else ctx)
+
+    def bind(
+        self,
+        ctx: Context,
+        args: Any,
+        args_grad: Any = None,
+        grad_req: Any = "write",
+        aux_states: Any = None,
+        group2ctx: Any = None,
+        shared_exec: Any = None,
+    ) -> Executor:
+        """An executor on these arrays, each set a list or a dict by name. `shared_exec` is a hint."""
+        refuse_options("bind", group2ctx=group2ctx)
+        return Executor(self._graph(), ctx, args, args_grad, grad_req, aux_states)
+
+    def simple_bind(
+        self,
+        ctx: Context,
+        grad_req: Any = "write",
+        type_dict: Mapping[str, Any] | None = None,
+        stype_dict: Any = None,
+        group2ctx: Any = None,
+        shared_arg_names: Any = None,
+        shared_exec: Any = None,
+        shared_buffer: Any = None,
+        **kwargs: Any,
+    ) -> Executor:
+        """An executor on new arrays of zeros, whose shapes follow from those given by name."""
+        sharing = {"shared_arg_names": shared_arg_names, "shared_buffer": shared_buffer}
+        refuse_options("simple_bind", stype_dict=stype_dict, group2ctx=group2ctx, **sharing)
+        return simple_bind(self._graph(), ctx, grad_req, type_dict or {}, kwargs)
+
+    def tojson(self, remove_amp_cast: bool = False) -> str:
+        """The graph in MXNet's JSON format."""
+        return write_graph(remove_amp_casts(self._graph()) if remove_amp_cast else self._graph())
+
+    def save(self, fname: Path, remove_amp_cast: bool = True) -> None:
+        """Write the graph's JSON to a file, which `sym.load` and MXNet read."""
+        text = self.tojson(remove_amp_cast).encode()
+        write_files({path_of(fname): lambda stream: stream.write(text)})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._functions["load_json"], (self.tojson(),)
 
     def astype(self, dtype: Any, copy: bool = True, **kwargs: Any) -> Any:
         """The value in another dtype."""

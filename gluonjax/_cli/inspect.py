@@ -1,0 +1,117 @@
+"""`gluonjax inspect`: what a saved model holds, and whether it is supported."""
+
+import argparse
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gluonjax._cli.models import add_model_arguments, check_input_names, with_batch
+from gluonjax._compiler.cost import FlopCounter
+from gluonjax._compiler.portable import remove_labels
+from gluonjax._core.dtypes import FLOAT32
+from gluonjax._core.errors import MXNetError
+from gluonjax._formats import symbol_json
+from gluonjax._formats.files import reading
+from gluonjax._formats.graph_reader import build_graph, unsupported_operators
+from gluonjax._graph.inference import Inference, infer
+from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._ops.facts import Fact, product, show_shape
+from gluonjax._runtime.handle import spec_of
+from gluonjax.gluon._loading import without_kinds
+from gluonjax.ndarray._files import load_named
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser(
+        "inspect",
+        help="list a saved model's layers, and any operators that are not supported",
+        description="List a model's layers with their shapes, parameter counts and FLOPs. If it uses "
+        "operators that are not supported, list them all, and exit with status 1.",
+    )
+    add_model_arguments(parser, required=False)
+    parser.set_defaults(handler=_inspect)
+
+
+def _print_table(rows: Sequence[Sequence[str]], numbers_from: int) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = enumerate(zip(row, widths, strict=True))
+        print("  ".join(c.rjust(w) if at >= numbers_from else c.ljust(w) for at, (c, w) in cells).rstrip())
+
+
+def _read(path: str) -> Graph:
+    with reading(path) as stream:
+        document = symbol_json.parse(stream)
+        if missing := unsupported_operators(document):
+            counts = [(name, str(count)) for name, count in sorted(missing.items())]
+            _print_table([("Unsupported operator", "Nodes"), *counts], numbers_from=1)
+        return build_graph(document)
+
+
+def _infer(graph: Graph, options: argparse.Namespace, arrays: Mapping[str, Any]) -> Inference:
+    shapes, dtypes = dict(options.shape), dict(options.dtype)
+    inputs = []
+    for node in graph.inputs:
+        fact = Fact(node.attrs["shape"], node.attrs["dtype"])
+        if node.name in shapes:
+            dtype = dtypes.get(node.name, FLOAT32 if fact.dtype is None else fact.dtype)
+            fact = Fact(with_batch(shapes[node.name], 1), dtype)
+        elif node.name in arrays:
+            fact = Fact(arrays[node.name].shape, spec_of(arrays[node.name]).dtype)
+        inputs.append(fact)
+    try:
+        return infer(graph, inputs)
+    except MXNetError as error:
+        given = f"'{options.params}' and the inputs" if arrays else "the inputs"
+        raise MXNetError(f"'{options.symbol}' does not fit {given}. {error}") from error
+
+
+def _total(counts: Sequence[int | None]) -> int | None:
+    return None if None in counts else sum(count or 0 for count in counts)
+
+
+def _show(count: int | None) -> str:
+    return "?" if count is None else f"{count:,}"
+
+
+def _report(graph: Graph, facts: Inference, inputs: Sequence[Node]) -> None:
+    def size(node: Node) -> int | None:
+        shape = facts[Entry(node)].shape
+        return None if shape is None else product(shape)
+
+    uncounted, count_flops = set(graph.variables).difference(inputs), FlopCounter(facts)
+    rows = [(node.name, "input", show_shape(facts[Entry(node)].shape), "", "") for node in inputs]
+    sizes, flops = [], []
+    for node in graph.nodes:
+        if node.op is not None:
+            own = uncounted.intersection(entry.node for entry in node.inputs)
+            uncounted -= own
+            sizes.append(_total([size(each) for each in own]))
+            flops.append(count_flops(node))
+            shapes = ", ".join(dict.fromkeys(show_shape(facts[entry].shape) for entry in node.outputs))
+            rows.append((node.name, node.op.name, shapes, _show(sizes[-1]), _show(flops[-1])))
+    _print_table([("Layer", "Operator", "Output shape", "Parameters", "FLOPs"), *rows], numbers_from=3)
+    states = _total([size(node) for node in graph.auxiliary])
+    print(
+        f"\nParameters: {_show(_total([*sizes, *map(size, uncounted)]))}, of which {_show(states)} are states"
+    )
+    print(f"FLOPs in matrix products and convolutions: {_show(_total(flops))}")
+    print("Every operator is supported.")
+    if unknown := [node.name for node in inputs if not facts[Entry(node)].complete]:
+        print(f"For all shapes and FLOPs, add --shape {unknown[0]}=...")
+
+
+def _inspect(options: argparse.Namespace) -> int:
+    given = dict(options.shape)
+    graph = remove_labels(_read(options.symbol), keep=list(given))
+    check_input_names(graph, options)
+    arrays = without_kinds(load_named(options.params)) if options.params else {}
+    inputs = [n for n in graph.variables if n.name in given or re.fullmatch(r"data\d*", n.name)]
+    if options.params:
+        absent = [node for node in graph.variables if node.name not in arrays and node not in inputs]
+        if absent and (inputs or len(absent) == len(graph.variables)):
+            problem = f"{', '.join(repr(node.name) for node in absent[:5])} is missing in '{options.params}'"
+            raise MXNetError(f"{problem}. If it is an input, give its --shape.")
+        inputs += absent
+    _report(graph, _infer(graph, options, arrays), inputs)
+    return 0

@@ -1,0 +1,123 @@
+"""`x[key]`, assignment and views, in MXNet's operators. Keys keep their meaning for other shapes."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
+
+from gluonjax._formats.graph_writer import cannot_export
+from gluonjax._graph.ir import Entry, Node
+from gluonjax._ops import OPERATORS
+from gluonjax._ops.facts import Fact, Facts
+from gluonjax._ops.slicing import ARRAY, per_axis
+
+_WHOLE = (None, None, None)
+
+
+class Emitter:
+    """Makes the nodes that stand in for one, and names them after it."""
+
+    def __init__(self, node: Node) -> None:
+        self.node, self._count = node, 0
+
+    def __call__(self, name: str, *inputs: Entry, **attrs: Any) -> Entry:
+        op, label = OPERATORS[name], f"{self.node.name}_{name.strip('_').lower()}{self._count}"
+        self._count += 1
+        return Entry(Node(op, inputs, op.parse(attrs), label, origin=self.node.origin))
+
+    def rank(self, fact: Fact) -> int:
+        if fact.shape is None:
+            raise cannot_export(self.node, "it indexes a value whose number of axes is not known")
+        return len(fact.shape)
+
+
+def _as_slice(item: Any) -> tuple[Any, ...]:
+    if isinstance(item, int):
+        return item, item + 1 or None, None
+    return _WHOLE if item == ARRAY else item
+
+
+def _bounds(items: Sequence[Any]) -> dict[str, Any]:
+    """The attributes of the `slice` that keeps an axis for every item."""
+    begin, end, step = zip(*(_as_slice(item) for item in items if item is not None), strict=True)
+    return {"begin": begin, "end": end, "step": step}
+
+
+def _box(emit: Emitter) -> dict[str, Any] | None:
+    starts, sizes = emit.node.attrs["starts"], emit.node.attrs["sizes"]
+    return _bounds([(at, at + size, None) for at, size in zip(starts, sizes, strict=True)]) if sizes else None
+
+
+def _basic(emit: Emitter, data: Entry, items: Sequence[Any]) -> Entry:
+    """Slices, integers and new axes. An array's axis is left whole."""
+    if any(item is not None and _as_slice(item) != _WHOLE for item in items):
+        data = emit("slice", data, **_bounds(items))
+    for axis, item in enumerate(items):
+        if item is None:
+            data = emit("expand_dims", data, axis=axis)
+    dropped = [axis for axis, item in enumerate(items) if isinstance(item, int)]
+    return emit("squeeze", data, axis=dropped) if dropped else data
+
+
+def _gather(emit: Emitter, data: Entry, items: Sequence[Any], arrays: Sequence[Entry], depth: int) -> Entry:
+    """NumPy's rule: the arrays' `depth` axes go where they were if they were adjacent, else first."""
+    advanced = [at for at, item in enumerate(items) if isinstance(item, int) or item == ARRAY]
+    place = advanced[0] if advanced[-1] - advanced[0] < len(advanced) else 0
+    kept = [item for item in items if not isinstance(item, int)]
+    axes = [axis for axis, item in enumerate(kept) if item == ARRAY]
+    if axes == [place]:
+        return emit("take", data, arrays[0], axis=place, mode="wrap")
+    others = [axis for axis in range(len(kept)) if axis not in axes]
+    whole = [emit("Cast", each, dtype="int32") for each in arrays]
+    zeros = emit("zeros_like", reduce(lambda a, b: emit("broadcast_add", a, b), whole))
+    indices = emit("stack", *(emit("broadcast_add", each, zeros) for each in whole))
+    result = emit("gather_nd", emit("transpose", data, axes=axes + others), indices)
+    rest = range(depth, depth + len(others))
+    return emit("transpose", result, axes=[*rest[:place], *range(depth), *rest[place:]]) if place else result
+
+
+def _index(emit: Emitter, facts: Facts) -> Entry:
+    data, *arrays = emit.node.inputs
+    items, box = per_axis(emit.node.attrs["pattern"], emit.rank(facts[0])), _box(emit)
+    result = _basic(emit, data if box is None else emit("slice", data, **box), items)
+    return _gather(emit, result, items, arrays, max(map(emit.rank, facts[1:]))) if arrays else result
+
+
+def _index_assign(emit: Emitter, facts: Facts) -> Entry:
+    node, box = emit.node, _box(emit)
+    items = per_axis(node.attrs["pattern"], emit.rank(facts[0]))
+    if ARRAY in items:
+        raise cannot_export(node, "it assigns through an index array. Use F.where or F.scatter_nd")
+    target = node.inputs[0] if box is None else emit("slice", node.inputs[0], **box)
+    if "scalar" in node.attrs:
+        result = emit("_slice_assign_scalar", target, scalar=node.attrs["scalar"], **_bounds(items))
+    else:
+        value = node.inputs[1]
+        if facts[0].dtype is not None and facts[1].dtype != facts[0].dtype:
+            value = emit("Cast", value, dtype=facts[0].dtype)
+        value = emit("broadcast_add", emit("zeros_like", _basic(emit, target, items)), value)
+        value = emit("reshape_like", value, emit("slice", target, **_bounds(items)))
+        result = emit("_slice_assign", target, value, **_bounds(items))
+    return result if box is None else emit("_slice_assign", node.inputs[0], result, **box)
+
+
+def _window(emit: Emitter, facts: Facts) -> Entry:
+    offset, shape = emit.node.attrs["offset"], emit.node.attrs["shape"]
+    flat = emit("Reshape", emit.node.inputs[0], shape=-1)
+    return emit("Reshape", emit("slice", flat, begin=offset, end=offset + math.prod(shape)), shape=shape)
+
+
+def _window_assign(emit: Emitter, facts: Facts) -> Entry:
+    offset, sizes = emit.node.attrs["offset"], [size or 0 for size in facts[1].shape or ()]
+    flat = [emit("Reshape", each, shape=-1) for each in emit.node.inputs]
+    changed = emit("_slice_assign", *flat, begin=offset, end=offset + math.prod(sizes))
+    return emit("reshape_like", changed, emit.node.inputs[0])
+
+
+INDEXING: dict[str, Callable[[Emitter, Facts], Entry]] = {
+    "_index": _index,
+    "_index_assign": _index_assign,
+    "_index_assign_scalar": _index_assign,
+    "_window": _window,
+    "_window_assign": _window_assign,
+}

@@ -1,0 +1,5 @@
+"""What `Symbol.bind` returns."""
+
+from gluonjax.symbol._executor import Executor
+
+__all__ = ["Executor"]

@@ -1,0 +1,62 @@
+"""A traced block as MXNet's symbol and parameters."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from gluonjax._compiler.portable import portable, remove_amp_casts
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.modes import off_the_record
+from gluonjax._core.spec import Spec
+from gluonjax._formats.files import Path
+from gluonjax._graph.ir import Entry, Graph, Node, variable
+from gluonjax._runtime.handle import spec_of
+from gluonjax.gluon._nesting import paths, with_nesting
+from gluonjax.gluon._tracing import LatestCall
+from gluonjax.model import _write_checkpoint
+from gluonjax.ndarray import NDArray
+from gluonjax.symbol import Symbol
+
+_FROZEN = {"__lr_mult__": "0.0", "__wd_mult__": "0.0"}
+
+
+def traced_model(call: LatestCall, prefix: str) -> tuple[Graph, dict[str, Any]]:
+    """The graph of a call in MXNet's operators, and the value of each variable that is no argument."""
+    traced, structure, specs, ctx = call
+    if traced.written:
+        name = traced.graph.inputs[traced.written[0]].name
+        problem = f"Cannot export a block that writes to its input {name!r} in place"
+        raise MXNetError(located(f"{problem}: MXNet's graphs cannot. Write `x = x + y` for `x += y`."))
+    variables: dict[Node, Entry] = {}
+    owners: dict[Any, Node] = {}
+    values: dict[str, Any] = {}
+    inputs: list[Spec] = []
+    for node, (_, source, owner, _) in zip(traced.graph.inputs, traced.bindings, strict=True):
+        if isinstance(source, int):
+            inputs.append(specs[source])
+            continue
+        with off_the_record():
+            value = source(ctx) if owner is None else owner.list_data()[0]
+        spec = spec_of(value)
+        if owner is None:  # an array from a closure
+            declared = variable(prefix + node.name, spec.shape, spec.dtype, _FROZEN)
+        else:  # its shape may have been settled, or its multipliers changed, since the trace
+            declared = owners.setdefault(owner, owner._node())
+        variables[node], values[declared.name] = Entry(declared), NDArray._alias(value).detach()
+        inputs.append(spec)
+    arguments = [at for at, binding in enumerate(traced.bindings) if isinstance(binding.source, int)]
+    graph = Graph(portable(traced.graph, inputs, arguments).substitute(variables))
+    if repeated := [name for name, count in Counter(n.name for n in graph.variables).items() if count > 1]:
+        raise MXNetError(located(f"Cannot export two variables named {repeated[0]!r}. Rename one."))
+    return with_nesting(graph, list(paths(structure)), traced.structure), values
+
+
+def export(
+    graph: Graph, values: Mapping[str, NDArray], path: Path | None, epoch: int, remove_amp_cast: bool
+) -> tuple[Any, Any]:
+    graph = remove_amp_casts(graph) if remove_amp_cast else graph
+    symbol = Symbol._from_entries(graph.outputs)
+    kinds = {node.name: "aux" if node in graph.auxiliary else "arg" for node in graph.variables}
+    with off_the_record():
+        params = {f"{kinds[name]}:{name}": value.copy() for name, value in values.items() if name in kinds}
+    return (symbol, params) if path is None else _write_checkpoint(path, epoch, symbol, params, False)

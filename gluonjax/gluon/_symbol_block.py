@@ -1,0 +1,223 @@
+"""SymbolBlock: a graph, used as a block."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gluonjax import symbol
+from gluonjax._core.dtypes import FLOAT32, accumulator, as_dtype, is_float
+from gluonjax._core.errors import MXNetError, located, without_place
+from gluonjax._formats.files import Path, path_of
+from gluonjax._graph.inference import Inference
+from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._ops.facts import show_shape
+from gluonjax._runtime.handle import Handle
+from gluonjax._runtime.trace_cache import Constant, flatten, unflatten
+from gluonjax._runtime.tracing import add_node
+from gluonjax.gluon._hybrid_block import HybridBlock, _as_symbol
+from gluonjax.gluon._loading import Mismatch, load_into, saved_values, without_kinds
+from gluonjax.gluon._nesting import paths, take_nesting, with_nesting
+from gluonjax.gluon._parameter import Contexts, Parameter, merge_shapes
+from gluonjax.gluon._parameter_dict import ParameterDict
+from gluonjax.ndarray._files import load_named
+from gluonjax.symbol import Symbol
+from gluonjax.symbol._inference import arguments_and_states
+
+
+def _symbols(nested: Any, what: str) -> tuple[Any, list[Symbol]]:
+    """The structure of nested Symbols, with a list for each that has several outputs, and its leaves."""
+    found: list[Any] = []
+    structure = flatten(nested, found)
+    if not all(isinstance(each, Symbol) for each in found) or _has_constants(structure):
+        raise TypeError(f"A SymbolBlock's {what} must be Symbols, or lists of them.")
+    ungrouped = unflatten(structure, [list(each._parts) if each._parts else each for each in found])
+    leaves: list[Any] = []
+    return flatten(ungrouped, leaves), leaves
+
+
+def _has_constants(structure: Any) -> bool:
+    if type(structure) is Constant:
+        return structure.value is not None
+    return structure is not None and any(map(_has_constants, structure[2]))
+
+
+def _dtypes(graph: Graph, inputs: Mapping[str, Node]) -> dict[str, np.dtype]:
+    """What variables declare, else what follows from that, else what follows from float32 inputs."""
+    known = {node.name: node.attrs["dtype"] for node in graph.variables}
+    known |= {name: node.attrs["dtype"] for name, node in inputs.items() if node.attrs["dtype"] is not None}
+    for default in (None, FLOAT32):
+        facts = Inference(shapes=False)
+        for node in graph.variables:
+            dtype = known[node.name]
+            facts.assume(node, None, default if dtype is None and node.name in inputs else dtype)
+        try:
+            facts.add(entry.node for entry in graph.outputs)
+        except MXNetError:  # a call reports it, if the arrays that are loaded do not mend it
+            break
+        known |= {node.name: facts[Entry(node)].dtype for node in graph.variables}
+    return {name: FLOAT32 if dtype is None else dtype for name, dtype in known.items()}
+
+
+class SymbolBlock(HybridBlock):
+    """A block made of a graph. Every variable that is not among `inputs` becomes a Parameter.
+
+    `outputs` and `inputs` are Symbols, or nested lists of them. Parameters that `params` has by
+    name are shared. The block is always compiled, and can be trained.
+
+    >>> from gluonjax import nd, sym
+    >>> data = sym.var("data")
+    >>> net = SymbolBlock(sym.FullyConnected(data, num_hidden=1, no_bias=True), data)
+    >>> net.initialize("ones")
+    >>> net(nd.array([[1, 2]])).asnumpy().tolist()
+    [[3.0]]
+    """
+
+    def __init__(self, outputs: Any, inputs: Any, params: ParameterDict | None = None) -> None:
+        super().__init__(prefix=None, params=None)
+        self._prefix, self._params, self._active = "", ParameterDict("", params), True
+        if isinstance(outputs, list | tuple) and len(outputs) == 1:
+            outputs = outputs[0]
+        structure, results = _symbols(outputs, "outputs")
+        graph, self._input_paths, noted = take_nesting(symbol.Group(results)._graph())
+        self._structure = noted if isinstance(outputs, Symbol) else structure
+        self._symbol = Symbol._from_entries(graph.outputs)
+        variables = [each._entries()[0].node for each in _symbols(inputs, "inputs")[1]]
+        self._input_names = [node.name for node in variables]
+        for node in variables:
+            if node.op is not None or self._input_names.count(node.name) > 1:
+                raise AssertionError(f"Inputs must be distinct variables, and {node.name!r} is not one.")
+        self._make_parameters(graph, {node.name: node for node in variables})
+
+    def _make_parameters(self, graph: Graph, inputs: Mapping[str, Node]) -> None:
+        dtypes, (arguments, states) = _dtypes(graph, inputs), arguments_and_states(graph)
+        for node in (*arguments, *states):
+            if node.name in inputs or self._params._existing(node.name) is not None:
+                continue
+            marks, trained = node.annotations, node not in graph.auxiliary and is_float(dtypes[node.name])
+            self._params.get(
+                node.name,
+                grad_req="write" if trained else "null",
+                dtype=dtypes[node.name].type,
+                init=marks.get("__init__") or None,
+                lr_mult=float(marks.get("__lr_mult__", marks.get("lr_mult", 1))),
+                wd_mult=float(marks.get("__wd_mult__", marks.get("wd_mult", 1))),
+                allow_deferred_init=True,
+            )
+        shared = len(os.path.commonprefix(list(self._params)))  # noqa: RUF071  (of names, not paths)
+        self._reg_params = {name[shared:]: param for name, param in self._params.items()}
+
+    @staticmethod
+    def imports(
+        symbol_file: Path,
+        input_names: str | Sequence[str],
+        param_file: Path | None = None,
+        ctx: Contexts = None,
+        allow_missing: bool = False,
+        ignore_extra: bool = False,
+    ) -> SymbolBlock:
+        """The model in the files that `export`, or any release of MXNet, wrote.
+
+        `input_names` are in the order of the call. `export` names them `data`, or `data0`, `data1`, ...
+        """
+        names = [input_names] if isinstance(input_names, str) else input_names
+        if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+            raise TypeError("imports takes the symbol file, the inputs' names, and the parameter file.")
+        if param_file is None and len(names) == 1 and names[0].endswith(".params"):
+            raise MXNetError(f"'{names[0]}' is in place of the inputs' names, such as 'data'.")
+        block = SymbolBlock(symbol.load(symbol_file), [symbol.var(name) for name in names])
+        if param_file is not None:
+            block._import(
+                load_named(param_file), f"'{path_of(param_file)}'", ctx, allow_missing, ignore_extra
+            )
+        return block
+
+    def _import(
+        self, arrays: Mapping[str, Any], source: str, ctx: Contexts, allow_missing: bool, ignore_extra: bool
+    ) -> None:
+        arrays, graph = without_kinds(arrays), self._symbol._graph()
+        unfilled = [n.name for n in graph.variables if n.name in self._params and n.name not in arrays]
+        if 0 < len(unfilled) <= 3 and not allow_missing:
+            raise Mismatch(
+                f"Parameter {', '.join(map(repr, unfilled))} is missing in {source}. If it is an input or a "
+                f"label, add it to the inputs, {self._input_names}. Otherwise pass allow_missing=True."
+            )
+        facts = Inference(dtypes=False)
+        for node in graph.variables:
+            if node.name in arrays and node.name in self._params:
+                shape, declared = arrays[node.name].shape, node.attrs["shape"]
+                if merge_shapes(declared and [size or 0 for size in declared], shape) is None:
+                    shapes = f"the graph has {show_shape(declared)}, and {shape} was saved"
+                    problem = f"Cannot load Parameter {node.name!r} from {source}"
+                    raise Mismatch(f"{problem}: shape incompatible: {shapes}.")
+                facts.assume(node, shape, None)
+        try:
+            facts.add(entry.node for entry in graph.outputs)
+        except MXNetError as error:
+            raise Mismatch(
+                f"The parameters in {source} do not fit the graph. {without_place(error)}"
+            ) from None
+        load_into([self._params._params], arrays, source, ctx, allow_missing, ignore_extra, True, "saved")
+
+    def __repr__(self) -> str:
+        counts = f"{len(self._input_names)} -> {len(self._symbol._entries())}"
+        return f"{type(self).__name__}(\n{self._symbol} : {counts}\n)"
+
+    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+        """A SymbolBlock is compiled whether or not this is called."""
+        super().hybridize(True, **kwargs)
+
+    def cast(self, dtype: Any) -> None:
+        """Convert the float parameters. Those of BatchNorm stay at least float32."""
+        norms = [n for n in self._symbol._graph().all_nodes() if "moving_var" in n.input_names]
+        wide = {entry.node.name for node in norms for entry in node.inputs[1:]}
+        for name, param in self._params.items():
+            if is_float(as_dtype(param.dtype)):
+                param.cast(accumulator(as_dtype(dtype)).type if name in wide else dtype)
+        self._clear_cached_op()
+
+    def _takes_F(self) -> bool:
+        return True
+
+    def _inputs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Handle]:
+        arrays: list[Handle] = []
+        structure = flatten((args, kwargs), arrays)
+        names, places = self._input_names, list(paths(structure))
+        if len(arrays) != len(names) or _has_constants(structure):
+            problem = f"This SymbolBlock takes {len(names)} array(s), {', '.join(names)}, and nothing else"
+            raise ValueError(located(f"{problem}, but was given {len(arrays)}."))
+        if sorted(places) == sorted(self._input_paths):  # dicts and keywords, in any order
+            return {name: arrays[places.index(at)] for name, at in zip(names, self._input_paths, strict=True)}
+        unnamed = [name for name in names if name not in kwargs]
+        if len(unnamed) != len(names) - len(kwargs):
+            raise ValueError(located(f"This SymbolBlock's inputs are {names}, not {list(kwargs)}."))
+        return dict(zip(unnamed, arrays, strict=False)) | kwargs
+
+    def _parameter(self, node: Node) -> Parameter:
+        param = self._params[node.name]
+        if param.shape is None and param._data is not None:
+            param.shape = param._data[0].shape
+        elif param.shape is None and node.attrs["shape"] is not None:
+            param.shape = [size or 0 for size in node.attrs["shape"]]
+        return param
+
+    def _symbolic_forward(self, *args: Any, **kwargs: Any) -> Any:
+        inputs, graph = self._inputs(args, kwargs), self._symbol._graph()
+        made: dict[Node, Sequence[Handle]] = {}
+        for node in graph.nodes:
+            if node.op is None:
+                made[node] = [inputs[node.name] if node.name in inputs else _as_symbol(self._parameter(node))]
+                continue
+            operands = [made[source][output] for source, output in node.inputs]
+            fields: Any = {"name": node.name, "annotations": node.annotations, "subgraphs": node.subgraphs}
+            made[node] = add_node(node.op, operands, node.given, Symbol, False, **fields)
+        return unflatten(self._structure, [made[node][output] for node, output in graph.outputs])
+
+    def _model(self) -> tuple[Graph, dict[str, Any]]:
+        graph = self._symbol._graph()
+        own = {n: Entry(self._parameter(n)._node()) for n in graph.variables if n.name in self._params}
+        nested = with_nesting(Graph(graph.substitute(own)), self._input_paths, self._structure)
+        return nested, saved_values(self._params._params)

@@ -1,0 +1,201 @@
+"""Executor: a graph bound to arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gluonjax import ndarray
+from gluonjax._compiler.program import Program
+from gluonjax._core.context import Context, usable_context
+from gluonjax._core.dtypes import FLOAT32, as_dtype, is_float
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.modes import off_the_record, using_modes
+from gluonjax._graph.inference import Inference, infer
+from gluonjax._graph.ir import Entry, Graph, Node, output_name
+from gluonjax._ops.facts import Fact, show_shape
+from gluonjax._runtime import tape
+from gluonjax._runtime.dispatch import invoke
+from gluonjax._runtime.handle import Leaf, spec_of
+from gluonjax.ndarray import NDArray
+from gluonjax.symbol._inference import arguments_and_states, by_variable, partial_shape
+
+
+def _in_order(given: Any, nodes: Sequence[Node], what: str, optional: bool = False) -> list[Any]:
+    """One value for each variable, from a list, or from a dict by name."""
+    if isinstance(given, Mapping):
+        if not optional and (missing := [node.name for node in nodes if node.name not in given]):
+            raise ValueError(located(f"key `{missing[0]}` is missing in `{what}`."))
+        return [given.get(node.name) for node in nodes]
+    if not isinstance(given, list | tuple):
+        raise TypeError(f"{what} must be a list or a dict, not a {type(given).__name__}.")
+    if len(given) != len(nodes):
+        raise ValueError(located(f"{what} has {len(given)} values, for {len(nodes)} variables."))
+    return list(given)
+
+
+def _requests(grad_req: Any, arguments: Sequence[Node]) -> list[str]:
+    listed = [grad_req] * len(arguments) if isinstance(grad_req, str) else grad_req
+    requests = [each or "null" for each in _in_order(listed, arguments, "grad_req", optional=True)]
+    if not set(requests) <= {"write", "add", "null"}:
+        raise ValueError(f"grad_req must be 'write', 'add' or 'null', not {grad_req!r}.")
+    return requests
+
+
+class Executor:
+    """A compiled graph with arrays for its variables, made by `Symbol.bind` or `Symbol.simple_bind`.
+
+    It reads the arrays anew on each `forward`, and overwrites `outputs`.
+    """
+
+    def __init__(
+        self, graph: Graph, ctx: Context, args: Any, args_grad: Any, grad_req: Any, aux_states: Any
+    ) -> None:
+        arguments, states = arguments_and_states(graph)
+        self._graph, self._ctx = Graph(graph.outputs, [*arguments, *states]), usable_context(ctx)
+        self._program, self._requests = Program(self._graph), _requests(grad_req, arguments)
+        self.arg_arrays = _in_order(args, arguments, "args")
+        self.aux_arrays = _in_order({} if aux_states is None else aux_states, states, "aux_states")
+        self.grad_arrays = _in_order(args_grad or {}, arguments, "args_grad", optional=True)
+        names = [node.name for node in self._graph.inputs]
+        self.arg_dict = dict(zip(names, self.arg_arrays, strict=False))
+        self.grad_dict = dict(zip(names, self.grad_arrays, strict=False))
+        self.aux_dict = dict(zip(names[len(arguments) :], self.aux_arrays, strict=True))
+        buffers = [(name, grad) for name, grad in self.grad_dict.items() if grad is not None]
+        for name, value in (*self.arg_dict.items(), *self.aux_dict.items(), *buffers):
+            if not isinstance(value, NDArray):
+                raise TypeError(f"bind takes NDArrays, but {name} is a {type(value).__name__}.")
+            if value.context != self._ctx:
+                raise MXNetError(located(f"{name} is on {value.context}, and the executor on {self._ctx}."))
+        facts = infer(self._graph, [spec_of(each) for each in (*self.arg_arrays, *self.aux_arrays)])
+        self.outputs = [_zeros(facts[entry], output_name(entry), self._ctx) for entry in graph.outputs]
+        self.output_dict = dict(zip(map(output_name, graph.outputs), self.outputs, strict=True))
+        self._recorded: list[NDArray] | None = None
+
+    def _run(self, recording: bool, training: bool) -> list[NDArray]:
+        inputs = [array.detach() for array in self.arg_arrays]
+        for array, grad, request in zip(inputs, self.grad_arrays, self._requests, strict=True):
+            if grad is not None and request != "null":
+                array._source = Leaf(grad, request)
+        with using_modes(recording, training):
+            return invoke(self._program, [*inputs, *self.aux_arrays], (), NDArray, ctx=self._ctx)
+
+    def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
+        """Copy the given values into their arguments, run the graph, and return `outputs`."""
+        for name, value in kwargs.items():
+            if name not in self.arg_dict:
+                raise TypeError(f"Unknown argument {name}. The arguments are {list(self.arg_dict)}.")
+            if getattr(value, "shape", None) != self.arg_dict[name].shape:
+                raise ValueError(located(f"{name} needs an array of shape {self.arg_dict[name].shape}."))
+        with off_the_record():
+            for name, value in kwargs.items():
+                self.arg_dict[name][:] = value
+            results = self._run(bool(is_train), bool(is_train))
+            self._recorded = results if is_train else None
+            for output, result in zip(self.outputs, results, strict=True):
+                output[:] = result
+        return self.outputs
+
+    def backward(self, out_grads: Any = None, is_train: bool = True) -> None:
+        """Store the gradients of the latest `forward`. Outputs that are losses need no `out_grads`."""
+        results = self._recorded or self._run(recording=True, training=False)
+        if isinstance(out_grads, Mapping):
+            out_grads = [out_grads[name] for name in self.output_dict]
+        given = [out_grads] if isinstance(out_grads, NDArray) else list(out_grads or [None] * len(results))
+        if len(given) != len(results):
+            raise ValueError(located(f"out_grads has {len(given)} arrays, for {len(results)} outputs."))
+        live = [
+            at
+            for at, each in enumerate(results)
+            if each._source is not None and is_float(spec_of(each).dtype)
+        ]
+        if live:
+            tape.backward([results[at] for at in live], [given[at] for at in live], True, is_train)
+
+    def copy_params_from(
+        self,
+        arg_params: Mapping[str, NDArray],
+        aux_params: Mapping[str, NDArray] | None = None,
+        allow_extra_params: bool = False,
+    ) -> None:
+        """Copy arrays, by name, into the bound ones."""
+        pairs = []
+        for given, own in ((arg_params, self.arg_dict), (aux_params or {}, self.aux_dict)):
+            for name, value in given.items():
+                if name not in own and not allow_extra_params:
+                    raise ValueError(f"The executor has no variable {name!r}.")
+                if name in own and own[name].shape != value.shape:
+                    raise MXNetError(located(f"{name} has shape {own[name].shape}, not {value.shape}."))
+                pairs += [(value, own[name])] if name in own else []
+        with off_the_record():
+            for value, target in pairs:
+                value.copyto(target)
+
+    def reshape(
+        self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any
+    ) -> Executor:
+        """An executor for inputs of other shapes. Arrays whose shapes stay the same are shared."""
+        old = {**self.arg_dict, **self.aux_dict}
+        facts = _solve(self._graph, kwargs, {name: array.dtype for name, array in old.items()})
+        for node in self._graph.inputs:
+            before, new = old[node.name], _zeros(facts[Entry(node)], node.name, self._ctx)
+            if new.shape == before.shape:
+                continue
+            if not (partial_shaping or node.name in kwargs):
+                raise AssertionError(f"The shape of {node.name} changes too. Pass partial_shaping=True.")
+            if new.size > before.size and not allow_up_sizing:
+                raise AssertionError(f"{node.name} would grow. Pass allow_up_sizing=True.")
+            old[node.name] = new
+        grads = {
+            name: grad
+            if grad.shape == old[name].shape
+            else ndarray.zeros(old[name].shape, self._ctx, grad.dtype)
+            for name, grad in self.grad_dict.items()
+            if grad is not None
+        }
+        return Executor(self._graph, self._ctx, old, grads, self._requests, old)
+
+    def debug_str(self) -> str:
+        """The graph as text."""
+        return str(self._graph)
+
+
+def _zeros(fact: Fact, name: str, ctx: Context) -> NDArray:
+    if not fact.complete:
+        raise MXNetError(located(f"Cannot bind: the shape of {name} is {show_shape(fact.shape)}. Give it."))
+    return ndarray.zeros(fact.shape, ctx, fact.dtype)
+
+
+def _solve(graph: Graph, shapes: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Inference:
+    """Without `dtypes`, the arguments whose shapes are given are float32."""
+    facts, given, typed = Inference(), by_variable(graph, (), shapes), by_variable(graph, (), dtypes)
+    for node in graph.variables:
+        dtype = as_dtype(typed[node]) if node in typed else node.attrs["dtype"]
+        if dtype is None and node in given and not typed:
+            dtype = FLOAT32
+        facts.assume(node, partial_shape(given[node]) if node in given else node.attrs["shape"], dtype)
+    facts.add(entry.node for entry in graph.outputs)
+    facts.settle()
+    return facts
+
+
+def simple_bind(
+    graph: Graph, ctx: Context, grad_req: Any, dtypes: Mapping[str, Any], shapes: Mapping[str, Any]
+) -> Executor:
+    facts, ctx, (arguments, states) = (
+        _solve(graph, shapes, dtypes),
+        usable_context(ctx),
+        arguments_and_states(graph),
+    )
+
+    def allocated(nodes: Sequence[Node]) -> dict[str, NDArray]:
+        return {node.name: _zeros(facts[Entry(node)], node.name, ctx) for node in nodes}
+
+    requests = _requests(grad_req, arguments)
+    trained = [node for node, request in zip(arguments, requests, strict=True) if request != "null"]
+    return Executor(graph, ctx, allocated(arguments), allocated(trained), requests, allocated(states))
+
+
+def refuse_options(method: str, **options: Any) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise MXNetError(located(f"{method}: {given[0]} is not supported."))
