@@ -6,10 +6,12 @@ from gluonjax import (
     base,
     compat,
     context,
+    executor,
     gluon,
     initializer,
     lr_scheduler,
     metric,
+    model,
     name,
     ndarray,
     optimizer,
@@ -19,6 +21,8 @@ from gluonjax import (
 from gluonjax.attribute import AttrScope
 from gluonjax.base import MXNetError
 from gluonjax.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, num_tpus, tpu
+from gluonjax.gluon._functional import functional
+from gluonjax.ndarray._exchange import from_jax
 
 __version__ = "0.1.0"
 
@@ -36,12 +40,16 @@ __all__ = [
     "cpu",
     "cpu_pinned",
     "current_context",
+    "executor",
+    "from_jax",
+    "functional",
     "gluon",
     "gpu",
     "init",
     "initializer",
     "lr_scheduler",
     "metric",
+    "model",
     "name",
     "nd",
     "ndarray",

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
@@ -15,6 +16,7 @@ from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.dispatch import store
 from gluonjax._runtime.rng import host_generator
 from gluonjax.ndarray import NDArray
+from gluonjax.ndarray._files import load_named
 
 _registry = Registry("initializer")
 register, alias = _registry.register, _registry.alias
@@ -285,11 +287,12 @@ class Mixed:
 
 
 class Load:
-    """Takes values from a dict of arrays by name, and leaves the rest to `default_init`."""
+    """Takes values from a file or a dict of arrays by name, and leaves the rest to `default_init`."""
 
-    def __init__(self, param: Mapping[str, NDArray], default_init: Any = None, verbose: bool = False) -> None:
+    def __init__(self, param: Any, default_init: Any = None, verbose: bool = False) -> None:
+        param = load_named(param) if isinstance(param, str | os.PathLike) else param
         if not isinstance(param, Mapping):
-            raise TypeError(f"Load takes a dict of arrays, not a {type(param).__name__}.")
+            raise TypeError(f"Load takes a file name or a dict of arrays, not a {type(param).__name__}.")
         self.param = {re.sub("^(arg|aux):", "", name): value for name, value in param.items()}
         self.default_init, self.verbose = default_init, verbose
 

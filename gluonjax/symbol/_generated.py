@@ -29,6 +29,9 @@ def _with_new_variables(
     op: Operator, inputs: list[Any], attrs: dict[str, Any], name: str, annotations: dict[str, str]
 ) -> list[Handle]:
     """The inputs that the operator takes, with a new variable for each that was not given."""
+    if op.name == "UpSampling" and attrs.get("sample_type") == "bilinear" and len(inputs) == 1:
+        weight = variable(f"{name}_weight", annotations={"__init__": '["bilinear", {}]'})
+        return [*inputs, symbolic(Entry(weight), Symbol)]
     if op.variadic:
         return inputs
     wanted = op.input_names(op.with_defaults(op.parse(attrs))) if op.optional else op.inputs
