@@ -8,6 +8,7 @@ from gluonjax import optimizer as optimizers
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._runtime.handle import spec_of
+from gluonjax.gluon import _trainer_states
 from gluonjax.gluon._compiled_step import CompiledStep, stale_gradient
 from gluonjax.gluon._parameter import Parameter
 from gluonjax.gluon._parameter_dict import ParameterDict
@@ -111,6 +112,14 @@ class Trainer:
         if mesh is not None:
             raise MXNetError(located("trainer.compile(mesh=) is not supported: a step has one device."))
         return CompiledStep(self, fn, clip_global_norm, ignore_stale_grad)
+
+    def save_states(self, fname: Any) -> None:
+        """Write the optimizer, with its schedule and counts, and each parameter's state."""
+        _trainer_states.save_states(self, fname)
+
+    def load_states(self, fname: Any) -> None:
+        """Resume from what `save_states` wrote, here or in MXNet. A load that fails changes nothing."""
+        _trainer_states.load_states(self, fname)
 
     def _set_batch_size(self, batch_size: Any) -> None:
         size = batch_size.asscalar() if isinstance(batch_size, NDArray) else batch_size
