@@ -58,7 +58,7 @@ def softmax_output(
     if multi_output:
         scores = data.reshape(*data.shape[:2], -1)
     else:
-        scores = data.reshape(-1, data.shape[-1], 1) if preserve_shape else data.reshape(len(data), -1, 1)
+        scores = data.reshape(-1, data.shape[-1], 1) if preserve_shape else data.reshape(data.shape[0], -1, 1)
     rows, classes, places = scores.shape
     output = softmax(scores, axis=1)
     if label.shape == data.shape:  # the label is a distribution
