@@ -1,7 +1,9 @@
 # Each target makes its own virtual environment, and needs only Python 3.11 or newer.
 PYTHON ?= python3
+# MXNet needs NumPy 1.23, whose last Python is 3.11.
+PYTHON_FOR_MXNET ?= python3.11
 
-.PHONY: demo test lint clean
+.PHONY: demo test lint interchange clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/digits.py
@@ -14,6 +16,18 @@ lint: .venv-test/ready
 	.venv-test/bin/ruff format --check .
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports
+
+interchange: .venv-test/ready .venv-mxnet/installed .venv-iree/installed
+	MXNET_PYTHON=$(CURDIR)/.venv-mxnet/bin/python IREE_PYTHON=$(CURDIR)/.venv-iree/bin/python \
+		.venv-test/bin/python -m pytest -q tests/interchange/check_consumers.py
+
+.venv-mxnet/installed: PYTHON = $(PYTHON_FOR_MXNET)
+.venv-mxnet/installed: PACKAGES = mxnet==1.9.1 numpy==1.23.5
+.venv-iree/installed: PACKAGES = iree-base-compiler iree-base-runtime
+.venv-%/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(PACKAGES)
+	touch $@
 
 .venv-demo/ready: EXTRAS = demo
 .venv-test/ready: EXTRAS = test,lint

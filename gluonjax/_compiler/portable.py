@@ -84,12 +84,21 @@ def _translate(node: Node, old: Node, cases: Sequence[Inference]) -> Node | Sequ
     check_writable(node)
     if node.subgraphs:
         given = zip(*(_subgraph_inputs(old, facts) for facts in cases), strict=True)
-        subgraphs = [
-            _portable(each, [infer(each, inputs) for inputs in samples])
-            for each, samples in zip(node.subgraphs, given, strict=True)
-        ]
-        node = node.replace(subgraphs=subgraphs)
+        node = node.replace(subgraphs=list(map(_portable_subgraph, node.subgraphs, given)))
     return node
+
+
+def _portable_subgraph(graph: Graph, samples: Sequence[Facts]) -> Graph:
+    """A file has only the inputs that an output reads, so the last adds a zero of each other one."""
+    cases = [infer(graph, inputs) for inputs in samples]
+    result, dtype = _portable(graph, cases), cases[0][graph.outputs[-1]].dtype
+    *others, last = result.outputs
+    for node in result.inputs:
+        if node not in result.variables:
+            emit = Emitter(node)
+            zero = emit("sum", emit("zeros_like", Entry(node)))
+            last = emit("broadcast_add", last, emit("Cast", zero, dtype=dtype or "float32"))
+    return Graph([*others, last], result.inputs)
 
 
 def _portable(graph: Graph, cases: Sequence[Inference]) -> Graph:

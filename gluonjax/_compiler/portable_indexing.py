@@ -83,22 +83,35 @@ def _index(emit: Emitter, facts: Facts) -> Entry:
     return _gather(emit, result, items, arrays, max(map(emit.rank, facts[1:]))) if arrays else result
 
 
+def _put(emit: Emitter, data: Entry, value: Entry, bounds: dict[str, Any]) -> Entry:
+    """`data` with `value`, which has a slice's shape, in that slice.
+
+    MXNet hybridizes no graph that it cannot differentiate, and `_slice_assign` has no gradient. So
+    that places only the positions of the new elements, counted from 1.
+    """
+    blank, shaped = (emit("Cast", emit("zeros_like", each), dtype="float64") for each in (data, value))
+    placed = emit("_slice_assign", blank, emit("_contrib_arange_like", shaped, start=1), **bounds)
+    places = emit("BlockGrad", placed)
+    spread = emit("take", emit("Reshape", value, shape=-1), emit("_minus_scalar", places, scalar=1))
+    return emit("where", places, spread, data)
+
+
 def _index_assign(emit: Emitter, facts: Facts) -> Entry:
     node, box = emit.node, _box(emit)
     items = per_axis(node.attrs["pattern"], emit.rank(facts[0]))
     if ARRAY in items:
         raise cannot_export(node, "it assigns through an index array. Use F.where or F.scatter_nd")
     target = node.inputs[0] if box is None else emit("slice", node.inputs[0], **box)
+    blank = emit("zeros_like", _basic(emit, target, items))
     if "scalar" in node.attrs:
-        result = emit("_slice_assign_scalar", target, scalar=node.attrs["scalar"], **_bounds(items))
+        value = emit("_plus_scalar", blank, scalar=node.attrs["scalar"])
+    elif facts[0].dtype is not None and facts[1].dtype != facts[0].dtype:
+        value = emit("broadcast_add", blank, emit("Cast", node.inputs[1], dtype=facts[0].dtype))
     else:
-        value = node.inputs[1]
-        if facts[0].dtype is not None and facts[1].dtype != facts[0].dtype:
-            value = emit("Cast", value, dtype=facts[0].dtype)
-        value = emit("broadcast_add", emit("zeros_like", _basic(emit, target, items)), value)
-        value = emit("reshape_like", value, emit("slice", target, **_bounds(items)))
-        result = emit("_slice_assign", target, value, **_bounds(items))
-    return result if box is None else emit("_slice_assign", node.inputs[0], result, **box)
+        value = emit("broadcast_add", blank, node.inputs[1])
+    value = emit("reshape_like", value, emit("slice", target, **_bounds(items)))
+    result = _put(emit, target, value, _bounds(items))
+    return result if box is None else _put(emit, node.inputs[0], result, box)
 
 
 def _window(emit: Emitter, facts: Facts) -> Entry:
@@ -109,8 +122,8 @@ def _window(emit: Emitter, facts: Facts) -> Entry:
 
 def _window_assign(emit: Emitter, facts: Facts) -> Entry:
     offset, sizes = emit.node.attrs["offset"], [size or 0 for size in facts[1].shape or ()]
-    flat = [emit("Reshape", each, shape=-1) for each in emit.node.inputs]
-    changed = emit("_slice_assign", *flat, begin=offset, end=offset + math.prod(sizes))
+    data, value = (emit("Reshape", each, shape=-1) for each in emit.node.inputs)
+    changed = _put(emit, data, value, {"begin": offset, "end": offset + math.prod(sizes)})
     return emit("reshape_like", changed, emit.node.inputs[0])
 
 

@@ -57,6 +57,4 @@ def input_count_attribute(node: Node) -> dict[str, int]:
     op = node.op
     if op is None or not op.variadic or op.name == "amp_multicast":
         return {}
-    if op.name == "UpSampling" and node.attrs["sample_type"] == "bilinear":
-        return {"num_args": 1}
     return {"num_args": len(node.inputs) + len(node.subgraphs)}

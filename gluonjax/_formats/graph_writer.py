@@ -30,6 +30,8 @@ def check_writable(node: Node) -> None:
 
 def _attributes(node: Node) -> dict[str, str]:
     check_writable(node)
+    if any(each.inputs != each.variables for each in node.subgraphs):
+        raise cannot_export(node, "MXNet needs a loop's body to read all its data and states")
     own = {**node.given, **input_count_attribute(node)}
     if node.op is None:
         shape, dtype = own.pop("shape"), own.pop("dtype")

@@ -19,7 +19,7 @@ _HEADER_FAILURES = (ValueError, TypeError, SyntaxError, IndexError, RecursionErr
 _INDEX_PARTS = {"row_sparse": ("indices",), "csr": ("indptr", "indices")}
 
 
-def read_npy(reader: Reader, may_be_text: bool = False) -> np.ndarray:
+def read_npy(reader: Reader) -> np.ndarray:
     try:
         with warnings.catch_warnings(action="ignore"):  # of old spellings in the header
             version = npy.read_magic(reader)
@@ -28,7 +28,7 @@ def read_npy(reader: Reader, may_be_text: bool = False) -> np.ndarray:
     except _HEADER_FAILURES:
         raise Unreadable("its NumPy header is damaged") from None
     native = dtype.newbyteorder("=")
-    if native not in CODES and not (may_be_text and dtype.kind == "S" and dtype.itemsize):
+    if native not in CODES:
         raise Unreadable(f"its dtype, {dtype}, is not supported")
     values = reader.array(shape[::-1], dtype).T if transposed else reader.array(shape, dtype)
     return np.asarray(values, native, order="C")
@@ -42,7 +42,9 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, length: int)
         raise Unreadable(f"{member.filename!r} is damaged, or compressed in a way that is not supported")
     try:
         with archive.open(member) as stream:
-            return read_npy(Reader(stream, member.file_size), member.filename.endswith("/format.npy"))
+            if member.filename.endswith("/format.npy"):  # a word, after a header that MXNet garbles
+                return np.frombuffer(stream.read(1024).rpartition(b"\n")[2], "uint8")
+            return read_npy(Reader(stream, member.file_size))
     except Unreadable as error:
         raise Unreadable(f"in {member.filename!r}, {error}") from None
 

@@ -16,7 +16,7 @@ from gluonjax._core.modes import modes
 from gluonjax._formats.files import Path, path_of
 from gluonjax._graph.naming import NameManager, Prefix, scoped_name
 from gluonjax.gluon._hlo import BatchAxes, export_hlo
-from gluonjax.gluon._loading import load_into, saved_values
+from gluonjax.gluon._loading import load_into, saved_values, unfuse_recurrent_layers
 from gluonjax.gluon._parameter import Contexts, Parameter
 from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.gluon._summary import summarize
@@ -264,7 +264,7 @@ class Block:
         With `cast_dtype`, dtypes may differ, and `dtype_source`, "current" or "saved", says which wins.
         """
         options = (ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
-        load_into(self._namings(), load_named(filename), f"'{path_of(filename)}'", *options)
+        self._load(load_named(filename), f"'{path_of(filename)}'", options)
 
     def load_dict(
         self,
@@ -277,13 +277,14 @@ class Block:
     ) -> None:
         """Like `load_parameters`, from a dict of NDArrays, or of JAX or NumPy arrays."""
         options = (ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
-        load_into(self._namings(), param_dict, "the dict", *options)
+        self._load(dict(param_dict), "the dict", options)
 
-    def _namings(self) -> list[Mapping[str, Parameter]]:
-        """The keys that a file may have: attribute paths, or names without or with the prefix."""
+    def _load(self, arrays: dict[str, Any], source: str, options: tuple[Any, ...]) -> None:
+        """The keys may be attribute paths, or names without or with this block's prefix."""
+        unfuse_recurrent_layers(self, arrays, source)
         full = {name: param for block in self._descendants() for name, param in block.params.items()}
         short = {name.removeprefix(self.prefix): param for name, param in full.items()}
-        return [self._collect_params_with_prefix(), short, full]
+        load_into([self._collect_params_with_prefix(), short, full], arrays, source, *options)
 
     def save_params(self, filename: Path) -> None:
         """The older `save_parameters`, which writes names without this block's prefix."""

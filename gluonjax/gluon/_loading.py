@@ -1,5 +1,6 @@
 """Giving saved arrays to parameters. Everything is checked before anything is changed."""
 
+import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from gluonjax._core.context import current_context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import MXNetError
 from gluonjax._core.modes import off_the_record
+from gluonjax._ops.rnn import flat_layout
 from gluonjax._runtime.handle import spec_of
 from gluonjax.gluon._parameter import Contexts, Parameter, _listed, merge_shapes
 from gluonjax.ndarray import NDArray, array
@@ -22,6 +24,31 @@ class Mismatch(MXNetError, AssertionError, ValueError):
 def without_kinds(arrays: Mapping[str, Any]) -> dict[str, Any]:
     """`arrays` without the `arg:` and `aux:` that `export` puts before names."""
     return {re.sub("^(arg|aux):", "", name): value for name, value in arrays.items()}
+
+
+def unfuse_recurrent_layers(block: Any, arrays: dict[str, Any], source: str, path: str = "") -> None:
+    """Put MXNet 2's keys for recurrent layers in the form of MXNet 1's, splitting a flat `rnn_param`."""
+    for name, child in block._children.items():
+        unfuse_recurrent_layers(child, arrays, source, f"{path}{name}.")
+    if not hasattr(block, "_flat_order"):
+        return
+    keys = {param: key for key, param in block._collect_params_with_prefix(path[:-1]).items()}
+    names = {name: keys[block._reg_params[name]] for name in block._flat_order}
+    arrays.update({key: arrays.pop(path + name) for name, key in names.items() if path + name in arrays})
+    if path + "rnn_param" not in arrays:
+        return
+    flat = np.asarray(arrays.pop(path + "rnn_param")).reshape(-1)
+
+    def shapes(input_size: int) -> list[Any]:
+        return [shape for _, _, shape in flat_layout(block._attributes(), input_size)]
+
+    one, two = (sum(map(math.prod, shapes(size))) for size in (1, 2))
+    wider, left = divmod(flat.size - one, two - one)
+    if wider < 0 or left:
+        problem = f"shape incompatible: {flat.size} values fit this layer for no size of input"
+        raise Mismatch(f"Cannot load Parameter '{path}rnn_param' from {source}: {problem}.")
+    for key, shape in zip(names.values(), shapes(1 + wider), strict=True):
+        arrays[key], flat = flat[: math.prod(shape)].reshape(shape), flat[math.prod(shape) :]
 
 
 def _some(names: Collection[str]) -> str:

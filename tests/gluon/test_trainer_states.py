@@ -1,0 +1,111 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import gluonjax as mx
+from gluonjax import MXNetError, gluon, nd
+from gluonjax.gluon import nn
+from tests.formats import FIXTURES, RECORDED
+from tests.support import assert_close, rand, stack, train_step, weights
+
+BUILT_IN = sorted(
+    n for n, kind in mx.optimizer.Optimizer.opt_registry.items() if kind.__module__.startswith("gluonjax")
+)
+
+
+class Halving(mx.lr_scheduler.LRScheduler):
+    def __init__(self):
+        super().__init__(0.1)
+        self.rates = np.array([0.5**step for step in range(10)])
+
+    def __call__(self, num_update):
+        return self.base_lr * self.rates[num_update]
+
+
+def lone_weight(values, dtype="float32"):
+    weight = gluon.Parameter("w", shape=(len(values),), dtype=dtype, init=mx.init.Constant(values))
+    weight.initialize()
+    return weight
+
+
+def descend(weight, trainer, count):
+    for _ in range(count):
+        train_step(trainer, lambda _: (weight.data() * weight.data()).sum(), [0, 0])
+    return weight.data().asnumpy()
+
+
+def assert_resumes(make_optimizer, path, make_other=None):
+    weight = lone_weight([1, -2, 3])
+    trainer = gluon.Trainer([weight], make_optimizer())
+    halfway = descend(weight, trainer, 3)
+    trainer.save_states(path)
+    again = lone_weight(halfway.tolist())
+    resumed = gluon.Trainer([again], (make_other or make_optimizer)())
+    resumed.load_states(path)
+    mx.random.seed(1)
+    expected = descend(weight, trainer, 3)
+    mx.random.seed(1)
+    np.testing.assert_array_equal(descend(again, resumed, 3), expected)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_the_file_alone_restores_every_optimizer(name, tmp_path):
+    def make():
+        schedule = mx.lr_scheduler.FactorScheduler(2, 0.5, base_lr=0.1)
+        return mx.optimizer.create(name, lr_scheduler=schedule, wd=0.01)
+
+    assert_resumes(make, tmp_path / "states", lambda: mx.optimizer.SGD(learning_rate=9))
+
+
+def test_a_users_scheduler_is_restored_and_a_function_is_kept(tmp_path):
+    assert_resumes(lambda: mx.optimizer.Adam(lr_scheduler=Halving()), tmp_path / "a", mx.optimizer.Adam)
+    assert_resumes(lambda: mx.optimizer.SGD(momentum=0.9, lr_scheduler=lambda n: 0.1 / n), tmp_path / "b")
+    with pytest.raises(MXNetError, match=r"holds a function.*as it was made before"):
+        gluon.Trainer([lone_weight([1, 2, 3])], "sgd").load_states(tmp_path / "b")
+
+
+def test_a_compiled_run_that_is_rolled_back_repeats_itself(rng, tmp_path):
+    net, x = stack(nn.Dense(4), nn.BatchNorm(), nn.Dense(1)), rand(rng, 8, 3)
+    net.initialize()
+    trainer = gluon.Trainer(net.collect_params(), "adam", {"learning_rate": 0.1})
+    step = trainer.compile(lambda x: (net(x) - 1) ** 2)
+    step(x)
+    net.save_parameters(tmp_path / "params")
+    trainer.save_states(tmp_path / "states")
+    expected = [step(x).asnumpy() for _ in range(3)] + weights(net)
+    net.load_parameters(tmp_path / "params")
+    trainer.load_states(tmp_path / "states")
+    assert_close([step(x).asnumpy() for _ in range(3)] + weights(net), expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("file", [*(f"v1-{name}" for name in RECORDED["trainers"]), "gluonjax-1"])
+def test_resumes_as_mxnet_did(file):
+    recorded = RECORDED["trainers"].get(file.removeprefix("v1-"), RECORDED["trainers"]["adam"])
+    weight = lone_weight(recorded["before"], recorded["dtype"])
+    trainer = gluon.Trainer([weight], "sgd")
+    trainer.load_states(FIXTURES / f"{file}.states")
+    assert_close(descend(weight, trainer, 3), np.array(recorded["after"]), rtol=1e-3)
+
+
+def test_a_refused_file_runs_nothing_and_changes_nothing(tmp_path):
+    class MakesAFile:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    (tmp_path / "other.pickle").write_bytes(pickle.dumps(({}, MakesAFile())))
+    ours = (FIXTURES / "gluonjax-1.states").read_bytes()
+    (tmp_path / "newer").write_bytes(ours.replace(b'"version": 1', b'"version": 2'))
+    causes = {
+        tmp_path / "other.pickle": r"pickle of _?io\.open",
+        tmp_path / "newer": "version 2",
+        FIXTURES / "v1-conv.params": "load_parameters",
+        FIXTURES / "v1-adam.states": "another model",
+    }
+    weight = lone_weight([1, 2])
+    trainer = gluon.Trainer([weight], "sgd", {"learning_rate": 0.5})
+    for path, cause in causes.items():
+        with pytest.raises(MXNetError, match=f"{path.name}.*{cause}"):
+            trainer.load_states(path)
+    assert not (tmp_path / "ran").exists()
+    assert_close(descend(weight, trainer, 1), nd.array([0.5, 1]))
