@@ -72,9 +72,9 @@ def main() -> None:
     print(f"Accuracy on {len(test_y)} held-out images: {accuracy.get()[1]:.1%}")
 
     options.out.mkdir(parents=True, exist_ok=True)
-    program = options.out / "digits.mlir"
-    program.write_text(net.lower(test_x).as_text())
-    print(f"Wrote the net's StableHLO to {program}")
+    prefix = options.out / "digits"
+    print("For MXNet:", *net.export(prefix))
+    print("StableHLO, for any batch size:", *net.export_hlo(prefix, test_x, dynamic_batch=True))
 
 
 if __name__ == "__main__":
