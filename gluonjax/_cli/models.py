@@ -61,7 +61,7 @@ def check_input_names(graph: Graph, options: argparse.Namespace) -> None:
     names = [node.name for node in graph.variables]
     for name, _ in (*options.shape, *options.dtype):
         if name not in names:
-            listed = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
+            listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
             raise MXNetError(f"'{options.symbol}' has no input {name!r}. Its variables are: {listed}.")
     if shapeless := dict(options.dtype).keys() - dict(options.shape).keys():
         raise MXNetError(f"{min(shapeless)!r} has a --dtype, and needs a --shape too.")

@@ -49,5 +49,5 @@ class FlopCounter:
             function = PureFunction(alone, (), training=False)
             with jax.enable_x64(function.is_wide(inputs)):
                 traced = jax.make_jaxpr(lambda *values: function(values, jax.random.key(0), "cpu"))(*inputs)
-            self._known[key] = sum(map(_equation_flops, traced.eqns))
+            self._known[key] = sum(map(_equation_flops, traced.eqns)) * node.attrs.get("max_iterations", 1)
         return self._known[key]

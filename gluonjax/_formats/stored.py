@@ -71,7 +71,7 @@ class Reader:
             sizes = f"{count} more bytes are needed, and {self.left} are left"
             raise Unreadable(f"the file is truncated or damaged: {sizes}")
 
-    def read(self, count: int) -> bytes:
+    def read(self, count: int = 0) -> bytes:
         self.need(count)
         data = self._stream.read(count)
         if len(data) != count:

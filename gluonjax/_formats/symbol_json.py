@@ -53,7 +53,7 @@ def dunder(key: str) -> str:
 def _field(parent: Any, key: str, kind: type, where: str, default: Any = None) -> Any:
     value = parent.get(key, default) if isinstance(parent, dict) else None
     if not isinstance(value, kind):
-        wanted = {list: "a list", dict: "an object", str: "a string"}[kind]
+        wanted = {"list": "a list", "dict": "an object", "str": "a string"}[kind.__name__]
         raise Unreadable(f"it is not a symbol file, or is damaged: {where} needs {key!r}, {wanted}")
     return value
 

@@ -24,7 +24,7 @@ def to_jax(handle: Handle) -> jax.Array:
     return cell.upload()
 
 
-def _context_of(array: jax.Array) -> Context:
+def _context_of(array: Any) -> Context:
     device = min(array.sharding.addressable_devices, key=lambda each: each.id)
     return Context(device.platform, jax.local_devices(backend=device.platform).index(device))
 

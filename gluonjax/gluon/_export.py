@@ -1,8 +1,7 @@
 """A traced block as MXNet's symbol and parameters."""
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from gluonjax._compiler.portable import portable, remove_amp_casts
 from gluonjax._core.errors import MXNetError, located
@@ -20,8 +19,16 @@ from gluonjax.symbol import Symbol
 _FROZEN = {"__lr_mult__": "0.0", "__wd_mult__": "0.0"}
 
 
-def traced_model(call: LatestCall, prefix: str) -> tuple[Graph, dict[str, Any]]:
-    """The graph of a call in MXNet's operators, and the value of each variable that is no argument."""
+class Model(NamedTuple):
+    """A graph in MXNet's operators, and the value of each variable that is no argument."""
+
+    graph: Graph
+    values: dict[str, NDArray]
+    input_paths: list[str]
+    structure: Any
+
+
+def traced_model(call: LatestCall, prefix: str) -> Model:
     traced, structure, specs, ctx = call
     if traced.written:
         name = traced.graph.inputs[traced.written[0]].name
@@ -48,13 +55,12 @@ def traced_model(call: LatestCall, prefix: str) -> tuple[Graph, dict[str, Any]]:
     graph = Graph(portable(traced.graph, inputs, arguments).substitute(variables))
     if repeated := [name for name, count in Counter(n.name for n in graph.variables).items() if count > 1]:
         raise MXNetError(located(f"Cannot export two variables named {repeated[0]!r}. Rename one."))
-    return with_nesting(graph, list(paths(structure)), traced.structure), values
+    return Model(graph, values, list(paths(structure)), traced.structure)
 
 
-def export(
-    graph: Graph, values: Mapping[str, NDArray], path: Path | None, epoch: int, remove_amp_cast: bool
-) -> tuple[Any, Any]:
-    graph = remove_amp_casts(graph) if remove_amp_cast else graph
+def export(model: Model, path: Path | None, epoch: int, remove_amp_cast: bool) -> tuple[Any, Any]:
+    graph, values, input_paths, structure = model
+    graph = with_nesting(remove_amp_casts(graph) if remove_amp_cast else graph, input_paths, structure)
     symbol = Symbol._from_entries(graph.outputs)
     kinds = {node.name: "aux" if node in graph.auxiliary else "arg" for node in graph.variables}
     with off_the_record():

@@ -135,7 +135,7 @@ def export_hlo(
     with jax.enable_x64(function.is_wide([*specs, *(c for c in constants if not isinstance(c, int))])):
         try:
             exported = jax.export.export(jax.jit(model, keep_unused=True), platforms=targets)(*inputs)
-        except MXNetError as error:
+        except (MXNetError, jax.errors.InconclusiveDimensionOperation) as error:
             if all(axis is None for axis in axes):
                 raise
             raise MXNetError(f"Cannot export with a dynamic batch, b. {error}") from error

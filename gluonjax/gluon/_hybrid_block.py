@@ -14,13 +14,12 @@ from gluonjax._core.context import Context
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax._core.modes import modes
 from gluonjax._formats.files import Path
-from gluonjax._graph.ir import Graph
 from gluonjax._runtime.dispatch import invoke, is_traced
 from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
 from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace, stand_in
 from gluonjax.gluon._block import Block
-from gluonjax.gluon._export import export, traced_model
+from gluonjax.gluon._export import Model, export, traced_model
 from gluonjax.gluon._parameter import DeferredInitializationError, Parameter
 from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.gluon._tracing import (
@@ -192,8 +191,8 @@ class HybridBlock(Block):
         self._cache.latest = (traced, structure, [spec_of(each) for each in arrays], ctx)
         return unflatten(traced.structure, outputs, tuples_as=list)
 
-    def _model(self) -> tuple[Graph, dict[str, NDArray]]:
-        """The graph to export, and its parameters by name."""
+    def _model(self) -> Model:
+        """What `export` writes."""
         if self._cache.latest is None:
             problem = "There is no graph to export yet"
             raise RuntimeError(located(f"{problem}. Call hybridize(), and then call the block on an input."))
@@ -205,7 +204,7 @@ class HybridBlock(Block):
         MXNet and `SymbolBlock.imports` read them. With `path=None` nothing is written, and the result
         is the Symbol and a dict of the parameters, whose keys start with `arg:` or `aux:`.
         """
-        return export(*self._model(), path, epoch, remove_amp_cast)
+        return export(self._model(), path, epoch, remove_amp_cast)
 
     def lower(self, *args: Any, **kwargs: Any) -> jax.stages.Lowered:
         """The block's graph for these inputs, in the current mode, as JAX lowers it.

@@ -18,9 +18,10 @@ from gluonjax._ops.facts import show_shape
 from gluonjax._runtime.handle import Handle
 from gluonjax._runtime.trace_cache import Constant, flatten, unflatten
 from gluonjax._runtime.tracing import add_node
+from gluonjax.gluon._export import Model
 from gluonjax.gluon._hybrid_block import HybridBlock, _as_symbol
 from gluonjax.gluon._loading import Mismatch, load_into, saved_values, without_kinds
-from gluonjax.gluon._nesting import paths, take_nesting, with_nesting
+from gluonjax.gluon._nesting import paths, take_nesting
 from gluonjax.gluon._parameter import Contexts, Parameter, merge_shapes
 from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.ndarray._files import load_named
@@ -216,8 +217,8 @@ class SymbolBlock(HybridBlock):
             made[node] = add_node(node.op, operands, node.given, Symbol, False, **fields)
         return unflatten(self._structure, [made[node][output] for node, output in graph.outputs])
 
-    def _model(self) -> tuple[Graph, dict[str, Any]]:
+    def _model(self) -> Model:
         graph = self._symbol._graph()
         own = {n: Entry(self._parameter(n)._node()) for n in graph.variables if n.name in self._params}
-        nested = with_nesting(Graph(graph.substitute(own)), self._input_paths, self._structure)
-        return nested, saved_values(self._params._params)
+        values = saved_values(self._params._params)
+        return Model(Graph(graph.substitute(own)), values, self._input_paths, self._structure)

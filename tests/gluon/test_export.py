@@ -93,7 +93,11 @@ def test_a_custom_gradient_is_dropped_with_a_warning(tmp_path):
 
 class Nested(gluon.HybridBlock):
     def hybrid_forward(self, F, pair, named):
-        return {"sums": [pair[0] + named["a"], [pair[1] - named["b"]]], "note": "text", "none": None}
+        return {
+            "sums": [pair[0] + named["a"], [F.amp_cast(pair[1] - named["b"], dtype="float32")]],
+            "note": "text",
+            "none": None,
+        }
 
 
 def test_nested_inputs_and_outputs_survive(tmp_path):
