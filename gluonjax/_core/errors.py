@@ -7,9 +7,15 @@ import sys
 from types import FrameType
 from typing import NamedTuple
 
+import jax
+
 from gluonjax._core.modes import modes
 
-_NOT_USER_CODE = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
+_NOT_USER_CODE = (
+    os.path.dirname(os.path.dirname(__file__)) + os.sep,
+    os.path.dirname(jax.__file__) + os.sep,  # an operator can fail while JAX traces it
+    contextlib.__file__,
+)
 
 
 class MXNetError(RuntimeError):
@@ -22,6 +28,10 @@ class BadShape(MXNetError, ValueError):
 
 class NotImplementedForSymbol(MXNetError):
     """A Symbol was asked for something that takes an array's value."""
+
+
+class NotSupportedForSparseNDArray(MXNetError):
+    """A sparse array was asked for something that only a dense one can do."""
 
 
 class Origin(NamedTuple):

@@ -10,7 +10,7 @@ from gluonjax._runtime.handle import Handle
 
 Function = Callable[..., Any]
 _SUPPLIED_BY_THE_COMPILER = ("training", "broadcast")
-_NAMESPACES = {"_contrib_": "contrib", "_random_": "random"}
+_NAMESPACES = {"_contrib_": "contrib", "_random_": "random", "_sparse_": "sparse"}
 
 
 def public_attributes(op: Operator) -> list[str]:
@@ -55,7 +55,9 @@ def describe(function: Function, op: Operator, name: str, extras: Sequence[str])
     for attribute in public_attributes(op):
         default = op.attributes[attribute].default
         parameters.append(Parameter(attribute, kind, default=default))
-    parameters += [Parameter(extra, Parameter.KEYWORD_ONLY, default=None) for extra in extras]
+    parameters += [
+        Parameter(e, Parameter.KEYWORD_ONLY, default=None) for e in extras if e not in op.attributes
+    ]
     function.__name__ = function.__qualname__ = name
     function.__doc__ = inspect.getdoc(op.function)
     function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -49,10 +49,18 @@ class Operator:
     """If not, the gradient of every input is zero."""
     host: Callable[..., Any] | bool = False
     """A twin on NumPy arrays, or True if the function itself takes them."""
+    host_overwrites: bool = False
+    """Whether the twin writes into its first input, so that it serves in-place calls only."""
     hints: Sequence[str] = ()
     """Attributes that only tuned MXNet's kernels, and are dropped."""
     elementwise: bool = False
     """Whether each output element depends only on the inputs' elements at its position."""
+    sparse: Callable[..., Any] | bool = False
+    """A twin for sparse inputs, or True if the function takes them. It may return NotImplemented."""
+    keeps_zeros: Condition | bool = False
+    """Whether 0 gives 0, so that a sparse input's stored values are all there is to compute."""
+    grows: bool = False
+    """Whether a sparse result can have far more capacity than it needs, and is worth compacting."""
 
     def __post_init__(self) -> None:
         parameters = inspect.signature(self.function).parameters.values()
@@ -84,7 +92,7 @@ class Operator:
                 known = ", ".join(self.attributes) or "none"
                 problem = f"has no attribute {name!r}. Its attributes are: {known}."
                 raise MXNetError(located(f"{self.name} {problem}"))
-            if value is None and attribute.default is not REQUIRED and attribute.default is not None:
+            if value is None and attribute.default is not REQUIRED and not attribute.optional:
                 if name not in ("dtype", "shape") and not isinstance(attribute.default, tuple):
                     raise MXNetError(located(f"{self.name}: {name} cannot be None."))
                 continue

@@ -1,3 +1,5 @@
-"""MXNet's contributed blocks."""
+"""MXNet's contributed layers."""
 
-from gluonjax.gluon.contrib import rnn  # noqa: F401
+from gluonjax.gluon.contrib import nn, rnn
+
+__all__ = ["nn", "rnn"]
