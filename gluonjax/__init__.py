@@ -6,11 +6,13 @@ from gluonjax import (
     base,
     compat,
     context,
+    executor,
     gluon,
     initializer,
     interop,
     lr_scheduler,
     metric,
+    model,
     name,
     ndarray,
     optimizer,
@@ -20,6 +22,8 @@ from gluonjax import (
 from gluonjax.attribute import AttrScope
 from gluonjax.base import MXNetError
 from gluonjax.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, num_tpus, tpu
+from gluonjax.gluon._functional import functional
+from gluonjax.ndarray._exchange import from_jax
 
 __version__ = "0.1.0"
 
@@ -37,6 +41,9 @@ __all__ = [
     "cpu",
     "cpu_pinned",
     "current_context",
+    "executor",
+    "from_jax",
+    "functional",
     "gluon",
     "gpu",
     "init",
@@ -44,6 +51,7 @@ __all__ = [
     "interop",
     "lr_scheduler",
     "metric",
+    "model",
     "name",
     "nd",
     "ndarray",
