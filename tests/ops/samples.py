@@ -221,6 +221,14 @@ STEP = {"lr": 0.1, "wd": 0.2, "rescale_grad": 2, "clip_gradient": 1}
 row("sgd_update", X(6), X(6), **STEP)
 row("sgd_mom_update", X(6), X(6), X(6), momentum=0.9, **STEP)
 row("adam_update", X(6), X(6), X(6), P(6), beta1=0.8, beta2=0.7, epsilon=0.01, **STEP)
+# With decay, MXNet's new momentum depends on whether out= is the weight. Ours is the in-place one.
+row("nag_mom_update", X(6), X(6), X(6), momentum=0.9, **STEP | {"wd": 0})
+row("signsgd_update", X(6), X(6), **STEP)
+row("signum_update", X(6), X(6), X(6), momentum=0.9, wd_lh=0.1, **STEP)
+row("rmsprop_update", X(6), X(6), P(6), gamma1=0.8, epsilon=0.01, **STEP)
+row("rmspropalex_update", X(6), X(6), X(6, low=2, high=3), X(6), X(6), gamma1=0.8, gamma2=0.7, **STEP)
+row("ftrl_update", X(6), X(6), X(6), P(6), lamda1=0.3, **STEP)
+row("ftml_update", X(6), X(6), P(6), P(6), X(6), lr=0.1, t=2, wd=0.2, rescale_grad=2, clip_grad=1)
 
 
 def adagrad(weight, grad, history):
