@@ -1,11 +1,14 @@
 """Gluon, compiled by JAX. The modules are MXNet's: `import gluonjax as mx`."""
 
 from gluonjax import (
+    amp,
     attribute,
     autograd,
+    backends,
     base,
     compat,
     context,
+    contrib,
     executor,
     gluon,
     initializer,
@@ -17,6 +20,7 @@ from gluonjax import (
     ndarray,
     optimizer,
     random,
+    runtime,
     symbol,
 )
 from gluonjax.attribute import AttrScope
@@ -33,11 +37,14 @@ __all__ = [
     "AttrScope",
     "Context",
     "MXNetError",
+    "amp",
     "attribute",
     "autograd",
+    "backends",
     "base",
     "compat",
     "context",
+    "contrib",
     "cpu",
     "cpu_pinned",
     "current_context",
@@ -60,6 +67,7 @@ __all__ = [
     "optimizer",
     "random",
     "rnd",
+    "runtime",
     "sym",
     "symbol",
     "tpu",

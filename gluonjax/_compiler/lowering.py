@@ -18,6 +18,7 @@ from jax import Array
 from gluonjax._compiler import cpu
 from gluonjax._compiler.gradients import differentiate
 from gluonjax._compiler.passes import fill_shapes
+from gluonjax._compiler.precision import with_global_precision
 from gluonjax._core.dtypes import FLOAT32, INT32, accumulator, is_float
 from gluonjax._core.errors import user_stacklevel
 from gluonjax._core.sparse import Sparse, dense, stype_of
@@ -61,6 +62,7 @@ def numerics(wide: bool, platform: str) -> Iterator[None]:
 
 def specialize(graph: Graph, inputs: Sequence[Any], tuned: bool, steady: Sequence[int] = ()) -> Graph:
     """Check `graph` against inputs of these shapes and dtypes, and run the passes that need them."""
+    graph = with_global_precision(graph, inputs)
     facts = infer(graph, inputs)
     filled = fill_shapes(graph, facts)
     if not (tuned and cpu.has_work(filled)):

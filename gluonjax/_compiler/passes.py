@@ -6,6 +6,7 @@ from gluonjax._compiler.inner_state import THREADERS
 from gluonjax._graph.errors import operator_error
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._graph.partition import inlined
 from gluonjax._ops.creation import shape_from_attribute
 from gluonjax._ops.facts import show_shape
 
@@ -20,7 +21,12 @@ def resolve_mode(graph: Graph, training: bool) -> Graph:
             node = node.replace(given={**node.given, "training": training})
         return node
 
-    return graph.rewrite(rule)
+    # A backend's own lowering gives no new states, so where they move, the operators themselves run.
+    return inlined(graph.rewrite(rule), _writes_state)
+
+
+def _writes_state(partition: Node) -> bool:
+    return any(n.op and n.op.state and n.op.writes_state(n.attrs) for n in partition.subgraphs[0].all_nodes())
 
 
 def thread_state(graph: Graph, written: Sequence[int]) -> tuple[Graph, tuple[int, ...]]:

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 
 from gluonjax._compiler.executable import Executable, RecordedExecutable
+from gluonjax._compiler.precision import Policy
 from gluonjax._compiler.segments import Segment, depends_on_data, split
 from gluonjax._compiler.shape_count import ShapeCount
 from gluonjax._core.cache import BoundedCache
@@ -69,7 +70,7 @@ class Program:
         numbers: Sequence[Any],
     ) -> Executable:
         """The program for these inputs. With `wrt`, one that saves what their gradients need."""
-        key = (specs, ctx, training and self.reads_mode, wrt)
+        key = (specs, ctx, training and self.reads_mode, wrt, Policy.everywhere)
         found = self._executables.get(key)
         if found is None:
             build = RecordedExecutable if wrt else Executable

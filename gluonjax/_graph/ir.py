@@ -15,6 +15,7 @@ from gluonjax._ops import Operator
 from gluonjax._ops.attributes import to_text
 from gluonjax._ops.facts import Attrs, PartialShape
 
+AUXILIARY = "__aux__"
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 _serials = itertools.count()
 
@@ -107,7 +108,13 @@ def output_name(entry: Entry) -> str:
     return f"{node.name}_{node.op.output_names(node.attrs)[entry.output]}"
 
 
-def post_order(roots: Iterable[Node], skip: Container[Node] = ()) -> list[Node]:
+def _sources(node: Node) -> Iterator[Node]:
+    return (entry.node for entry in node.inputs)
+
+
+def post_order(
+    roots: Iterable[Node], skip: Container[Node] = (), sources: Callable[[Node], Iterator[Node]] = _sources
+) -> list[Node]:
     """The nodes that `roots` depend on, depth first, without going into those in `skip`."""
     order: list[Node] = []
     seen: set[Node] = set()
@@ -117,7 +124,7 @@ def post_order(roots: Iterable[Node], skip: Container[Node] = ()) -> list[Node]:
         for child in children:
             if child not in seen and child not in skip:
                 seen.add(child)
-                stack.append((child, (entry.node for entry in child.inputs)))
+                stack.append((child, sources(child)))
                 break
         else:
             stack.pop()
@@ -147,8 +154,9 @@ class Graph:
 
     @cached_property
     def auxiliary(self) -> frozenset[Node]:
-        """The variables that an operator updates in place."""
+        """The variables that an operator updates in place, or that a backend added as states."""
         found = {node.inputs[at].node for node in self.nodes for at in node.state_positions}
+        found.update(node for node in self.variables if AUXILIARY in node.annotations)
         for node in self.nodes:
             for subgraph in node.subgraphs:
                 names = {inner.name for inner in subgraph.auxiliary}

@@ -139,6 +139,10 @@ class Block:
         for cache in list(self._traced_by):
             cache.clear()
 
+    def _backend_chain(self) -> Any:
+        """The backends that the block's graph goes through, if any."""
+        return None
+
     @property
     def prefix(self) -> str:
         return self._prefix
@@ -170,6 +174,8 @@ class Block:
         found.update({n: p for n, p in self.params.items() if not select or re.match(select, n)})
         for child in self._children.values():
             found.update(child.collect_params(select=select))
+        if (chain := self._backend_chain()) is not None:
+            found._params.update({n: p for n, p in chain.added.items() if not select or re.match(select, n)})
         return found
 
     def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:

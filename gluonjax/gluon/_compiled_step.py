@@ -16,6 +16,7 @@ from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes, using_modes
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS
+from gluonjax._ops.attributes import Slot
 from gluonjax._ops.differentiation import Head
 from gluonjax._runtime.dispatch import invoke
 from gluonjax._runtime.handle import Handle, spec_of
@@ -51,6 +52,8 @@ class _Layout(NamedTuple):
     positions: tuple[tuple[int, ...], ...]
     """For each, the inputs that are its value. There are two if `fn` also closes over that."""
     grad_stypes: tuple[str, ...]
+    scales_loss: bool
+    """If so, the scale is one more runtime number."""
 
 
 class _Programs:
@@ -68,10 +71,20 @@ class _Programs:
         twins = {inputs[at]: Entry(inputs[first]) for first, *rest in layout.positions for at in rest}
         graph = Graph(self._graph.substitute(twins), inputs)
         wrt = tuple(positions[0] for positions in layout.positions)
-        attrs = {"wrt": wrt, "heads": (Head.ONES,), "primal_outputs": len(graph.outputs)}
-        results = Node(OPERATORS["_vjp"], map(Entry, inputs), attrs, subgraphs=[graph]).outputs
+        scale = Slot(self._slots)
+        heads = [Entry(Node(OPERATORS["_full"], [], {"shape": (1,), "value": scale}))] * layout.scales_loss
+        attrs = {
+            "wrt": wrt,
+            "heads": (Head.GIVEN if heads else Head.ONES,),
+            "primal_outputs": len(graph.outputs),
+        }
+        results = Node(OPERATORS["_vjp"], [*map(Entry, inputs), *heads], attrs, subgraphs=[graph]).outputs
         pairs = zip(results, layout.grad_stypes, strict=False)
         gradients = [Entry(Node(OPERATORS["_conform"], [each], {"stype": stype})) for each, stype in pairs]
+        if layout.scales_loss:
+            gradients = [
+                Entry(Node(OPERATORS["_div_scalar"], [each], {"scalar": scale})) for each in gradients
+            ]
         if self._max_norm is not None:
             attrs = {"count": len(wrt), "max_norm": self._max_norm}
             gradients = Node(OPERATORS["_clip_by_global_norm"], gradients, attrs).outputs[1:]
@@ -94,7 +107,7 @@ class _Programs:
         writes = dict(zip(self._written, results[self._count :], strict=True))
         # If `fn` has written to a weight, the update comes after that.
         weights = [writes.get(at, Entry(inputs[at])) for at in trained]
-        states, updated = recipe.build(weights, gradients, [0] * self._slots)
+        states, updated = recipe.build(weights, gradients, [0] * (self._slots + layout.scales_loss))
         writes |= zip([*trained, *range(len(inputs), len(inputs) + len(states))], updated, strict=True)
         graph = Graph([*results[: self._count], *writes.values()], [*inputs, *states])
         return self._known.add((layout, recipe), Program(graph, list(writes), donate_from=0))
@@ -161,6 +174,8 @@ class CompiledStep:
             raise ValueError(located("A step that is given no array needs batch_size=."))
         trainer._set_batch_size(spec_of(arrays[0]).shape[0] if batch_size is None else batch_size)
         inputs = traced.inputs(arrays, ctx)
+        if trainer._amp_loss_scaler is not None:
+            numbers = [*numbers, trainer._amp_loss_scaler.loss_scale]
         return _Call(traced, programs, numbers, inputs, *self._layout(inputs))
 
     def _layout(self, inputs: Sequence[Handle]) -> tuple[_Layout, list[Any]]:
@@ -183,7 +198,9 @@ class CompiledStep:
         if not indices:
             raise MXNetError(located("The loss depends on none of this trainer's parameters."))
         stypes = tuple([self._trainer._params[index]._grad_stype for index in indices])
-        return _Layout(tuple(indices), tuple(positions), stypes), weights
+        return _Layout(
+            tuple(indices), tuple(positions), stypes, self._trainer._amp_loss_scaler is not None
+        ), weights
 
     def _planning(self, call: _Call, optimizer: Any) -> Any:
         trainer, indices = self._trainer, call.layout.indices
@@ -196,7 +213,8 @@ class CompiledStep:
         return program, [*call.inputs, *plan.states], call.numbers + plan.numbers
 
     def _runs_as_one_program(self, weights: Sequence[Handle]) -> bool:
-        if not is_fused(self._trainer.optimizer):
+        # With loss scaling, the host looks at the gradients before it lets the update run.
+        if not is_fused(self._trainer.optimizer) or self._trainer._amp_loss_scaler is not None:
             return False
         specs = [weight._cell.spec for weight in weights]
         return platform_of(specs[0].ctx) != "cpu" or sum([s.nbytes for s in specs]) < _SPLIT_FROM

@@ -4,11 +4,13 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from gluonjax._compiler.portable import portable, remove_amp_casts
+from gluonjax._compiler.precision import with_global_precision
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import off_the_record
 from gluonjax._core.spec import Spec
 from gluonjax._formats.files import Path
 from gluonjax._graph.ir import Entry, Graph, Node, variable
+from gluonjax._graph.partition import inlined
 from gluonjax._runtime.handle import spec_of
 from gluonjax.gluon._nesting import paths, with_nesting
 from gluonjax.gluon._tracing import LatestCall
@@ -52,7 +54,11 @@ def traced_model(call: LatestCall, prefix: str) -> Model:
         variables[node], values[declared.name] = Entry(declared), NDArray._alias(value).detach()
         inputs.append(spec)
     arguments = [at for at, binding in enumerate(traced.bindings) if isinstance(binding.source, int)]
-    graph = Graph(portable(traced.graph, inputs, arguments).substitute(variables))
+    graph = Graph(
+        portable(with_global_precision(inlined(traced.graph), inputs), inputs, arguments).substitute(
+            variables
+        )
+    )
     if repeated := [name for name, count in Counter(n.name for n in graph.variables).items() if count > 1]:
         raise MXNetError(located(f"Cannot export two variables named {repeated[0]!r}. Rename one."))
     return Model(graph, values, list(paths(structure)), traced.structure)

@@ -12,12 +12,13 @@ from gluonjax import ndarray, symbol
 from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
-from gluonjax._core.modes import modes
+from gluonjax._core.modes import modes, off_the_record
 from gluonjax._formats.files import Path
 from gluonjax._runtime.dispatch import invoke, is_traced
 from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
 from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace, stand_in
+from gluonjax.gluon._backend_chain import Chain, Step, replay, sample_like, zeros_like_spec
 from gluonjax.gluon._block import Block
 from gluonjax.gluon._export import Model, export, traced_model
 from gluonjax.gluon._parameter import DeferredInitializationError, Parameter
@@ -33,6 +34,7 @@ from gluonjax.gluon._tracing import (
 )
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol import Symbol
+from gluonjax.symbol._backends import lookup_backend
 
 _TUNING_HINTS = frozenset(
     {"static_alloc", "static_shape", "inline_limit", "forward_bulk_size", "backward_bulk_size"}
@@ -58,6 +60,8 @@ class HybridBlock(Block):
     def __init__(self, prefix: str | None = None, params: ParameterDict | None = None) -> None:
         super().__init__(prefix, params)
         self._active = False
+        self._backend: Step | None = None
+        """The backend that `hybridize` was given, which outlasts the cache."""
         self._cache: Cache[Program] = Cache()
 
     def register_child(self, block: Block, name: str | None = None) -> None:
@@ -68,17 +72,57 @@ class HybridBlock(Block):
             )
         super().register_child(block, name)
 
-    def hybridize(self, active: bool = True, **kwargs: Any) -> None:
+    def hybridize(self, active: bool = True, backend: str | None = None, **kwargs: Any) -> None:
         """From the next call on, trace the block once and run the compiled graph.
 
+        With `backend`, each trace goes through it, and other keywords are its options.
         `static_alloc`, `static_shape`, `inline_limit` and the bulk sizes tuned MXNet's engine.
         They are accepted, and change nothing.
         """
-        if unknown := [key for key in kwargs if key not in _TUNING_HINTS and kwargs[key] is not None]:
-            raise MXNetError(located(f"hybridize: the option {unknown[0]!r} is not supported."))
-        self._active = bool(active)
+        clear, options = kwargs.pop("clear", True), _options(kwargs)
+        if backend is None and options:
+            raise MXNetError(located(f"hybridize: the option {next(iter(options))!r} is not supported."))
+        step = None if backend is None else Step(lookup_backend(backend), options)
+        self._hybridize(active, self._backend_chain() if active and not clear else None, step)
+        self._backend = step if active else None
+
+    def _hybridize(self, active: bool, earlier: Chain | None, step: Step | None) -> None:
+        self._active, self._backend = bool(active), None
         self._clear_cached_op()
-        super().hybridize(active, **kwargs)
+        self._cache.clear()
+        Block.hybridize(self, active)
+        self._cache.chain = earlier if step is None or not active else Chain(step, earlier)
+
+    def _backend_chain(self) -> Chain | None:
+        if self._cache.chain is None and self._backend is not None:
+            self._cache.chain = Chain(self._backend)
+        return self._cache.chain
+
+    def optimize_for(
+        self, x: Any, *args: Any, backend: str | None = None, clear: bool = False, **options: Any
+    ) -> None:
+        """Hybridize the block, trace it for these inputs, and put its graph through a backend now.
+
+        The block is not run. Calls chain, unless `clear` starts again from the block's own graph and
+        parameters. Other keywords, but for the tuning hints of `hybridize`, are the backend's options.
+        """
+        if backend is None:
+            raise ValueError('Must specify "backend" to optimize_for')
+        step, earlier = (
+            Step(lookup_backend(backend), _options(options)),
+            None if clear else self._backend_chain(),
+        )
+        arrays: list[Handle] = []
+        structure = flatten(((x, *args), {}), arrays)
+        if is_traced(*arrays):
+            raise MXNetError(located("optimize_for takes NDArrays, and cannot be called while tracing."))
+        _refuse_foreign_arrays([x] if not arrays else [])
+        ctx, chain = context_of(arrays), Chain(step, earlier)
+        trace, traced = self._optimized(chain, structure, arrays, ctx)
+        # Only now that nothing can fail does the block change.
+        self._hybridize(True, chain, None)
+        self._remember(trace, traced, structure, arrays, ctx)
+        self._cache.latest = (traced, structure, [spec_of(each) for each in arrays], ctx)
 
     def hybrid_forward(self, F: Any, *args: Any, **kwargs: Any) -> Any:
         """The computation. Define it in a subclass."""
@@ -94,12 +138,17 @@ class HybridBlock(Block):
             return self.forward(*args, **kwargs)
         arrays: list[Handle] = []
         structure = flatten((args, kwargs), arrays)
+        if (chain := self._chain_to_inline(arrays)) is not None:
+            return self._inline(chain, structure, arrays)
         if self._active and modes.trace is None and not is_traced(*arrays):
             return self._call_compiled(structure, arrays)
         if modes.trace is None or not any(isinstance(each, Symbol) for each in arrays):
             return self._plain_forward(*args, **kwargs)
         with modes.trace.taking_arrays(True):
             return _converted(self._plain_forward, structure, arrays, NDArray, Symbol)
+
+    def _chain_to_inline(self, arrays: Sequence[Handle]) -> Chain | None:
+        return self._backend_chain() if modes.trace is not None and is_traced(*arrays) else None
 
     def _plain_forward(self, *args: Any, **kwargs: Any) -> Any:
         """`forward`, once the block's own `infer_shape` has settled its deferred parameters."""
@@ -117,6 +166,8 @@ class HybridBlock(Block):
         """Run `hybrid_forward`: on NDArrays, on Symbols, or as the compiled graph."""
         arrays: list[Handle] = []
         structure = flatten((args, kwargs), arrays)
+        if (chain := self._chain_to_inline(arrays)) is not None:
+            return self._inline(chain, structure, arrays)
         if any([isinstance(each, Symbol) for each in arrays]):
             if modes.trace is None and not all(isinstance(each, Symbol) for each in arrays):
                 raise ValueError(located("A HybridBlock cannot take both NDArrays and Symbols."))
@@ -153,26 +204,45 @@ class HybridBlock(Block):
         trace.blocks.add(self)
         function, kind = (self._symbolic_forward, Symbol) if takes_F else (self._plain_forward, NDArray)
         by_name = lambda: self.collect_params()._params  # noqa: E731
-        return trace, run_traced(trace, function, structure, arrays, kind, by_name)
+        return trace, run_traced(
+            trace, function, structure, arrays, kind, by_name, self._argument_names(structure)
+        )
 
     def infer_shape(self, *args: Any, **kwargs: Any) -> None:
         """Work out the parameters' unknown sizes from inputs. Nothing is computed."""
         arrays: list[Handle] = []
         record_shapes(self._trace(flatten((args, kwargs), arrays), arrays)[0])
 
-    def _compiled(self, structure: Any, arrays: Sequence[Handle], ctx: Context) -> Any:
-        """The trace for these arguments, its program and its runtime numbers."""
-        known = self._cache.traces.find(structure, arrays, ctx)
-        if known is not None:
+    def _argument_names(self, structure: Any) -> Sequence[str]:
+        """What to call the graph's inputs, if not `data`, or `data0`, `data1`, ..."""
+        return ()
+
+    def _optimized(
+        self, chain: Chain | None, structure: Any, arrays: Sequence[Handle], ctx: Context
+    ) -> tuple[Trace, Traced]:
+        """A new trace, with every parameter initialized, after the backends in `chain`."""
+        if chain is not None and (known := chain.resume(structure, arrays, ctx)) is not None:
             return known
         trace, traced = self._trace(structure, arrays)
         finish_deferred(trace, traced)
         traced.inputs(arrays, ctx)  # fails, before anything is cached, if a parameter has no value
+        if chain is not None:
+            return chain.apply(trace, traced, structure, arrays, ctx)
         owners = {binding.owner for binding in traced.bindings}
         unused = [name for name, param in self.collect_params().items() if param not in owners]
-        if unused and not trace.guards & {"training", "recording"}:
+        if (
+            unused
+            and not trace.guards & {"training", "recording"}
+            and not any(b._backend_chain() for b in trace.blocks)
+        ):
             message = f"Parameter {', '.join(unused)} is not used by any computation. Is this intended?"
             warnings.warn(message, stacklevel=user_stacklevel())
+        return trace, traced
+
+    def _remember(
+        self, trace: Trace, traced: Traced, structure: Any, arrays: Sequence[Handle], ctx: Context
+    ) -> Any:
+        traces = self._cache.traces
         steady = tuple(at for at, binding in enumerate(traced.bindings) if binding.owner is not None)
         program, numbers = self._cache.built.build(
             traced.graph,
@@ -180,7 +250,37 @@ class HybridBlock(Block):
             lambda graph, _: Program(graph, traced.written, parameters=steady),
         )
         self._cache.watch(trace)
-        return self._cache.traces.add(structure, arrays, ctx, trace.guards, (traced, program, numbers))
+        return traces.add(structure, arrays, ctx, trace.guards, (traced, program, numbers))
+
+    def _compiled(self, structure: Any, arrays: Sequence[Handle], ctx: Context) -> Any:
+        """The trace for these arguments, its program and its runtime numbers."""
+        chain = self._backend_chain()
+        if chain is not None:
+            chain.check_mode()
+        known = self._cache.traces.find(structure, arrays, ctx)
+        return known or self._remember(
+            *self._optimized(chain, structure, arrays, ctx), structure, arrays, ctx
+        )
+
+    def _inline(self, chain: Chain, structure: Any, arrays: Sequence[Handle]) -> Any:
+        """Put the optimized graph into the trace in progress."""
+        outer = modes.trace
+        chain.check_mode()
+        samples = [sample_like(each) for each in arrays]
+        with off_the_record():
+            trace, traced = self._optimized(chain, structure, samples, outer.ctx)
+        self._cache.watch(trace)
+        outer.blocks |= trace.blocks
+        outer.guards |= trace.guards
+        inputs = [
+            arrays[source]
+            if isinstance(source, int)
+            else source(outer.ctx)
+            if owner is None
+            else _as_symbol(owner)
+            for _, source, owner, _ in traced.bindings
+        ]
+        return unflatten(traced.structure, replay(traced, inputs, type(arrays[0]) if arrays else NDArray))
 
     def _call_compiled(self, structure: Any, arrays: Sequence[Handle]) -> Any:
         ctx = context_of(arrays)
@@ -193,6 +293,10 @@ class HybridBlock(Block):
 
     def _model(self) -> Model:
         """What `export` writes."""
+        if self._cache.latest is not None and (chain := self._backend_chain()) is not None:
+            _, structure, specs, ctx = self._cache.latest  # the backends' parameters may be out of date
+            samples = [zeros_like_spec(spec) for spec in specs]
+            self._cache.latest = (self._optimized(chain, structure, samples, ctx)[1], structure, specs, ctx)
         if self._cache.latest is None:
             problem = "There is no graph to export yet"
             raise RuntimeError(located(f"{problem}. Call hybridize(), and then call the block on an input."))
@@ -216,10 +320,15 @@ class HybridBlock(Block):
         arrays: list[Handle] = []
         structure = flatten((args, kwargs), arrays)
         ctx = context_of(arrays)
-        trace, traced = self._trace(structure, arrays)
-        finish_deferred(trace, traced)
+        _, traced = self._optimized(self._backend_chain(), structure, arrays, ctx)
         specs = tuple(map(spec_of, traced.inputs(arrays, ctx)))
         return Program(traced.graph, traced.written).lower_plain(specs, ctx, modes.training)
+
+
+def _options(kwargs: dict[str, Any]) -> dict[str, Any]:
+    """A backend's options among the keywords. MXNet 1.7 and 1.8 took them in `backend_opts`."""
+    given = {key: value for key, value in kwargs.items() if key not in _TUNING_HINTS}
+    return {**(given.pop("backend_opts", None) or {}), **given}
 
 
 def _as_symbol(param: Parameter) -> Symbol:

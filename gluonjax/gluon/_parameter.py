@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,6 +67,8 @@ class Parameter:
     `grad_req` is "write", "add" (gradients accumulate until `zero_grad`) or "null" (none is made).
     `stype` and `grad_stype` are the storage types of the value and of the gradient.
     """
+
+    _annotations: Mapping[str, str] | None = None
 
     def __init__(
         self,
@@ -365,7 +367,7 @@ class Parameter:
         declared = {key: getattr(self, key) for key in ("shape", "dtype", "lr_mult", "wd_mult", "init")}
         if not isinstance(self.init, str | initializer.Initializer):
             del declared["init"]
-        fresh = entry_of(symbol.var(self.name, stype=self._stype, **declared)).node
+        fresh = entry_of(symbol.var(self.name, self._annotations, stype=self._stype, **declared)).node
         if node is None or (node.name, node.annotations) != (fresh.name, fresh.annotations):
             self._variable = node = fresh
         return node

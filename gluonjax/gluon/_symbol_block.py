@@ -217,7 +217,16 @@ class SymbolBlock(HybridBlock):
             made[node] = add_node(node.op, operands, node.given, Symbol, False, **fields)
         return unflatten(self._structure, [made[node][output] for node, output in graph.outputs])
 
+    def _argument_names(self, structure: Any) -> Sequence[str]:
+        places = list(paths(structure))
+        if sorted(places) == sorted(self._input_paths):
+            return [self._input_names[self._input_paths.index(place)] for place in places]
+        keywords = structure[2][1][1]
+        return [*(name for name in self._input_names if name not in keywords), *keywords]
+
     def _model(self) -> Model:
+        if self._backend_chain() is not None:
+            return super()._model()
         graph = self._symbol._graph()
         own = {n: Entry(self._parameter(n)._node()) for n in graph.variables if n.name in self._params}
         values = saved_values(self._params._params)

@@ -64,11 +64,13 @@ def run_traced(
     arrays: Sequence[Handle],
     kind: type[Handle],
     by_name: Callable[[], Mapping[str, Parameter]] = dict,
+    names: Sequence[str] = (),
 ) -> Traced:
     """Call `function(*args, **kwargs)` on variables. `structure` is that of `(args, kwargs)`."""
     outer = modes.trace
     facts = [outer.fact(each) if is_symbolic(each) else spec_of(each) for each in arrays]
-    names = ["data"] if len(arrays) == 1 else [f"data{at}" for at in range(len(arrays))]
+    if len(names) != len(arrays):
+        names = ["data"] if len(arrays) == 1 else [f"data{at}" for at in range(len(arrays))]
     variables = [
         kind._wrap(trace.argument(name, at, fact.shape, fact.dtype))
         for at, (name, fact) in enumerate(zip(names, facts, strict=True))
@@ -149,13 +151,28 @@ class Cache(Generic[Built]):
         self.clear()
 
     def clear(self) -> None:
-        self.traces: TraceCache[tuple[Traced, Built, list[Any]]] = TraceCache()
-        self.built: Generalizer[Built] = Generalizer()
+        self.chain: Any = None
+        """The backends that the block, if this is a block's cache, has been optimized for."""
         self.latest: LatestCall | None = None
+        self.forget_traces()
+
+    def forget_traces(self) -> None:
+        self._traces: TraceCache[tuple[Traced, Built, list[Any]]] = TraceCache()
+        self.built: Generalizer[Built] = Generalizer()
+        self._chains: dict[Any, int] = {}
+
+    @property
+    def traces(self) -> TraceCache[tuple[Traced, Built, list[Any]]]:
+        """None of them holds parameters that a backend derived from values that have changed."""
+        if self._chains and any(chain.generation() != seen for chain, seen in self._chains.items()):
+            self.forget_traces()
+        return self._traces
 
     def watch(self, trace: Trace) -> None:
         for block in trace.blocks:
             block._traced_by.add(self)
+            if (chain := block._backend_chain()) is not None:
+                self._chains.setdefault(chain, chain.generation())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), ()

@@ -12,6 +12,7 @@ from gluonjax._core.spec import Spec
 from gluonjax._runtime.handle import spec_of
 from gluonjax.gluon import _trainer_states
 from gluonjax.gluon._compiled_step import CompiledStep, stale_gradient
+from gluonjax.gluon._loss_scaler import LossScaler
 from gluonjax.gluon._parameter import Parameter
 from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.ndarray import NDArray
@@ -59,6 +60,7 @@ class Trainer:
             self._optimizer = optimizers.create(optimizer, **(optimizer_params or {}))
         self._optimizer.param_dict = dict(enumerate(self._params))
         self._scale = self._optimizer.rescale_grad
+        self._amp_loss_scaler: LossScaler | None = None
         self._states: dict[int, Any] = {}
         self._state_specs: dict[int, Any] = {}
 
@@ -182,7 +184,7 @@ class Trainer:
 
     def _apply(self, indices: Sequence[int], weights: Sequence[Any], grads: Sequence[Any]) -> None:
         states = [self._state_of(*each) for each in zip(indices, weights, strict=True)]
-        if not indices:
+        if not indices or (self._amp_loss_scaler is not None and self._amp_loss_scaler.has_overflow(grads)):
             return
         if is_fused(self._optimizer) and len({weight._cell.spec.ctx for weight in weights}) == 1:
             self._optimizer.update_multi_precision(list(indices), weights, grads, states)
@@ -192,6 +194,9 @@ class Trainer:
                 self._optimizer.update_multi_precision(*arguments)
 
     def _update(self, indices: Sequence[int]) -> None:
+        if self._amp_loss_scaler is not None:
+            self._optimizer.rescale_grad /= self._amp_loss_scaler.in_gradients
+            self._amp_loss_scaler.in_gradients = 1.0
         params = [self._params[index] for index in indices]
         values = [param._values() for param in params]
         self._apply(indices, [each[0] for each in values], [p.list_grad()[0] for p in params])

@@ -62,6 +62,7 @@ def _make(op: Operator, label: str) -> Function:
         inputs = _with_new_variables(op, inputs, attrs, name, annotations)
         result = Symbol._group(invoke(op, inputs, attrs, Symbol, name=name, annotations=annotations))
         if out is None:
+            result._is_pieces = op.name in ("SliceChannel", "_split_v2")
             return result
         if modes.trace is None:
             raise MXNetError(located(f"{op.name}: out= works on Symbols only in a traced block."))

@@ -17,6 +17,7 @@ from gluonjax._frontend.methods import NUMBER_TYPES, ArrayMethods
 from gluonjax._frontend.shared import unsupported_operand
 from gluonjax._graph.ir import Entry, Graph, Node, output_name
 from gluonjax._graph.naming import scoped_name
+from gluonjax._graph.partition import inlined
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import to_text
 from gluonjax._ops.binary import BINARY
@@ -38,7 +39,9 @@ class Symbol(ArrayMethods):
     shape, and indexes, broadcasts and takes `+=`. Otherwise `[i]` picks an output.
     """
 
-    __slots__ = ("_parts",)
+    __slots__ = ("_is_pieces", "_parts")
+    _is_pieces: bool
+    """Whether `split` returned it. Even one piece is then counted and picked as a list's would be."""
     _parts: tuple[Symbol, ...] | None
     """The outputs, if there is not exactly one."""
     _builds_graphs = True
@@ -49,7 +52,7 @@ class Symbol(ArrayMethods):
     @classmethod
     def _wrap(cls, cell: Cell, source: Any = None) -> Any:
         symbol = super()._wrap(cell, source)
-        symbol._parts = None
+        symbol._parts, symbol._is_pieces = None, False
         return symbol
 
     @classmethod
@@ -97,15 +100,16 @@ class Symbol(ArrayMethods):
         )
 
     def __len__(self) -> int:
-        return self.shape[0] if self._acts_as_array() else len(self._entries())
+        return self.shape[0] if self._acts_as_array() and not self._is_pieces else len(self._entries())
 
     def __iter__(self) -> Iterator[Symbol]:
         return (self[position] for position in range(len(self)))
 
     def __getitem__(self, key: Any) -> Any:
-        if self._acts_as_array() and not isinstance(key, str):
+        picks_output = isinstance(key, str) or (self._is_pieces and isinstance(key, int))
+        if self._acts_as_array() and not picks_output:
             return get_item(self, key)
-        parts = (self,) if self._parts is None else self._parts
+        parts = (self._alias(self) if self._is_pieces else self,) if self._parts is None else self._parts
         if isinstance(key, slice):
             return self._group(parts[key])
         if isinstance(key, str):
@@ -268,9 +272,29 @@ class Symbol(ArrayMethods):
         refuse_options("simple_bind", stype_dict=stype_dict, group2ctx=group2ctx, **sharing)
         return simple_bind(self._graph(), ctx, grad_req, type_dict or {}, kwargs)
 
+    def optimize_for(
+        self,
+        backend: str,
+        args: Any = None,
+        aux: Any = None,
+        ctx: Context | None = None,
+        shape_dict: Mapping[str, Any] | None = None,
+        type_dict: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> Symbol:
+        """The graph that a backend makes of this one, which stays as it is.
+
+        `args` and `aux` are dicts of arrays, or lists in order. Dicts get what the backend adds, and
+        lose what it removes. `shape_dict` and `type_dict` describe variables that have no array.
+        """
+        return self._functions["_backends"].optimize(
+            self, backend, args, aux, ctx, shape_dict, type_dict, options
+        )
+
     def tojson(self, remove_amp_cast: bool = False) -> str:
         """The graph in MXNet's JSON format."""
-        return write_graph(remove_amp_casts(self._graph()) if remove_amp_cast else self._graph())
+        graph = inlined(self._graph())
+        return write_graph(remove_amp_casts(graph) if remove_amp_cast else graph)
 
     def save(self, fname: Path, remove_amp_cast: bool = True) -> None:
         """Write the graph's JSON to a file, which `sym.load` and MXNet read."""

@@ -9,6 +9,7 @@ import pytest
 import gluonjax as mx
 from gluonjax import autograd, gluon, nd
 from gluonjax.gluon import nn
+from tests.blocks import hybridized
 from tests.support import assert_close, rand, stack, weights
 
 
@@ -202,3 +203,18 @@ def test_an_unknown_option_or_input_is_refused():
         net.hybridize(static_allok=True)
     with pytest.raises(ValueError, match=r"nd\.array"):
         net(np.ones((2, 2)))
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda F, x: F.split(x, 1, axis=1)[0], lambda x: x),
+        (lambda F, x: F.split(x, 1, axis=1)[0][1], lambda x: x[1]),
+        (lambda F, x: x * len(x.split(1, axis=1)), lambda x: x),
+        (lambda F, x: F.concat(*F.split(x, 1, axis=1, squeeze_axis=True), dim=0), lambda x: x[:, 0]),
+        (lambda F, x: F.split(x, 1, axis=1) * 2, lambda x: x * 2),
+    ],
+)
+def test_a_traced_split_into_one_piece_is_a_sequence_of_one(function, expected):
+    x = np.arange(6, dtype="float32").reshape(2, 1, 3)
+    assert_close(hybridized(function)(nd.array(x)), expected(x))

@@ -1,0 +1,200 @@
+"""The backends that a block is optimized for, and the parameters that they have added."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gluonjax._compiler.passes import in_program_order
+from gluonjax._core.context import Context
+from gluonjax._core.dtypes import as_dtype, is_float
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.modes import modes, off_the_record
+from gluonjax._core.spec import Spec
+from gluonjax._graph.ir import AUXILIARY, Entry, Graph, Node
+from gluonjax._runtime.cell import SYMBOLIC, Cell, zeros_cell
+from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
+from gluonjax._runtime.trace_cache import TraceCache
+from gluonjax._runtime.tracing import Binding, Trace, add_node, assign_entry
+from gluonjax.gluon._parameter import Parameter, _OwnValue
+from gluonjax.gluon._tracing import Traced
+from gluonjax.ndarray import NDArray
+from gluonjax.symbol._backends import ROLE, Backend, run_backend
+
+
+class Step(NamedTuple):
+    backend: Backend
+    options: Mapping[str, Any]
+
+
+class Chain:
+    """A backend, after the chain of those before it. Adding one leaves the earlier chain as it was."""
+
+    def __init__(self, step: Step, earlier: Chain | None = None) -> None:
+        self._step, self._earlier = step, earlier
+        self._length: int = 1 if earlier is None else earlier._length + 1
+        self._own: dict[str, Parameter] = {}
+        """What this backend has added. A new trace finds them here by name."""
+        self._replaced: dict[Parameter, int] = {}
+        """The parameters that it took out of the graph, with the versions of their values then."""
+        self._outdated: set[str] = set()
+        self._generation = 0
+        self._results: TraceCache[tuple[Trace, Traced]] = TraceCache()
+
+    @property
+    def added(self) -> dict[str, Parameter]:
+        """The parameters that the backends have added and not taken out again."""
+        earlier = {} if self._earlier is None else self._earlier.added
+        return {name: param for name, param in earlier.items() if param not in self._replaced} | self._own
+
+    def generation(self) -> int:
+        """A number that grows when a parameter is written that a backend may have folded into others."""
+        before = 0 if self._earlier is None else self._earlier.generation()
+        written = any(_version(param) != seen for param, seen in self._replaced.items())
+        if written or before > self._generation:
+            self._generation = max(before, self._generation + 1)
+            self._replaced, self._outdated, self._results = {}, set(self._own), TraceCache()
+        return self._generation
+
+    def check_mode(self) -> None:
+        if self._earlier is not None:
+            self._earlier.check_mode()
+        if not self._step.backend.inference_only:
+            return
+        if modes.trace is not None:
+            modes.trace.guards |= {"training", "recording"}
+        if modes.training or modes.recording:
+            raise MXNetError(
+                located(
+                    f"Backend {self._step.backend.name!r} made this block fit for inference only, so it "
+                    "cannot be recorded or trained. hybridize() goes back to its own graph and parameters."
+                )
+            )
+
+    def resume(self, structure: Any, arrays: Sequence[Handle], ctx: Context) -> tuple[Trace, Traced] | None:
+        """The result for these arguments, if this chain or an earlier one has had their trace."""
+        self.generation()
+        known = self._results.find(structure, arrays, ctx)
+        if known is None and self._earlier is not None:
+            earlier = self._earlier.resume(structure, arrays, ctx)
+            return earlier and self._extend(*earlier, structure, arrays, ctx)
+        return known
+
+    def apply(
+        self, trace: Trace, traced: Traced, structure: Any, arrays: Sequence[Handle], ctx: Context
+    ) -> tuple[Trace, Traced]:
+        """Put a block's own trace through every backend."""
+        if self._earlier is not None:
+            trace, traced = self._earlier.apply(trace, traced, structure, arrays, ctx)
+        return self._extend(trace, traced, structure, arrays, ctx)
+
+    def _extend(
+        self, trace: Trace, traced: Traced, structure: Any, arrays: Sequence[Handle], ctx: Context
+    ) -> tuple[Trace, Traced]:
+        old = traced.graph
+        if repeated := [
+            name for name, count in Counter(node.name for node in old.inputs).items() if count > 1
+        ]:
+            raise MXNetError(
+                located(f"A backend finds variables by name, but two are named {repeated[0]!r}.")
+            )
+        known = {
+            node.name: (node, binding) for node, binding in zip(old.inputs, traced.bindings, strict=True)
+        }
+        with off_the_record():
+            values = {n: NDArray._alias(v) for n, v in zip(known, traced.inputs(arrays, ctx), strict=True)}
+        states = {node.name for node in old.auxiliary}
+        args, aux = ({n: v for n, v in values.items() if (n in states) == kind} for kind in (False, True))
+        marked = Graph(
+            old.substitute(
+                {node: Entry(_with_role(node, b, node.name in states)) for node, b in known.values()}
+            )
+        )
+        new, args, aux = run_backend(
+            self._step.backend, marked, args, aux, self._step.options, self._length - 1
+        )
+
+        contexts = next((b.owner.list_ctx() for b in traced.bindings if b.owner is not None), [ctx])
+        written = [old.inputs[at].name for at in traced.written]
+        changed = {
+            name: value
+            for name, value in (args | aux).items()
+            if value is not values.get(name)
+            and not (name in known and isinstance(known[name][1].source, int))
+        }
+        kept = {name: pair for name, pair in known.items() if name in written or name in args or name in aux}
+        for name, value in changed.items():
+            param = self._parameter(name, value, name in aux, contexts)
+            kept[name] = (param._node(), Binding(Cell(None, SYMBOLIC), param.data, param))
+        owners = {binding.owner for _, binding in kept.values()}
+        gone = [b.owner for b in traced.bindings if b.owner is not None and b.owner not in owners]
+        self._replaced.update({param: _version(param) for param in gone})
+
+        outputs = new.substitute({node: Entry(kept[node.name][0]) for node in new.variables})
+        graph = Graph(outputs, [node for node, _ in kept.values()])
+        bindings = [binding for _, binding in kept.values()]
+        result = Traced(graph, tuple(map(list(kept).index, written)), bindings, traced.structure)
+        return self._results.add(structure, arrays, ctx, trace.guards, (trace, result))
+
+    def _parameter(self, name: str, value: NDArray, is_state: bool, contexts: Sequence[Context]) -> Parameter:
+        """The parameter of this name that the backend added before, or a new one."""
+        param = self._own.get(name)
+        if param is None or (param.shape, as_dtype(param.dtype)) != (value.shape, value.dtype):
+            trained = is_float(as_dtype(value.dtype)) and not (is_state or self._step.backend.inference_only)
+            param = self._own[name] = Parameter(
+                name, shape=value.shape, dtype=value.dtype, differentiable=trained
+            )
+            param._annotations = {AUXILIARY: "1"} if is_state else None
+        elif name not in self._outdated:
+            return param
+        param.init = _OwnValue(value)
+        param._set_value(value, contexts)
+        self._outdated.discard(name)
+        return param
+
+
+def _version(param: Parameter) -> int:
+    return param._values()[0]._cell.version
+
+
+def _with_role(node: Node, binding: Binding, is_state: bool) -> Node:
+    """Tell a backend which variables change with every call, and which never do."""
+    if binding.owner is None:
+        return node.replace(annotations={**node.annotations, ROLE: "input"})
+    fixed = not (binding.owner._differentiable or is_state)
+    return node.replace(annotations={**node.annotations, ROLE: "constant"}) if fixed else node
+
+
+def zeros_like_spec(spec: Spec) -> NDArray:
+    return NDArray._wrap(zeros_cell(spec.shape, spec.dtype, spec.ctx, spec.stype))
+
+
+def sample_like(handle: Handle) -> NDArray:
+    """Zeros to show a backend in place of a traced value."""
+    if not is_symbolic(handle):
+        return zeros_like_spec(spec_of(handle))
+    fact = modes.trace.fact(handle)
+    if not fact.complete:
+        raise MXNetError(
+            located("An optimized block needs the shapes of its inputs, but one depends on data.")
+        )
+    return zeros_like_spec(Spec(fact.shape, fact.dtype, modes.trace.ctx))
+
+
+def replay(traced: Traced, inputs: Sequence[Handle], kind: type[Handle]) -> list[Handle]:
+    """Add a graph's operators to the trace in progress."""
+    graph = traced.graph
+    made: dict[Node, Sequence[Handle]] = {
+        node: [each] for node, each in zip(graph.inputs, inputs, strict=True)
+    }
+    for node in in_program_order(graph):
+        if node.op is not None:
+            operands = [made[source][output] for source, output in node.inputs]
+            fields: Any = {"name": node.name, "annotations": node.annotations, "subgraphs": node.subgraphs}
+            made[node] = add_node(node.op, operands, node.given, kind, False, **fields)
+    results = [kind._alias(made[node][output]) for node, output in graph.outputs]
+    count = len(results) - len(traced.written)
+    for at, value in zip(traced.written, results[count:], strict=True):
+        assign_entry(inputs[at], value)
+    return results[:count]
