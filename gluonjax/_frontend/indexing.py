@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from gluonjax._core.dtypes import INT32
-from gluonjax._core.errors import located
+from gluonjax._core.errors import BadShape, MXNetError, located
 from gluonjax._core.modes import modes
 from gluonjax._core.spec import Shape
 from gluonjax._ops import OPERATORS
@@ -172,7 +172,12 @@ def set_item(handle: Handle, key: Key, value: Any) -> None:
         op, inputs = OPERATORS["_index_assign"], [handle, value]
     else:
         op, inputs, attrs["scalar"] = OPERATORS["_index_assign_scalar"], [handle], value
-    invoke(op, [*inputs, *_index_arrays(key, handle)], attrs, type(handle), in_place=True)
+    try:
+        invoke(op, [*inputs, *_index_arrays(key, handle)], attrs, type(handle), in_place=True)
+    except MXNetError as error:
+        if isinstance(error.__cause__, ValueError):  # MXNet's type for a value that does not fit
+            raise BadShape(*error.args) from error.__cause__
+        raise
 
 
 def selects_everything(key: Key) -> bool:

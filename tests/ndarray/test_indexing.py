@@ -72,3 +72,13 @@ def test_slice_assign():
 def test_an_index_that_does_not_fit_is_an_index_error(key):
     with pytest.raises(IndexError):
         nd.array(VALUES)[key]
+
+
+@pytest.mark.parametrize("key", [0, slice(None), (slice(None), 0), [0, 1]], ids=str)
+@pytest.mark.parametrize("make", [nd.ones, np.ones])
+@pytest.mark.parametrize("on_device", [False, True])
+def test_a_value_that_does_not_fit_is_a_value_error_and_changes_nothing(key, make, on_device):
+    x = nd.array(VALUES).abs() if on_device else nd.array(VALUES)
+    with pytest.raises(ValueError, match=r"test_indexing\.py"):
+        x[key] = make(7)
+    assert_close(x, VALUES)
