@@ -7,6 +7,7 @@ from typing import Any
 
 from gluonjax._compiler.portable_indexing import INDEXING, Emitter
 from gluonjax._core.errors import MXNetError, user_stacklevel
+from gluonjax._formats.dialect import own_attributes
 from gluonjax._formats.graph_writer import cannot_export, check_writable
 from gluonjax._graph.inference import Inference, infer
 from gluonjax._graph.ir import Entry, Graph, Node
@@ -79,7 +80,7 @@ def _translate(node: Node, old: Node, cases: Sequence[Inference]) -> Node | Sequ
             node = node.replace(op=_BROADCASTING[name])
     elif "training" in node.given:
         node = _pinned_mode(node, name)
-    elif name in ("shape_array", "size_array") and "dtype" in node.given:
+    elif node.op is not None and "dtype" in own_attributes(node.op) and "dtype" in node.given:
         return [Emitter(node)("Cast", Entry(_without(node, "dtype")), dtype=node.attrs["dtype"])]
     check_writable(node)
     if node.subgraphs:

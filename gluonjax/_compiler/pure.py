@@ -41,7 +41,7 @@ class PureFunction:
         with numerics(self.is_wide(values), platform):
             if key is None and self._takes_key and self.random_node is None:
                 key = jax.random.key(0)
-            arrays = [jax.numpy.asarray(value) for value in values]
+            arrays = jax.tree.map(jax.numpy.asarray, list(values))
             results = evaluate(specialize(self.graph, arrays, tuned=False), arrays, Environment(key=key))
         count = len(results) - len(self.written)
         return results[:count], dict(zip(self.written, results[count:], strict=True))

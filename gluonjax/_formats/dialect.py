@@ -6,18 +6,14 @@ from gluonjax._ops import Operator
 FORMER_NAMES = {"BatchNorm_v1": "BatchNorm", "CuDNNBatchNorm": "BatchNorm", "Convolution_v1": "Convolution"}
 
 _OWN_OPERATORS = frozenset(
-    {
-        "_clip_by_global_norm",
-        "_custom_gradient",
-        "_dense_adagrad_update",
-        "_index",
-        "_index_assign",
-        "_index_assign_scalar",
-        "_vjp",
-        "_window",
-        "_window_assign",
-    }
+    """
+    _adadelta_update _adamax_update _clip_by_global_norm _conform _csr_rows _custom_gradient
+    _dcasgd_update _decoupled_adam_update _dense_adagrad_update _from_master _index _index_assign
+    _index_assign_scalar _lamb_update _lars_update _merge_rows _nadam_update _sgld_update _vjp _window
+    _window_assign
+    """.split()  # noqa: SIM905
 )
+_TAKE_A_DTYPE = ("shape_array", "size_array", "_contrib_getnnz")
 _ALL_OUTPUTS = {
     "BatchNorm": 3,
     "_contrib_BatchNormWithReLU": 4,
@@ -38,7 +34,7 @@ def is_mxnets(op: Operator) -> bool:
 
 def own_attributes(op: Operator) -> set[str]:
     """The attributes that MXNet's operator of the same name lacks."""
-    own = {"training", "broadcast", *(["dtype"] if op.name in ("shape_array", "size_array") else [])}
+    own = {"training", "broadcast", *(["dtype"] if op.name in _TAKE_A_DTYPE else [])}
     return own.intersection(op.attributes)
 
 

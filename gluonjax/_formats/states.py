@@ -81,16 +81,17 @@ def _decode(value: Any, arrays: dict[str, Stored]) -> Any:
     return value
 
 
-def write_states(stream: BinaryIO, states: Any, optimizer: Instance) -> None:
+def write_states(stream: BinaryIO, states: Any, optimizer: Instance, parameters: list[str]) -> None:
     arrays: list[Callable[[], Stored]] = []
     header = {"version": VERSION, "states": _encode(states, arrays), "optimizer": _encode(optimizer, arrays)}
+    header["parameters"] = parameters
     names = [_HEADER, *map(str, range(len(arrays)))]
     arrays.insert(0, lambda: np.frombuffer(json.dumps(header).encode(), "uint8"))
     write_arrays(stream, (fetch() for fetch in arrays), len(arrays), names)
 
 
-def read_states(stream: BinaryIO) -> tuple[Any, Any]:
-    """The states by parameter, and the optimizer."""
+def read_states(stream: BinaryIO) -> tuple[Any, Any, list[str]]:
+    """The states by position, the optimizer, and the names of the parameters."""
     arrays = read_arrays(stream)
     if not isinstance(arrays, dict) or not isinstance(text := arrays.get(_HEADER), np.ndarray):
         raise Unreadable("it holds arrays, and no trainer's states. Parameters are read by load_parameters()")
@@ -99,6 +100,7 @@ def read_states(stream: BinaryIO) -> tuple[Any, Any]:
         if header["version"] != VERSION:
             versions = f"version {header['version']!r:.20}, and this gluonjax reads {VERSION}"
             raise Unreadable(f"its format has {versions}. Upgrade gluonjax")
-        return _decode(header["states"], arrays), _decode(header["optimizer"], arrays)
+        states, optimizer = _decode([header["states"], header["optimizer"]], arrays)
+        return states, optimizer, list(map(str, header["parameters"]))
     except (ValueError, TypeError, KeyError, RecursionError):
         raise Unreadable("its description of the states is damaged") from None

@@ -11,6 +11,8 @@ import numpy as np
 from gluonjax._formats.files import MAX_RANK, Unreadable
 
 _CHUNK = 1 << 24
+_MAX_EMPTY_ROW = 1 << 20
+"""A row_sparse array has room for some rows even if the file, whose size bounds all else, has none."""
 _ALIGNMENT = 64
 """XLA on a CPU uses memory that is aligned like this without copying it."""
 
@@ -43,6 +45,8 @@ def checked_shape(shape: Sequence[int]) -> tuple[int, ...]:
 def checked_sparse(array: Sparse) -> Sparse:
     """`array`, if its parts agree. An index out of range would otherwise be silently clipped."""
     shape, values, ids = array.shape, array.values, array.indices[-1]
+    if not values.size and array.stype == "row_sparse" and math.prod(shape[1:]) > _MAX_EMPTY_ROW:
+        raise Unreadable(f"it stores no row, and its shape, {shape}, is too wide")
     whole = bool(shape) and all(each.ndim == 1 and each.dtype.kind == "i" for each in array.indices)
     if whole and array.stype == "row_sparse":
         whole = values.shape == (len(ids), *shape[1:]) and bool((np.diff(ids) > 0).all())

@@ -43,7 +43,7 @@ def traced_model(call: LatestCall, prefix: str) -> Model:
             inputs.append(specs[source])
             continue
         with off_the_record():
-            value = source(ctx) if owner is None else owner.list_data()[0]
+            value = source(ctx) if owner is None else owner._values()[0]
         spec = spec_of(value)
         if owner is None:  # an array from a closure
             declared = variable(prefix + node.name, spec.shape, spec.dtype, _FROZEN)

@@ -13,6 +13,7 @@ from gluonjax._core.context import Context, current_context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import off_the_record, using_modes
+from gluonjax._core.sparse import Sparse, dense
 from gluonjax._core.spec import Spec
 from gluonjax._runtime.cell import Cell
 from gluonjax._runtime.handle import Handle
@@ -87,7 +88,7 @@ class _Apply:
         values: dict[Handle, Any] = {}
 
         def replace(leaf: Any) -> Any:
-            if not isinstance(leaf, jax.Array | np.ndarray | NDArray):
+            if not isinstance(leaf, jax.Array | np.ndarray | Sparse | NDArray):
                 return leaf
             value = leaf.to_jax() if isinstance(leaf, NDArray) else leaf
             value = jax.numpy.asarray(value) if isinstance(value, np.ndarray) else value
@@ -96,7 +97,7 @@ class _Apply:
             return handle
 
         arrays: list[Handle] = []
-        structure = flatten(jax.tree.map(replace, arguments), arrays)
+        structure = flatten(jax.tree.map(replace, arguments, is_leaf=lambda a: isinstance(a, Sparse)), arrays)
         return structure, arrays, [values[each] for each in arrays]
 
     def __call__(
@@ -160,5 +161,5 @@ def functional(net: Block) -> tuple[Callable[..., tuple[Any, Arrays]], Arrays, A
     params: Arrays = {}
     state: Arrays = {}
     for param, name in names.items():
-        (state if param.grad_req == "null" else params)[name] = param.list_data()[0].to_jax()
+        (state if param.grad_req == "null" else params)[name] = dense(param._values()[0].to_jax())
     return _Apply(net, names), params, state

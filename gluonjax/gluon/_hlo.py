@@ -11,6 +11,7 @@ import numpy as np
 from gluonjax._compiler.structure import numbers_in, structure_of
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import off_the_record
+from gluonjax._core.sparse import dense
 from gluonjax._core.spec import Spec
 from gluonjax._formats.files import Path, path_of, write_files
 from gluonjax._ops.facts import axis_of, replaced
@@ -126,7 +127,7 @@ def export_hlo(
         key = function.random_node and jax.random.wrap_key_data(inputs[-1], impl="threefry2x32")
         values = [inputs[each] if isinstance(each, int) else each for each in constants]
         outputs, _ = function(values, key, "cpu" if targets == ["cpu"] else "accelerator")
-        return _plain(unflatten(pure.traced.structure, outputs))
+        return _plain(unflatten(pure.traced.structure, map(dense, outputs)))
 
     shapes = zip(_shapes(specs, axes, jax.export.symbolic_shape("b")[0]), specs, strict=True)
     inputs = [jax.ShapeDtypeStruct(shape, spec.dtype) for shape, spec in shapes]

@@ -127,4 +127,4 @@ def load_into(
 
 
 def saved_values(params: Mapping[str, Parameter]) -> dict[str, NDArray]:
-    return {name: param.list_data()[0] for name, param in params.items()}
+    return {name: param._values()[0] for name, param in params.items()}

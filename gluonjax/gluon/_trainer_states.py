@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,17 +17,23 @@ from gluonjax._core.spec import Spec
 from gluonjax._formats.files import ARRAY_FILE_MAGIC, Path, Unreadable, foreign, path_of, reading, write_files
 from gluonjax._formats.pickled_states import PICKLE_MAGIC, read_pickled_states
 from gluonjax._formats.states import Device, Instance, Omitted, read_states, write_states
+from gluonjax._runtime.dispatch import copy_to
+from gluonjax._runtime.handle import spec_of
 from gluonjax.lr_scheduler import LRScheduler
 from gluonjax.ndarray import NDArray
 from gluonjax.ndarray._files import from_stored, to_stored
 from gluonjax.optimizer import Optimizer
+from gluonjax.optimizer._optax import OptaxOptimizer
 
 if TYPE_CHECKING:
     from gluonjax.gluon.trainer import Trainer
 
 _MASTER_COPY_LAST = ("SGD", "NAG", "LBSGD", "LARS")
 """In MXNet, these optimizers keep a 16-bit weight's float32 copy after its state, not before."""
-_MXNET_BOOKKEEPING = ("_all_index_update_counts", "allow_np_array", "aggregate_num", "use_fused_step")
+_MXNET_BOOKKEEPING = {"_all_index_update_counts", "allow_np_array", "aggregate_num", "use_fused_step"}
+_MXNET_BOOKKEEPING |= {"skip", "admult", "adaptive", "cumgrads", "weight_previous"}
+_NOT_SAVED = {"param_dict", "_specs", "_tree", "_recipes"}
+"""What an optimizer has from its trainer, or works out again."""
 
 
 def _plain(value: Any, strict: bool) -> Any:
@@ -43,7 +50,8 @@ def _plain(value: Any, strict: bool) -> Any:
         case dict() if all(isinstance(key, int | str) for key in value):
             return {key: _plain(each, strict) for key, each in value.items()}
         case Optimizer() | LRScheduler():
-            fields = {name: each for name, each in vars(value).items() if name != "param_dict"}
+            not_saved = _NOT_SAVED if isinstance(value, OptaxOptimizer) else {"param_dict"}
+            fields = {name: each for name, each in vars(value).items() if name not in not_saved}
             return Instance(type(value).__name__, _plain(fields, strict))
     if strict:
         problem = f"Cannot save an optimizer's state that holds a {type(value).__name__}"
@@ -53,7 +61,8 @@ def _plain(value: Any, strict: bool) -> Any:
 
 def save_states(trainer: Trainer, fname: Path) -> None:
     states, optimizer = _plain(trainer._states, strict=True), _plain(trainer._optimizer, strict=False)
-    write_files({path_of(fname): lambda stream: write_states(stream, states, optimizer)})
+    names = [param.name for param in trainer._params]
+    write_files({path_of(fname): lambda stream: write_states(stream, states, optimizer, names)})
 
 
 def _classes() -> dict[str, type]:
@@ -93,15 +102,15 @@ def _restored(value: Any, current: Any) -> Any:
 
 def _from_mxnet(saved: Instance, states: dict[Any, Any], trainer: Trainer) -> Any:
     """Fit MXNet's attributes and states to ours, and give the optimizer whose other attributes to keep."""
-    for name in _MXNET_BOOKKEEPING:
-        saved.fields.pop(name, None)
     if saved.kind in _MASTER_COPY_LAST and saved.fields.get("multi_precision"):
         for index, param in enumerate(trainer._params):
             if isinstance(states.get(index), tuple) and as_dtype(param.dtype).itemsize == 2:
                 states[index] = states[index][::-1]
     kind, current = _classes().get(saved.kind, type(None)), trainer._optimizer
-    built_in = issubclass(kind, Optimizer) and kind.__module__.startswith("gluonjax.")
+    built_in = kind in Optimizer.opt_registry.values() and kind.__module__.startswith("gluonjax.")
     fresh = kind() if built_in else current
+    if built_in:
+        saved.fields = {name: value for name, value in saved.fields.items() if name not in _MXNET_BOOKKEEPING}
     if built_in and (unknown := saved.fields.keys() - vars(fresh).keys()):
         raise Unreadable(
             f"its {saved.kind} has the setting {min(map(str, unknown))!r}, which is not supported"
@@ -113,6 +122,35 @@ def _layout(state: Any) -> Any:
     if isinstance(state, list | tuple):
         return [_layout(each) for each in state]
     return f"{as_dtype(state.dtype)}{list(state.shape)}" if isinstance(state, NDArray) else None
+
+
+def _new_positions(saved: list[str], trainer: Trainer) -> dict[int, int]:
+    """A Trainer sorts by name, so the same net built again can have `dense10` before `dense9`."""
+    names = [param.name for param in trainer._params]
+    if saved and len(saved) != len(names):
+        raise Unreadable(f"it is of another model: it has {len(saved)} parameters, not {len(names)}")
+    if saved != sorted(saved) or names != sorted(names):  # given as a list, in an order of the user's
+        return {}
+
+    def by_number(listed: list[str]) -> list[int]:
+        padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(12), name) for name in listed]
+        return sorted(range(len(listed)), key=padded.__getitem__)
+
+    return {old: new for old, new in zip(by_number(saved), by_number(names), strict=False) if old != new}
+
+
+def _restore_optax(optimizer: OptaxOptimizer, renumbered: bool) -> None:
+    """Its one state is a list of leaves, which the transformation gives a structure again."""
+    saved, optimizer._specs = optimizer.state_arrays, {}
+    if not saved:
+        return
+    if renumbered:
+        raise Unreadable("its parameters' names sort in another order. Give the net a fixed prefix")
+    optimizer.ensure_state()
+    if _layout(saved) != _layout(optimizer.state_arrays):
+        raise Unreadable("it is of another model or transformation, or the parameters are not loaded yet")
+    places = [spec_of(each).ctx for each in optimizer.state_arrays]
+    optimizer.state_arrays = [copy_to(each, ctx, NDArray) for each, ctx in zip(saved, places, strict=True)]
 
 
 def _checked_states(trainer: Trainer, optimizer: Optimizer, states: dict[Any, Any]) -> dict[int, Any]:
@@ -139,21 +177,28 @@ def load_states(trainer: Trainer, fname: Path) -> None:
         pickled = start.startswith(PICKLE_MAGIC)
         if not pickled and not start.startswith(ARRAY_FILE_MAGIC):
             raise foreign(start, "a trainer's states")
-        states, saved = read_pickled_states(stream, _classes()) if pickled else read_states(stream)
+        states, saved, names = (
+            (*read_pickled_states(stream, _classes()), []) if pickled else read_states(stream)
+        )
         if not isinstance(states, dict) or not isinstance(saved, Instance):
             raise Unreadable("it does not hold a trainer's states")
         optimizer = _restored(saved, _from_mxnet(saved, states, trainer) if pickled else trainer._optimizer)
         if not isinstance(optimizer, Optimizer):
             raise Unreadable(f"it holds a {saved.kind} in place of an optimizer")
+        optimizer.param_dict, moved = dict(enumerate(trainer._params)), _new_positions(names, trainer)
         try:
-            states = _checked_states(trainer, optimizer, states)
+            if isinstance(optimizer, OptaxOptimizer):
+                _restore_optax(optimizer, bool(moved))
+            states = _checked_states(trainer, optimizer, {moved.get(at, at): s for at, s in states.items()})
+            optimizer._index_update_count = {
+                moved.get(at, at): n for at, n in optimizer._index_update_count.items()
+            }
         except (AttributeError, TypeError) as error:
             raise Unreadable(f"its optimizer is damaged: {error}") from error
     if type(optimizer) is type(trainer._optimizer):  # the user may hold it too
         vars(trainer._optimizer).update(vars(optimizer))
     else:
         trainer._optimizer = optimizer
-    trainer._optimizer.param_dict = dict(enumerate(trainer._params))
     trainer._states = states
     # No weight has such a spec, so each state moves to its weight's context when it is first used.
     trainer._state_specs = {at: Spec((), as_dtype(trainer._params[at].dtype), cpu()) for at in states}

@@ -4,23 +4,39 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from gluonjax._core.context import Context, cpu
-from gluonjax._core.errors import MXNetError
+from gluonjax._core.errors import MXNetError, without_place
 from gluonjax._formats.arrays import read_arrays, write_arrays
-from gluonjax._formats.files import Path, Writer, blaming, path_of, reading, write_files
+from gluonjax._formats.files import Path, Unreadable, Writer, blaming, path_of, reading, write_files
 from gluonjax._formats.stored import Contents, Sparse, Stored
+from gluonjax._runtime.handle import stored_parts
+from gluonjax.ndarray import _sparse_creation as sparse
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
 
 
 def to_stored(array: NDArray) -> Stored:
-    return array.asnumpy()
+    if array.stype == "default":
+        return array.asnumpy()
+    *indices, values = stored_parts(array)
+    if array.stype == "csr":
+        indices[0] = np.searchsorted(indices[0], np.arange(array.shape[0] + 1))
+    return Sparse(array.stype, array.shape, values, tuple(indices))
 
 
 def from_stored(stored: Stored, ctx: Context) -> NDArray:
     """An array that takes over the memory of what was read."""
-    if isinstance(stored, Sparse):
-        raise MXNetError(f"Storage type {stored.stype!r} is not supported.")
-    return _from_numpy(stored, ctx)
+    if not isinstance(stored, Sparse):
+        return _from_numpy(stored, ctx)
+    stype, shape, values, indices = stored
+    try:
+        if not values.size:
+            return sparse.zeros(stype, shape, ctx, values.dtype)
+        make = sparse.csr_matrix if stype == "csr" else sparse.row_sparse_array
+        return make((values, *reversed(indices)), shape, ctx)
+    except (MXNetError, TypeError) as error:
+        raise Unreadable(without_place(error).rstrip(".")) from None
 
 
 def _arrays(contents: Contents) -> Any:

@@ -154,3 +154,21 @@ def test_loading_a_gigabyte_into_a_block_makes_no_copy(tmp_path):
         tmp_path,
     )
     assert 1.0e9 < int(done.stdout) < 1.3e9, done.stderr
+
+
+@pytest.mark.parametrize("name", ["v1-arrays.nd", "v2-sparse.npz"])
+def test_sparse_arrays_keep_their_storage(name, tmp_path):
+    loaded = nd.load(FIXTURES / name)
+    assert (loaded["rows"].stype, loaded["csr"].stype) == ("row_sparse", "csr")
+    assert_close(loaded["csr"], np.array([[0, 1, 0], [2, 0, 3]]))
+    assert loaded["rows"].indices.asnumpy().tolist() == ([1, 3] if name.startswith("v1") else [1])
+    if name.startswith("v1"):
+        nd.save(tmp_path / "again", loaded)
+        assert (tmp_path / "again").read_bytes() == (FIXTURES / name).read_bytes()
+
+
+@pytest.mark.parametrize("stype", ["row_sparse", "csr"])
+def test_a_sparse_array_of_zeros(stype, tmp_path):
+    nd.save(tmp_path / "a", nd.sparse.zeros(stype, (3, 2)))
+    (loaded,) = nd.load(tmp_path / "a")
+    assert (loaded.stype, loaded.shape, loaded.data.size) == (stype, (3, 2), 0)

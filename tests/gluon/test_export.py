@@ -133,8 +133,9 @@ def test_a_cast_that_is_an_output_is_removed_too():
     assert net(nd.ones(1)).dtype == np.float16
 
 
-def test_an_imported_block_trains_as_its_source_does(rng, tmp_path):
-    net, sample = models.ready(models.conv)
+@pytest.mark.parametrize("build", [models.conv, models.sparse_embedding])
+def test_an_imported_block_trains_as_its_source_does(build, tmp_path):
+    net, sample = models.ready(build)
     imported, x = through_files(net, tmp_path), nd.array(sample(4))
     trainers = [
         gluon.Trainer(each.collect_params(), "sgd", {"learning_rate": 0.01}) for each in (net, imported)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -83,3 +85,13 @@ def test_arrays_that_crossed_outlive_training(rng):
     assert_close(params["weight"], before, rtol=0, atol=0)
     net.load_dict(params)
     assert_close(net.weight.data(), before, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("kind", [partial(nn.Embedding, sparse_grad=True), gluon.contrib.nn.SparseEmbedding])
+def test_a_sparse_table_has_a_dense_gradient(kind):
+    table = kind(3, 1)
+    table.initialize()
+    gluon.Trainer(table.collect_params(), "sgd")
+    apply, params, state = mx.functional(table)
+    grads = jax.grad(lambda params: apply(params, state, jnp.array([2, 0, 2]))[0].sum())(params)
+    assert grads["weight"].tolist() == [[1], [0], [2]]

@@ -5,7 +5,7 @@ import gluonjax as mx
 from gluonjax import MXNetError, gluon, nd, sym
 from gluonjax.gluon import nn
 from tests.formats import FIXTURES
-from tests.support import assert_close, rand, stack, weights
+from tests.support import assert_close, rand, stack, train_step, weights
 
 
 def two_layers(width=3):
@@ -124,3 +124,18 @@ def test_the_load_initializer_takes_a_file():
     net = nn.Dense(3, in_units=8, prefix="dense0_")
     net.initialize(mx.init.Load(FIXTURES / "v1-conv-0000.params"))
     assert_close(net.weight.data(), nd.load(FIXTURES / "v1-conv-0000.params")["arg:dense0_weight"])
+
+
+@pytest.mark.parametrize("initialized", [False, True])
+def test_a_table_loads_from_either_storage(initialized):
+    values = nd.array([[0, 0], [1, 2], [0, 0]])
+    for table, saved in [
+        (nn.Embedding(3, 2), values.tostype("row_sparse")),
+        (gluon.contrib.nn.SparseEmbedding(3, 2), values),
+    ]:
+        trainer = gluon.Trainer(table.collect_params(), "sgd", {"learning_rate": 1})
+        if initialized:
+            table.initialize()
+        table.load_dict({"weight": saved})
+        train_step(trainer, table, nd.array([2]))
+        assert_close(table(nd.arange(3)), np.array([[0, 0], [1, 2], [-1, -1]]))

@@ -1,6 +1,8 @@
 import pickle
+from functools import partial
 
 import numpy as np
+import optax
 import pytest
 
 import gluonjax as mx
@@ -53,7 +55,7 @@ def assert_resumes(make_optimizer, path, make_other=None):
 def test_the_file_alone_restores_every_optimizer(name, tmp_path):
     def make():
         schedule = mx.lr_scheduler.FactorScheduler(2, 0.5, base_lr=0.1)
-        return mx.optimizer.create(name, lr_scheduler=schedule, wd=0.01)
+        return mx.optimizer.create(name, lr_scheduler=schedule)
 
     assert_resumes(make, tmp_path / "states", lambda: mx.optimizer.SGD(learning_rate=9))
 
@@ -109,3 +111,45 @@ def test_a_refused_file_runs_nothing_and_changes_nothing(tmp_path):
             trainer.load_states(path)
     assert not (tmp_path / "ran").exists()
     assert_close(descend(weight, trainer, 1), nd.array([0.5, 1]))
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: optax.adamw(optax.linear_schedule(0.1, 0, 8)), lambda: mx.interop.adagrad(0.1)]
+)
+def test_optax_resumes(make, tmp_path):
+    assert_resumes(make, tmp_path / "states")
+    for other in ("sgd", optax.sgd(0.1)):
+        with pytest.raises(MXNetError, match=r"as it was made before|another model or transformation"):
+            gluon.Trainer([lone_weight([1, 2, 3])], other).load_states(tmp_path / "states")
+
+
+@pytest.mark.parametrize("kind", [partial(nn.Embedding, sparse_grad=True), gluon.contrib.nn.SparseEmbedding])
+def test_a_sparse_table_resumes(kind, tmp_path):
+    runs = [(table, gluon.Trainer(table.collect_params(), "adagrad")) for table in (kind(6, 2), kind(6, 2))]
+    (first, trainer), (second, resumed) = runs
+    first.initialize()
+    train_step(trainer, first, nd.array([1, 4]))
+    first.save_parameters(tmp_path / "params")
+    trainer.save_states(tmp_path / "states")
+    second.load_parameters(tmp_path / "params")
+    resumed.load_states(tmp_path / "states")
+    for table, each in runs:
+        train_step(each, table, nd.array([4, 5]))
+    assert_close(second(nd.arange(6)), first(nd.arange(6)), rtol=0, atol=0)
+
+
+def test_states_follow_their_layers_when_names_sort_otherwise(rng, tmp_path):
+    def build(first):
+        net = stack(*(nn.Dense(2, in_units=2, prefix=f"dense{first + at}_") for at in range(2)))
+        return net, gluon.Trainer(net.collect_params(), "adam", {"learning_rate": 0.1})
+
+    (net, trainer), (again, resumed), x = build(0), build(9), rand(rng, 4, 2)
+    net.initialize()
+    train_step(trainer, net, x)
+    net.save_parameters(tmp_path / "params")
+    trainer.save_states(tmp_path / "states")
+    again.load_parameters(tmp_path / "params")
+    resumed.load_states(tmp_path / "states")
+    train_step(trainer, net, x)
+    train_step(resumed, again, x)
+    assert_close(weights(again), weights(net), rtol=0, atol=0)

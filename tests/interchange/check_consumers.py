@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from gluonjax import gluon, nd
+from gluonjax._formats.dialect import is_mxnets
+from gluonjax._ops import OPERATORS
 from tests.interchange import models
 from tests.support import assert_close
 
@@ -72,3 +74,8 @@ def test_iree_runs_the_stablehlo(build, tmp_path):
     np.save(tmp_path / "input.npy", sample(3))
     run("IREE_PYTHON", "in_iree.py", text, tmp_path / "input.npy", tmp_path / "output.npy")
     assert_close(np.load(tmp_path / "output.npy"), net(nd.array(sample(3))))
+
+
+def test_only_operators_that_mxnet_has_are_written(crossed):
+    theirs = set((crossed["conv"][0].parent / "operators.txt").read_text().split())
+    assert {op.name for op in OPERATORS.values() if is_mxnets(op) != (op.name in theirs)} == set()

@@ -8,6 +8,7 @@ import mxnet as mx
 import numpy as np
 
 folder = Path(sys.argv[1])
+(folder / "operators.txt").write_text("\n".join(mx.operator.get_all_registered_operators()))
 for graph in sorted(folder.glob("*-symbol.json")):
     prefix = str(graph).removesuffix("-symbol.json")
     try:

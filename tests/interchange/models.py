@@ -33,6 +33,10 @@ def embedding():
     return net, lambda batch: np.floor(floats(batch, 4) * 10 + 10)
 
 
+def sparse_embedding():
+    return stack(nn.Embedding(20, 6, sparse_grad=True), nn.Dense(3)), embedding()[1]
+
+
 class Loops(gluon.HybridBlock):
     def __init__(self):
         super().__init__()
@@ -72,7 +76,7 @@ def ready(build):
     return net, sample
 
 
-SHARED = (conv, lstm, embedding, loops)
+SHARED = (conv, lstm, embedding, sparse_embedding, loops)
 
 # What only gluonjax can trace, and `export` must put in MXNet's operators. `x` is (batch, 4, 5).
 

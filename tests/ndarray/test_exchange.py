@@ -45,3 +45,9 @@ def test_dlpack_both_ways(dtype):
 
 def test_dlpack_of_bfloat16():
     assert nd.from_dlpack(jnp.ones(2, "bfloat16")).astype("float32").asnumpy().tolist() == [1, 1]
+
+
+def test_a_sparse_array_crosses_as_a_pytree():
+    rows = nd.array([[0, 0], [1, 2]]).tostype("row_sparse").to_jax()
+    back = mx.from_jax(rows.with_values(rows.values * 2))
+    assert (back.stype, back.asnumpy().tolist()) == ("row_sparse", [[0, 0], [2, 4]])
