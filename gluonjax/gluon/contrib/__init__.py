@@ -1,4 +1,4 @@
-"""MXNet's contributed layers."""
+"""MXNet's contributed blocks."""
 
 from gluonjax.gluon.contrib import nn, rnn
 
