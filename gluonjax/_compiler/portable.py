@@ -23,7 +23,7 @@ def _without(node: Node, attribute: str, **more: Any) -> Node:
     return node.replace(given={key: v for key, v in node.given.items() if key != attribute} | more)
 
 
-def _pinned_mode(node: Node, name: str) -> Node:
+def _pinned_mode(node: Node, name: str) -> Node | Sequence[Entry]:
     """An operator that acts as in training, or as in prediction, whatever the mode is."""
     attrs, training = node.attrs, node.attrs["training"]
     if name == "Dropout":
@@ -35,7 +35,9 @@ def _pinned_mode(node: Node, name: str) -> Node:
         return _without(node, "training")
     if name == "LeakyReLU" and not training:
         slope = (attrs["lower_bound"] + attrs["upper_bound"]) / 2
-        return _without(node, "training", act_type="leaky", slope=slope)
+        emit, data = Emitter(node), node.inputs[0]
+        raised = emit("_mul_scalar", emit("_greater_scalar", data, scalar=0), scalar=1 - slope)
+        return [emit("LeakyReLU", data, slope=slope), emit("_plus_scalar", raised, scalar=slope)]
     if name == "RNN" and not (training and attrs["p"]):
         return _without(node, "training", p=0.0)
     raise cannot_export(node, f"MXNet's {name} cannot be held in one mode, as autograd.train_mode() does")
@@ -79,7 +81,7 @@ def _translate(node: Node, old: Node, cases: Sequence[Inference]) -> Node | Sequ
         if old.attrs["broadcast"] and any(a.shape is None or a.shape != b.shape for a, b in operands):
             node = node.replace(op=_BROADCASTING[name])
     elif "training" in node.given:
-        node = _pinned_mode(node, name)
+        return _pinned_mode(node, name)
     elif node.op is not None and "dtype" in own_attributes(node.op) and "dtype" in node.given:
         return [Emitter(node)("Cast", Entry(_without(node, "dtype")), dtype=node.attrs["dtype"])]
     check_writable(node)

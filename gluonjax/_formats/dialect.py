@@ -41,8 +41,6 @@ def own_attributes(op: Operator) -> set[str]:
 def output_count(node: Node) -> int:
     """How many outputs MXNet gives a node, with those that it keeps for the backward pass."""
     name, attrs = node.op.name if node.op else "", node.attrs
-    if (name, attrs.get("act_type")) == ("LeakyReLU", "rrelu"):
-        return 2
     if (name, attrs.get("ret_typ")) == ("topk", "value"):
         return 2
     return _ALL_OUTPUTS.get(name) or len(node.outputs)

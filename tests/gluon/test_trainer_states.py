@@ -26,7 +26,7 @@ class Halving(mx.lr_scheduler.LRScheduler):
 
 
 def lone_weight(values, dtype="float32"):
-    weight = gluon.Parameter("w", shape=(len(values),), dtype=dtype, init=mx.init.Constant(values))
+    weight = gluon.Parameter("w", shape=np.shape(values), dtype=dtype, init=mx.init.Constant(values))
     weight.initialize()
     return weight
 
@@ -38,7 +38,7 @@ def descend(weight, trainer, count):
 
 
 def assert_resumes(make_optimizer, path, make_other=None):
-    weight = lone_weight([1, -2, 3])
+    weight = lone_weight([[1, -2], [3, 4]])
     trainer = gluon.Trainer([weight], make_optimizer())
     halfway = descend(weight, trainer, 3)
     trainer.save_states(path)
@@ -64,7 +64,7 @@ def test_a_users_scheduler_is_restored_and_a_function_is_kept(tmp_path):
     assert_resumes(lambda: mx.optimizer.Adam(lr_scheduler=Halving()), tmp_path / "a", mx.optimizer.Adam)
     assert_resumes(lambda: mx.optimizer.SGD(momentum=0.9, lr_scheduler=lambda n: 0.1 / n), tmp_path / "b")
     with pytest.raises(MXNetError, match=r"holds a function.*as it was made before"):
-        gluon.Trainer([lone_weight([1, 2, 3])], "sgd").load_states(tmp_path / "b")
+        gluon.Trainer([lone_weight([[1, 2], [3, 4]])], "sgd").load_states(tmp_path / "b")
 
 
 def test_a_compiled_run_that_is_rolled_back_repeats_itself(rng, tmp_path):
@@ -120,7 +120,7 @@ def test_optax_resumes(make, tmp_path):
     assert_resumes(make, tmp_path / "states")
     for other in ("sgd", optax.sgd(0.1)):
         with pytest.raises(MXNetError, match=r"as it was made before|another model or transformation"):
-            gluon.Trainer([lone_weight([1, 2, 3])], other).load_states(tmp_path / "states")
+            gluon.Trainer([lone_weight([[1, 2], [3, 4]])], other).load_states(tmp_path / "states")
 
 
 @pytest.mark.parametrize("kind", [partial(nn.Embedding, sparse_grad=True), gluon.contrib.nn.SparseEmbedding])

@@ -100,7 +100,7 @@ def _written_through_a_view(F, x):
 
 def _in_one_mode(F, x):
     with mx.autograd.predict_mode():
-        return F.LeakyReLU(F.Dropout(x, p=0.5), act_type="rrelu")
+        return F.LeakyReLU(F.Dropout(x, p=0.5), act_type="rrelu")[0]
 
 
 def _loop_that_broadcasts(F, x):
