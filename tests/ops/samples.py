@@ -44,6 +44,22 @@ for op in (*COMPARISONS, "logical_and", "logical_or", "logical_xor"):
     row(f"_{op}", [0, 0, 1, 1, 2], [0, 1, 0, 1, 1])
     row(f"_{op}_scalar", [0, 1, 2], scalar=1)
 
+# Operators of saved graphs. MXNet's own answers for Crop and UpSampling are in formats/test_graphs.py.
+
+row("Crop", X(1, 2, 4, 5), h_w=(2, 3), offset=(1, 2), expect=lambda x: x[..., 1:3, 2:])
+row("UpSampling", X(1, 2, 2, 3), scale=2, sample_type="nearest", expect=lambda x: x.repeat(2, 2).repeat(2, 3))
+row("amp_cast", X(4), dtype="float64", expect=lambda x: x.astype("float64"))
+row("amp_multicast", X(2), X(3), num_outputs=2, expect=lambda a, b: (a, b))
+row("_slice_assign", X(4), X(2), begin=(1,), end=(3,), expect=lambda x, y: np.hstack([x[:1], y, x[3:]]))
+row(
+    "_slice_assign_scalar",
+    X(4),
+    scalar=2,
+    begin=(2,),
+    end=(None,),
+    expect=lambda x: np.append(x[:2], x[2:] * 0 + 2),
+)
+
 # Reductions and order
 
 for op in ("sum", "mean", "prod", "max", "min"):
