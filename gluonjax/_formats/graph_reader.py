@@ -17,7 +17,8 @@ from gluonjax._ops.attributes import Ints, declare
 
 MAX_OUTPUTS = 4_000_000
 _USER_KEYS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage", "profiler_scope")
-_COUNTS = ("num_outputs", "sections")
+_COUNTS = {"num_outputs": MAX_OUTPUTS, "sections": MAX_OUTPUTS, "num_layers": 10_000, "nsize": 10_000}
+"""The attributes that say how often something is done in Python, and their limits."""
 _SHAPES = ("shape", "target_shape", "kernel", "reps")
 _parse_shape = declare(Ints, ()).parse
 
@@ -74,8 +75,8 @@ def _given(op: Operator, record: Record, version: int) -> dict[str, Any]:
         del attrs["axis"]
     given = op.parse({key: None if value == "None" else value for key, value in attrs.items()})
     for key, value in given.items():
-        if key in _COUNTS and not 0 <= value <= MAX_OUTPUTS:
-            raise ValueError(f"{key} is {value}, and the limit is {MAX_OUTPUTS:,}")
+        if key in _COUNTS and not 0 <= value <= _COUNTS[key]:
+            raise ValueError(f"{key} is {value}, and the limit is {_COUNTS[key]:,}")
         if key in _SHAPES and len(value or ()) > 3 * MAX_RANK:  # a reshape code takes up to 3 numbers
             raise ValueError(f"{key} has more axes than the limit of {MAX_RANK}")
     return given

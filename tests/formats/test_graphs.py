@@ -74,6 +74,7 @@ BAD_GRAPHS = {
     "no attribute 'colour'": graph(node("exp", 0, colour="red")),
     "no attribute 'training'": graph(node("Dropout", 0, training="True")),
     "limit is 4,000,000": graph(node("SliceChannel", 0, num_outputs=str(10**12))),
+    "limit is 10,000": graph(node("RNN", 0, 0, 0, mode="gru", state_size="1", num_layers=str(10**11))),
     "limit is 32": graph(node("null", __shape__=str((1,) * 33))),
     "deeper than the limit": _nested(40),
     "needs 'nodes'": {"model_type": "bert"},
@@ -115,3 +116,9 @@ def test_old_operators_give_mxnets_values_and_gradients(case):
     (output,) = executor.forward(is_train=True)
     executor.backward(ramp(output.shape))
     assert_close([output, *executor.grad_arrays], list(map(np.array, case["results"])))
+
+
+@pytest.mark.parametrize(("narrow", "dtype"), [(False, np.float32), (True, np.float16)])
+def test_multicast_chooses_one_dtype(narrow, dtype):
+    results = nd.amp_multicast(nd.ones(1, dtype="float16"), nd.ones(2), num_outputs=2, cast_narrow=narrow)
+    assert [each.dtype for each in results] == [dtype, dtype]
