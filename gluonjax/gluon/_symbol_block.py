@@ -123,6 +123,7 @@ class SymbolBlock(HybridBlock):
         """The model in the files that `export`, or any release of MXNet, wrote.
 
         `input_names` are in the order of the call. `export` names them `data`, or `data0`, `data1`, ...
+        The other arguments are those of `load_parameters`, for `param_file`.
         """
         names = [input_names] if isinstance(input_names, str) else input_names
         if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
