@@ -33,7 +33,7 @@ class Target:
         """Trace `function` on arguments that have shapes and dtypes."""
         device = device_of(self.ctx)
         # Naming the device commits the results to it, but clutters text that is meant to be read.
-        sharding: Any = jax.sharding.SingleDeviceSharding(device)
+        sharding: Any = jax.sharding.make_single_device_sharding(device)
         placement = {} if self._plain else {"in_shardings": sharding, "out_shardings": sharding}
         jitted = jax.jit(function, donate_argnums=tuple(donated), **placement)
         with numerics(self.wide, self.platform), jax.default_device(device):
