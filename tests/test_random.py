@@ -90,3 +90,12 @@ def test_new_seeds_and_parameters_compile_nothing(compilations):
 def test_bad_arguments_are_named(draw, error, named):
     with pytest.raises(error, match=named):
         draw()
+
+
+def test_multinomial_gives_log_likelihoods_by_default_only_on_symbols():
+    chances = mx.sym.var("chances")
+    assert mx.sym.random.multinomial(chances).infer_type(chances="float32")[1] == [np.int32, np.float32]
+    assert mx.sym.random.multinomial(chances, 2, False, "uint8").infer_type(chances="float32")[1] == [
+        np.uint8
+    ]
+    assert isinstance(nd.random.multinomial(nd.array([0.5, 0.5])), nd.NDArray)

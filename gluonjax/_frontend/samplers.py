@@ -9,7 +9,7 @@ from gluonjax._runtime.handle import Handle
 Function = Callable[..., Any]
 
 
-def samplers(internal: dict[str, Function]) -> dict[str, Function]:
+def samplers(internal: dict[str, Function], symbolic: bool = False) -> dict[str, Function]:
     """The functions of `nd.random` or `sym.random`, over that front end's operators."""
 
     def draw(name: str, parameters: dict[str, Any], /, **options: Any) -> Any:
@@ -87,10 +87,19 @@ def samplers(internal: dict[str, Function]) -> dict[str, Function]:
             data, shape=shape, get_prob=get_prob, out=out, dtype=dtype, **kwargs
         )
 
+    def symbolic_multinomial(
+        data: Any, shape: Any = None, get_prob: bool = True, dtype: Any = "int32", **kwargs: Any
+    ) -> Any:
+        """Classes drawn with the probabilities on the last axis of `data`, and their log-likelihood."""
+        return internal["_sample_multinomial"](data, shape=shape, get_prob=get_prob, dtype=dtype, **kwargs)
+
+    symbolic_multinomial.__name__ = "multinomial"
+
     def shuffle(data: Any, **kwargs: Any) -> Any:
         """The rows of `data` in a random order."""
         return internal["_shuffle"](data, **kwargs)
 
     functions: list[Function] = [uniform, normal, randn, gamma, exponential, poisson, negative_binomial]
-    functions += [generalized_negative_binomial, randint, multinomial, shuffle]
+    functions += [generalized_negative_binomial, randint, shuffle]
+    functions.append(symbolic_multinomial if symbolic else multinomial)
     return {function.__name__: function for function in functions}

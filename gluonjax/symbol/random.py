@@ -4,5 +4,5 @@ from gluonjax._frontend.functions import install
 from gluonjax._frontend.samplers import samplers
 from gluonjax.symbol._generated import FUNCTIONS
 
-_SAMPLERS = FUNCTIONS["random"] | samplers(FUNCTIONS["_internal"])
+_SAMPLERS = FUNCTIONS["random"] | samplers(FUNCTIONS["_internal"], symbolic=True)
 install(globals(), _SAMPLERS)
