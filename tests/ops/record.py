@@ -10,7 +10,7 @@ import json
 import mxnet as mx
 import numpy as np
 
-from tests.ops import corners, samples  # noqa: F401  (they fill ROWS)
+from tests.ops import corners, samples, updates  # noqa: F401  (they fill ROWS)
 from tests.ops.rows import RECORDING, ROWS, names, run
 
 
@@ -35,7 +35,7 @@ def answer(row):
         "outputs": [stored(each, row.moments is None) for each in outputs],
         "written": {at: stored(after[at]) for at in changed},
         "gradients": [stored(each) for each in gradients if row.gradient == "recorded"],
-        "names": None if row.op.endswith("_update") else names(mx, row),
+        "names": None if "_update" in row.op else names(mx, row),
         "parameters": list(inspect.signature(row.function(mx.nd)).parameters),
     }
 

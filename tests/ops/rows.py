@@ -57,7 +57,10 @@ class Row:
     """NumPy's answer from the inputs: the outputs, then any new states. Without it, MXNet's counts."""
     train: bool = False
     gradient: str | None = "numeric"
-    """Checked against finite differences, against MXNet's ("recorded"), or not at all."""
+    """Checked against finite differences, against MXNet's ("recorded"), or not at all.
+
+    The differences are taken in float64, or with "float32" in that, if the operator has no wider form.
+    """
     moments: tuple | None = None
     """For random values: the mean and the variance along the last axis. `expect` gives only shapes."""
     rejected: bool = False
@@ -120,7 +123,8 @@ def run(mx, row, arrays, wrt=(), backward=True):
 
 def names(mx, row):
     """The names of the inputs, states and outputs of the row's graph node."""
-    variadic = len(row.inputs) > 1 and row.op in ("Concat", "stack", "add_n", "_rnn_param_concat")
+    joins = ("Concat", "stack", "add_n", "_rnn_param_concat", "Crop", "UpSampling", "amp_multicast")
+    variadic = len(row.inputs) > 1 and row.op in joins
     inputs = [mx.sym.var(f"v{at}") for at in range(len(row.inputs) if variadic else 0)]
     node = row.call(mx.sym, *inputs, name="n")
     return [node.list_arguments(), node.list_auxiliary_states(), node.list_outputs()]

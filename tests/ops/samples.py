@@ -215,34 +215,81 @@ row("CTCLoss", X(5, 2, 4), [[1, 1, 3], [2, 0, 0]])
 LENGTHS = {"use_data_lengths": True, "use_label_lengths": True}
 row("CTCLoss", X(5, 2, 4), [[0, 2, 2], [1, 0, 0]], [5, 3], [3, 2], blank_label="last", **LENGTHS)
 
-# Updates
+# Recurrent layers
 
-STEP = {"lr": 0.1, "wd": 0.2, "rescale_grad": 2, "clip_gradient": 1}
-row("sgd_update", X(6), X(6), **STEP)
-row("sgd_mom_update", X(6), X(6), X(6), momentum=0.9, **STEP)
-row("adam_update", X(6), X(6), X(6), P(6), beta1=0.8, beta2=0.7, epsilon=0.01, **STEP)
-# With decay, MXNet's new momentum depends on whether out= is the weight. Ours is the in-place one.
-row("nag_mom_update", X(6), X(6), X(6), momentum=0.9, **STEP | {"wd": 0})
-row("signsgd_update", X(6), X(6), **STEP)
-row("signum_update", X(6), X(6), X(6), momentum=0.9, wd_lh=0.1, **STEP)
-row("rmsprop_update", X(6), X(6), P(6), gamma1=0.8, epsilon=0.01, **STEP)
-row("rmspropalex_update", X(6), X(6), X(6, low=2, high=3), X(6), X(6), gamma1=0.8, gamma2=0.7, **STEP)
-row("ftrl_update", X(6), X(6), X(6), P(6), lamda1=0.3, **STEP)
-row("ftml_update", X(6), X(6), P(6), P(6), X(6), lr=0.1, t=2, wd=0.2, rescale_grad=2, clip_grad=1)
+RNN = {"state_size": 2, "num_layers": 1, "state_outputs": True}
+row("RNN", X(3, 2, 2), X(48), X(1, 2, 2), X(1, 2, 2), mode="lstm", **RNN)
+row("RNN", X(3, 2, 2), X(72), X(2, 2, 2), mode="gru", bidirectional=True, **RNN)
+row("RNN", X(3, 2, 2), X(24), X(2, 2, 2), mode="rnn_tanh", state_size=2, num_layers=2)
+row("RNN", X(3, 2, 2), X(12), X(1, 2, 2), mode="rnn_relu", **RNN)
 
+# Storage types, on dense inputs
 
-def adagrad(weight, grad, history):
-    grad = np.clip(2 * grad, -1, 1)
-    return weight - 0.1 * (grad / np.sqrt(history + grad**2 + 0.01) + 0.2 * weight), history + grad**2
+for stype in ("default", "row_sparse", "csr"):
+    row("cast_storage", X(3, 2), stype=stype, expect=lambda x: x)
+row("_conform", X(3, 2), stype="row_sparse", expect=lambda x: x)
+row("_sparse_retain", X(3, 2), [0, 2], expect=lambda x, _: x * np.float32([[1], [0], [1]]))
+row("_csr_rows", X(4, 2), start=1, count=2, expect=lambda x: x[1:3])
+row("_square_sum", X(3, 2), axis=1, keepdims=True, expect=lambda x: np.square(x).sum(1, keepdims=True))
+row("_square_sum", X(3, 2), expect=lambda x: np.square(x).sum().reshape(1))
+for axis in (None, 0, 1, -1):
+    row(
+        "_contrib_getnnz",
+        [[1, 0, 2], [0, 0, 3]],
+        axis=axis,
+        expect=lambda x, axis=axis: np.atleast_1d(np.count_nonzero(x, axis)).astype("int64"),
+    )
+row(
+    "_contrib_SparseEmbedding",
+    [2, 0, 2],
+    X(4, 3),
+    input_dim=4,
+    output_dim=3,
+    expect=lambda _, w: w[[2, 0, 2]],
+)
+row("_lookup_ids", [2, 0, 9], rows=4, expect=lambda _: np.int32([3, 1, 4]))
+row("_contrib_boolean_mask", X(3, 2), [1, 0, 2], expect=lambda x, _: x[[0, 2]])
 
+# Operators of saved graphs
 
-def clipped_to_half(*arrays):
-    norm = np.linalg.norm(np.concatenate(arrays, axis=None), keepdims=True)
-    return norm, *(each * 0.5 / norm for each in arrays)
-
-
-row("_dense_adagrad_update", X(6), X(6), P(6), epsilon=0.01, **STEP, expect=adagrad)
-row("_clip_by_global_norm", P(2, 3), P(4), count=2, max_norm=0.5, expect=clipped_to_half)
+row("Crop", X(1, 2, 4, 5), offset=(1, 2), h_w=(2, 3), num_args=1, expect=lambda x: x[..., 1:3, 2:5])
+row("Crop", X(1, 2, 5, 6), X(1, 1, 2, 3), center_crop=True, num_args=2)
+row("UpSampling", X(1, 2, 2, 3), scale=2, sample_type="nearest", expect=lambda x: x.repeat(2, 2).repeat(2, 3))
+for mode in ("concat", "sum"):
+    row(
+        "UpSampling",
+        X(1, 2, 2, 2),
+        X(1, 2, 1, 1),
+        scale=2,
+        sample_type="nearest",
+        multi_input_mode=mode,
+        num_args=2,
+    )
+for scale, kernel in [(2, 4), (3, 5)]:
+    row(
+        "UpSampling",
+        X(1, 2, 2, 3),
+        X(2, 1, kernel, kernel),
+        scale=scale,
+        sample_type="bilinear",
+        num_filter=2,
+        num_args=2,
+    )
+row("amp_cast", X(4), dtype="float64", expect=lambda x: x.astype("float64"))
+row("amp_cast", X(4), dtype="float16", gradient=None)
+row("amp_multicast", X(4), X(2, 3), num_outputs=2)
+for dtype in ("float32", "float16"):
+    row(
+        "amp_multicast",
+        X(4),
+        X(2, dtype="float16"),
+        num_outputs=2,
+        cast_narrow=dtype == "float16",
+        gradient=None,
+        expect=lambda *arrays, dtype=dtype: [each.astype(dtype) for each in arrays],
+    )
+row("_slice_assign", X(3, 4), X(2, 2), begin=(1, 3), end=(3, 0), step=(1, -2))
+row("_slice_assign_scalar", X(3, 4), scalar=5, begin=(1, None), end=(2, 3))
 
 # Random values
 

@@ -1,4 +1,4 @@
-"""Every operator, through the rows of samples.py and corners.py."""
+"""Every operator, through the rows of samples.py, updates.py and corners.py."""
 
 import gzip
 import json
@@ -11,13 +11,15 @@ import pytest
 import gluonjax as mx
 from gluonjax._frontend.functions import public_attributes
 from gluonjax._ops import OPERATORS
-from tests.ops import corners, samples  # noqa: F401  (they fill ROWS)
+from tests.ops import corners, samples, updates  # noqa: F401  (they fill ROWS)
 from tests.ops.rows import RECORDING, ROWS, listed, names, run
 
 TESTED_ELSEWHERE = {"_vjp", "_custom_gradient"}
 """These need subgraphs, which only autograd makes."""
-TESTED_ELSEWHERE |= {"RNN", "_foreach", "_while_loop", "_cond", "_contrib_boolean_mask"}
-"""See test_rnn.py, gluon/test_control_flow.py and compiler/test_segments.py."""
+TESTED_ELSEWHERE |= {"_foreach", "_while_loop", "_cond"}
+"""These need subgraphs too: see gluon/test_control_flow.py."""
+TESTED_ELSEWHERE |= {"_sparse_adagrad_update", "_merge_rows"}
+"""These take no dense input: see optimizer/test_adagrad.py and test_sparse_only.py."""
 
 RECORDED = json.loads(gzip.decompress(RECORDING.read_bytes()))
 TOLERANCE = {"float16": 2e-3, "float32": 2e-5, "float64": 1e-6}
@@ -122,10 +124,12 @@ def test_random_values_have_the_right_moments_and_follow_the_seed(row):
     assert np.array_equal(draw(1)[0], drawn)
 
 
-@rows_where(lambda row: row.gradient == "numeric" and row.wrt())
+@rows_where(lambda row: row.gradient in ("numeric", "float32") and row.wrt())
 def test_gradients_against_finite_differences(row):
     """One random direction for each input. Operators without a derivative must give zeros."""
-    arrays, wrt, step = widened(row.arrays()), row.wrt(), 1e-6
+    arrays, wrt, step, allowed = widened(row.arrays()), row.wrt(), 1e-6, {"rel": 1e-5, "abs": 1e-6}
+    if row.gradient == "float32":
+        arrays, step, allowed = row.arrays(), 4e-3, {"rel": 1e-3, "abs": 2e-4}
     outputs, _, gradients = run(mx, row, arrays, wrt)
     if not OPERATORS[row.op].differentiable:
         assert not any(each.any() for each in gradients)
@@ -133,14 +137,15 @@ def test_gradients_against_finite_differences(row):
     heads, rng = row.heads(outputs), row.rng("directions")
 
     def loss(at, change):
-        moved = [each + change if position == at else each for position, each in enumerate(arrays)]
+        moved = [*arrays[:at], (arrays[at] + change).astype(arrays[at].dtype), *arrays[at + 1 :]]
+        mx.random.seed(0)
         results = run(mx, row, moved, wrt, backward=False)[0]
         return sum(np.sum(each * head, dtype="float64") for each, head in zip(results, heads, strict=True))
 
     for at, gradient in zip(wrt, gradients, strict=True):
         direction = rng.uniform(-1, 1, gradient.shape)
         slope = (loss(at, step * direction) - loss(at, -step * direction)) / (2 * step)
-        assert np.sum(gradient * direction) == pytest.approx(slope, rel=1e-5, abs=1e-6), f"input {at}"
+        assert np.sum(gradient * direction) == pytest.approx(slope, **allowed), f"input {at}"
 
 
 @rows_where(lambda row: row.gradient == "recorded")
@@ -181,7 +186,7 @@ def test_hybridized_is_like_eager(rows):
             assert_same([leaf.grad.asnumpy() for leaf in wanted], exact, row)
 
 
-@rows_where(lambda row: not row.rejected)
+@rows_where(lambda row: not row.rejected and row.op != "_contrib_boolean_mask")  # its data decides
 def test_inference_gives_the_real_shapes_and_dtypes(row):
     arrays = {f"v{at}": each for at, each in enumerate(row.arrays())}
     node = row.call(mx.sym, *map(mx.sym.var, arrays))

@@ -68,7 +68,12 @@ def reads_rows(op: Operator | None, attrs: Attrs, first_is_csr: bool) -> bool:
     return op is SPARSE_EMBEDDING or (op is EMBEDDING and attrs["sparse_grad"])
 
 
-@operator("_lookup_ids", shape=same_shape, dtype=lambda attrs, inputs, outputs: outputs[0].has_dtype(INT32))
+@operator(
+    "_lookup_ids",
+    differentiable=False,
+    shape=same_shape,
+    dtype=lambda attrs, inputs, outputs: outputs[0].has_dtype(INT32),
+)
 def lookup_ids(data: Array, *, rows: int) -> Array:
     """The rows that a lookup reads, counted from 1, so that the zeros of a skipped one mean none."""
     return positions(data, rows) + 1

@@ -14,6 +14,7 @@ from gluonjax._ops.attributes import DType, Index
 from gluonjax._ops.facts import same_shape, shape_of_first
 from gluonjax._ops.gathering import positions
 from gluonjax._ops.linear import Stype
+from gluonjax._ops.reduction import reduced_axes
 from gluonjax._ops.table import OPERATORS, Function, operator
 
 
@@ -49,8 +50,10 @@ def merge_rows(*terms: Any, capacity: int) -> Any:
 @operator("_sparse_retain", sparse=True, shape=shape_of_first, any_dtype=["indices"])
 def retain(data: Any, indices: Array) -> Any:
     """Only the listed rows of a row-sparse array. Ids out of range are ignored."""
-    if not isinstance(data, RowSparse):
+    if isinstance(data, CSR):
         raise ValueError("data must be row_sparse: convert it with tostype('row_sparse')")
+    if not isinstance(data, RowSparse):  # an input that is being differentiated arrives dense
+        data = RowSparse.whole(data)
     count, ids = data.shape[0], dense(indices).reshape(-1)
     ids = jnp.append(jnp.where((ids < 0) | (ids > count), count, ids), count).astype("int32")
     kept = unique_ids(ids, count, min(ids.size, count))
@@ -118,4 +121,5 @@ def getnnz(data: Any, *, axis: int | None = None, dtype: DType = INT64) -> Array
     stored = (matrix.rows < matrix.shape[0]).astype("int32")
     if axis is None:
         return stored.sum().reshape(1)
+    (axis,) = reduced_axes((axis,), 2, False)
     return jax.ops.segment_sum(stored, (matrix.columns, matrix.rows)[axis], matrix.shape[1 - axis])

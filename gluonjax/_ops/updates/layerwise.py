@@ -119,7 +119,7 @@ def mp_lamb_direction(
     return lamb_direction(weight32, grad, mean, var, bias_correction=bias_correction, **rates, **scaling)
 
 
-@operator("mp_lamb_update_phase2", state=("weight32",), shape=shape_of_first, dtype=_wide_after(1, True))
+@operator("mp_lamb_update_phase2", shape=shape_of_first, dtype=_wide_after(1, True))
 def mp_lamb_step(
     weight: Array,
     g: Array,
@@ -130,9 +130,9 @@ def mp_lamb_step(
     lr: Real,
     lower_bound: Real = -1.0,
     upper_bound: Real = -1.0,
-) -> list[Array]:
-    """`lamb_update_phase2` on `weight32`, a float32 copy of a 16-bit weight."""
-    return [lamb_step(weight32, g, r1, r2, lr=lr, lower_bound=lower_bound, upper_bound=upper_bound)] * 2
+) -> Array:
+    """`lamb_update_phase2` from `weight32`, a 16-bit weight's float32 copy, which is only read."""
+    return lamb_step(weight32, g, r1, r2, lr=lr, lower_bound=lower_bound, upper_bound=upper_bound)
 
 
 @update_rule("_lamb_update", state=("mean", "var"))
