@@ -52,7 +52,7 @@ class Environment:
 @contextmanager
 def numerics(wide: bool, platform: str) -> Iterator[None]:
     """JAX's settings for one program: 64 bits only if it needs them, and true float32 products."""
-    precision = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
+    precision = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined, unused-ignore]
     if precision is None and platform != "cpu":
         precision = "highest"
     with jax.enable_x64(wide), jax.default_matmul_precision(precision):
