@@ -121,6 +121,19 @@ def test_deferred_init_with_an_unused_input():
     close(out, x @ net.dense.weight.data().asnumpy().T)
 
 
+def test_deferred_init_of_a_gru_with_sequence_lengths():
+    """MXNet: ValueError, shape inference asks for a cell state that a GRU does not have."""
+    net = gluon.rnn.GRU(3, use_sequence_length=True)
+    net.initialize(mx.init.Normal(0.5))
+    x, lengths = nd.array(rand(4, 2, 5)), [4, 2]
+    out = net(x, sequence_length=nd.array(lengths))
+
+    plain = gluon.rnn.GRU(3, input_size=5, params=net.collect_params())
+    expected = plain(x).asnumpy()
+    for sample, length in enumerate(lengths):
+        close(out[:length, sample], expected[:length, sample])
+
+
 # Gradients.
 
 
@@ -145,6 +158,39 @@ def test_gradient_of_a_parameter_returned_as_is():
     close(net.mean.grad(), x)
 
 
+def test_gradient_through_repeated_cond():
+    """MXNet: no error, but the gradients are garbage."""
+
+    class Router(gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.left = nn.Dense(3, in_units=3)
+            self.right = nn.Dense(3, in_units=3)
+
+        def hybrid_forward(self, F, x, route):
+            for step in range(3):
+                go_left = F.slice_axis(route, axis=0, begin=step, end=step + 1) > 0
+                x = F.contrib.cond(go_left, lambda x=x: self.left(x), lambda x=x: self.right(x))
+            return x
+
+    net = Router()
+    net.initialize()
+    net.left.weight.set_data(nd.array(rand(3, 3, seed=1)))
+    net.right.weight.set_data(nd.array(rand(3, 3, seed=2)))
+
+    def gradients():
+        with autograd.record():
+            out = net(nd.array(rand(2, 3)), nd.array([1, -1, 1]))
+        out.backward()
+        return [p.grad().copy() for p in net.collect_params().values()]
+
+    expected = [g.asnumpy() for g in gradients()]
+    net.hybridize()
+    for _ in range(3):
+        for actual, wanted in zip(gradients(), expected, strict=True):
+            close(actual, wanted)
+
+
 def test_gradient_penalty_through_a_convolution():
     """MXNet: the backward pass of Convolution cannot be differentiated again."""
     w = rand(2, 3, 1, 1, seed=1)
@@ -159,6 +205,20 @@ def test_gradient_penalty_through_a_convolution():
     penalty.backward()
     # At each of the 16 pixels the slope of channel c is the sum of w[:, c].
     close(conv.weight.grad(), np.broadcast_to(2 * 16 * w.sum(axis=0, keepdims=True), w.shape))
+
+
+def test_gradient_after_optimize_for():
+    """MXNet: the output is right, but the weight gradient is silently zero."""
+    x, w = rand(5, 3), rand(4, 3, seed=1)
+    net = nn.Dense(4, in_units=3, activation="relu")
+    net.initialize()
+    net.weight.set_data(nd.array(w))
+    net.optimize_for(nd.array(x), backend="MKLDNN")
+    with autograd.record():
+        out = net(nd.array(x))
+    out.backward()
+    close(out, np.maximum(x @ w.T, 0))
+    close(net.weight.grad(), (x @ w.T > 0).T.astype("float32") @ x)
 
 
 # Row-sparse gradients.
@@ -177,6 +237,72 @@ def test_sparse_gradients_accumulate():
     close(grad, np.outer([0, 1, 2, 0, 1, 0], [1, 1]))
     assert grad.stype == "row_sparse"
     assert grad.indices.asnumpy().tolist() == [1, 2, 4]
+
+
+# Export, import and resuming.
+
+
+def test_export_records_the_dtype_after_a_cast(tmp_path):
+    """MXNet: the graph file still says float32, so its own parameter file is refused."""
+    x = rand(4, 3).astype("float64")
+    net = nn.Dense(2, use_bias=False)
+    net.initialize(mx.init.Normal(1))
+    net(nd.array(x, dtype="float32"))
+    net.cast("float64")
+    net.hybridize()
+    net(nd.array(x, dtype="float64"))
+    net.export(str(tmp_path / "net"))
+
+    graph = mx.sym.load(str(tmp_path / "net-symbol.json"))
+    loaded = gluon.SymbolBlock(graph, mx.sym.var("data", dtype="float64"))
+    loaded.collect_params().load(str(tmp_path / "net-0000.params"))
+    out = loaded(nd.array(x, dtype="float64"))
+    assert out.dtype == np.float64
+    close(out, x @ net.weight.data().asnumpy().T)
+
+
+def test_symbol_block_honours_variable_attributes():
+    """MXNet: the variable's init and lr_mult are silently dropped."""
+    data = mx.sym.var("data")
+    weight = mx.sym.var("mix_weight", shape=(3, 2), init=mx.init.One(), lr_mult=0.5)
+    net = gluon.SymbolBlock(mx.sym.dot(data, weight), data)
+    net.initialize()
+    x = rand(4, 3)
+    with autograd.record():
+        out = net(nd.array(x))
+    out.backward()
+    gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1.0}).step(1)
+    close(net.collect_params()["mix_weight"].data(), 1 - 0.5 * x.T @ np.ones((4, 2)))
+
+
+def test_schedule_resumes_on_another_device(tmp_path):
+    """MXNet: steps are counted per device, so the learning-rate schedule stalls."""
+
+    def build(ctx):
+        net = nn.Dense(1, in_units=1, use_bias=False, prefix="net_")
+        net.initialize(mx.init.Zero(), ctx=ctx)
+        halving = mx.lr_scheduler.FactorScheduler(step=1, factor=0.5)
+        options = {"learning_rate": 1.0, "lr_scheduler": halving}
+        return net, gluon.Trainer(net.collect_params(), "sgd", options)
+
+    def two_steps(net, trainer, ctx):
+        for _ in range(2):
+            with autograd.record():
+                out = net(nd.ones((1, 1), ctx=ctx))
+            out.backward()
+            trainer.step(1)
+
+    first, second = mx.cpu(0), mx.cpu(1)
+    net, trainer = build(first)
+    two_steps(net, trainer, first)
+    net.save_parameters(str(tmp_path / "params"))
+    trainer.save_states(str(tmp_path / "states"))
+
+    net, trainer = build(second)
+    net.load_parameters(str(tmp_path / "params"), ctx=second)
+    trainer.load_states(str(tmp_path / "states"))
+    two_steps(net, trainer, second)
+    close(net.weight.data(), [[-(1 + 0.5 + 0.25 + 0.125)]])
 
 
 # Keep this one last.

@@ -25,6 +25,7 @@ row("clip", X(8), a_min=-0.5, a_max=0.3)
 row("Cast", X(4, low=-9, high=9), dtype="int32", gradient=None)
 row("Cast", X(4), dtype="float64")
 row("add_n", X(2, 3), X(2, 3), X(2, 3))
+row("multi_all_finite", X(2, 3), X(4), expect=lambda a, b: np.ones(1, "float32"))
 row("where", [[1, 0, 2], [0, 0, -1]], X(2, 3), X(2, 3))
 row("where", [0, 1], X(2, 3), X(2, 3))
 

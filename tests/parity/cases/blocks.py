@@ -233,6 +233,60 @@ def hybridize_traces_once(rng):
     return out
 
 
+def fusable():
+    nn = mx.gluon.nn
+    return stack(nn.Conv2D(2, 3), nn.BatchNorm(), nn.Activation("relu"), nn.Dense(2))
+
+
+def through_files(net, x):
+    net.export("net")
+    return mx.gluon.SymbolBlock.imports("net-symbol.json", "data", "net-0000.params")(x)
+
+
+@case
+def optimize_for(rng):
+    """MKLDNN is the name of the built-in fusing back end. Its results are pinned, not the graph it makes."""
+    net, x, out = fusable(), rand(rng, 4, 2, 4, 4), Out()
+    net.initialize(mx.init.Constant(0.1))
+    out["backend is required"] = raises('Must specify "backend"', net.optimize_for, x)
+    out["returns"] = net.optimize_for(x, backend="MKLDNN")
+    out["settles shapes"] = shapes(net)
+    out["exports without a forward pass"] = through_files(net, x)
+    return out
+
+
+@case
+def optimize_for_again(rng):
+    x, out = rand(rng, 4, 2, 4, 4), Out()
+    net = fill(fusable(), rng, x)
+    out["plain"] = net(x)
+    net.optimize_for(x, backend="MKLDNN")
+    out["optimized"] = net(x)
+    net.optimize_for(x, backend="MKLDNN", clear=False)
+    out["chained"] = [net(x), through_files(net, x)]
+    net.optimize_for(x, backend="MKLDNN", clear=True)
+    out["from scratch"] = net(x)
+    net.hybridize(backend="MKLDNN", static_alloc=True)
+    out["through hybridize"] = net(x)
+    return out
+
+
+@case
+def optimize_for_on_a_symbol(rng):
+    x = rand(rng, 4, 2, 4, 4)
+    net = fill(fusable(), rng, x)
+    graph = net(mx.sym.var("data"))
+    values = {name: p.data() for name, p in net.collect_params().items()} | {"data": x}
+    args = {name: values[name] for name in graph.list_arguments()}
+    aux = {name: values[name] for name in graph.list_auxiliary_states()}
+    before = graph.tojson()
+    fused = graph.optimize_for("MKLDNN", args, aux, ctx=mx.cpu())
+    return {
+        "value": fused.bind(mx.cpu(), args, aux_states=aux).forward(),
+        "original is untouched": graph.tojson() == before,
+    }
+
+
 @case
 def graph_inputs_are_checked(rng):
     class Spare(mx.gluon.HybridBlock):

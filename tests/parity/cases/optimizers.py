@@ -158,6 +158,26 @@ def multi_precision(rng):
 
 
 @case
+def trainer_state_and_clipping(rng):
+    out, net, x = Out(), tiny_net(rng), rand(rng, 4, 2)
+    trainer = mx.gluon.Trainer(net.collect_params(), "adam", {"learning_rate": 0.1})
+    train(net, trainer, x, 3)
+    trainer.save_states("adam.states")
+    resumed = mx.gluon.Trainer(net.collect_params(), "adam", {"learning_rate": 5.0})
+    resumed.load_states("adam.states")
+    out["resumed"] = [resumed.learning_rate, train(net, resumed, x, 2)]
+    manual = mx.gluon.Trainer(
+        net.collect_params(), "sgd", {"learning_rate": 1.0, "rescale_grad": 3.0}, update_on_kvstore=False
+    )
+    backprop(net, x)
+    manual.allreduce_grads()
+    out["norm"] = mx.gluon.utils.clip_global_norm([p.grad() for p in net.collect_params().values()], 0.1)
+    manual.update(4)
+    out["clipped"] = weights(net)
+    return out
+
+
+@case
 def custom_optimizer(rng):
     @mx.optimizer.register
     class Averaging(mx.optimizer.Optimizer):

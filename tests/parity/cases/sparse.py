@@ -14,6 +14,7 @@ from kit import (
     descend,
     fill,
     raises,
+    ramp,
     rand,
     rows,
     uniform,
@@ -121,6 +122,29 @@ def retain(rng):
         "int64 ids": keep(x, mx.nd.array([2], dtype="int64")),
         "of nothing": loosely(keep(mx.nd.sparse.zeros("row_sparse", SHAPE), mx.nd.array([1]))),
     }
+
+
+@case
+def dot(rng):
+    sp = mx.nd.sparse
+    lhs = sp.csr_matrix(([1, 2, 3, 4], [0, 3, 1, 3], [0, 2, 2, 4]), shape=(3, 5))
+    out = Out(
+        {
+            "csr . dense": sp.dot(lhs, rand(rng, 5, 2)),
+            "csr.T . dense": sp.dot(lhs, rand(rng, 3, 2), transpose_a=True),
+            "csr . row_sparse": sp.dot(lhs, rows(rng, SHAPE, [1, 3])),
+            "dense . csr": sp.dot(rand(rng, 2, 3), lhs),
+            "forward_stype": sp.dot(lhs, rand(rng, 3, 2), transpose_a=True, forward_stype="default"),
+        }
+    )
+    for stype in STYPES:
+        w = rand(rng, *SHAPE)
+        w.attach_grad(stype=stype)
+        with mx.autograd.record():
+            y = sp.dot(lhs, w)
+        y.backward(ramp(3, 2))
+        out[f"{stype} gradient"] = w.grad
+    return out
 
 
 @case

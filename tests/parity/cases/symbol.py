@@ -1,9 +1,11 @@
 """mx.sym: graph structure, inference, JSON, executors and control flow."""
 
+import json
+
 import mxnet as mx
 import numpy as np
 
-from kit import case, raises, ramp, rand
+from kit import Out, backprop, both_modes, case, raises, ramp, rand
 
 
 def small_net():
@@ -24,6 +26,23 @@ def listing(sym):
 
 def variables(names):
     return [mx.sym.var(name) for name in names]
+
+
+@case
+def argument_order(rng):
+    s = mx.sym
+    a, b, c, w = variables("abcw")
+    return {
+        "net": listing(small_net()),
+        "depth first": listing((c * b) + (a * c)),
+        "keywords follow the operator": listing(s.FullyConnected(weight=w, data=a, num_hidden=2, name="f")),
+        "no bias": listing(s.FullyConnected(a, num_hidden=2, no_bias=True, name="f")),
+        "label": listing(s.SoftmaxOutput(a, name="softmax")),
+        "group": listing(s.Group([b + a, c, s.split(a, 2, name="s")])),
+        "prelu": listing(s.LeakyReLU(a, act_type="prelu", name="p")),
+        "leaky": listing(s.LeakyReLU(a, name="l")),
+        "rnn": listing(s.RNN(a, mode="lstm", state_size=2, num_layers=1, state_outputs=True, name="r")),
+    }
 
 
 @case
@@ -191,6 +210,36 @@ def marked(attrs):
     return {k: v for k, v in attrs.items() if k.startswith("__")}
 
 
+def essentials(graph):
+    nodes = [
+        [
+            n["op"],
+            n["name"],
+            marked(n.get("attrs", {})) if n["op"] == "null" else n.get("attrs", {}),
+            [edge[:2] for edge in n["inputs"]],
+        ]
+        for n in graph["nodes"]
+    ]
+    return {"nodes": nodes, **{k: graph[k] for k in ("arg_nodes", "node_row_ptr", "heads")}}
+
+
+@case
+def json_structure(rng):
+    net = small_net()
+    graph = json.loads(net.tojson())
+    a = mx.sym.var("a", shape=(2, 4), dtype="float64", lr_mult=2)
+    halves = mx.sym.split(a, num_outputs=2, name="halves")
+    other = json.loads(mx.sym.Group([halves[1] * 2.5, halves[0]]).tojson())
+    again = mx.sym.load_json(net.tojson())
+    return {
+        "top level": sorted(graph),
+        "version tag": graph["attrs"]["mxnet_version"][0],
+        "net": essentials(graph),
+        "two heads": essentials(other),
+        "round trip": [listing(again), json.loads(again.tojson())["nodes"] == graph["nodes"]],
+    }
+
+
 @case
 def attributes(rng):
     with mx.AttrScope(__group__="a"):
@@ -200,4 +249,99 @@ def attributes(rng):
         "variable": marked(v.list_attr()),
         "single": [fc.attr("num_hidden"), fc.attr("__group__"), fc.attr("absent")],
         "all": {name: marked(attrs) for name, attrs in fc.attr_dict().items()},
+    }
+
+
+@case
+def bind(rng):
+    out = Out()
+    a, b, c = variables("abc")
+    args = {name: rand(rng, 3) for name in "abc"}
+    buffers = {name: mx.nd.ones(3) for name in "abc"}
+    graph = mx.sym.Group([a * b + c, mx.sym.sum(a * a)])
+    ex = graph.bind(mx.cpu(), args, args_grad=buffers, grad_req={"a": "write", "b": "add", "c": "null"})
+    for step in range(2):
+        out[f"forward {step}"] = ex.forward(is_train=True)
+        ex.backward([ramp(3), mx.nd.ones(1)])
+        out[f"backward {step}"] = buffers
+        args["a"][:] = 2
+    out["feeding writes into the bound array"] = [ex.forward(c=ramp(3)), args["c"], list(ex.output_dict)]
+    out["missing argument"] = raises(None, graph.bind, mx.cpu(), {"a": args["a"], "b": args["b"]})
+    return out
+
+
+@case
+def simple_bind(rng):
+    out = Out()
+    net = mx.sym.SoftmaxOutput(small_net(), name="softmax")
+    ex = net.simple_bind(mx.cpu(), data=(3, 1, 3, 3))
+    out["allocated"] = [{k: v.shape for k, v in d.items()} for d in (ex.arg_dict, ex.grad_dict, ex.aux_dict)]
+    for name in net.list_arguments():
+        ex.arg_dict[name][:] = rand(rng, *ex.arg_dict[name].shape)
+    ex.arg_dict["softmax_label"][:] = mx.nd.array([0, 2, 1])
+    ex.aux_dict["bn_moving_var"][:] = 1
+    ex.forward(is_train=True)
+    ex.backward()
+    out["trained"] = [ex.outputs, ex.grad_dict, ex.aux_dict]
+    out["predict"] = ex.forward(is_train=False)
+    out["no shapes"] = raises(None, net.simple_bind, mx.cpu())
+    return out
+
+
+def as_block(body):
+    class Wrapped(mx.gluon.HybridBlock):
+        def hybrid_forward(self, F, *args):
+            return body(F, *args)
+
+    return Wrapped()
+
+
+@case
+def foreach(rng):
+    def scan(F, xs, h, w):
+        ys, states = F.contrib.foreach(
+            lambda x, s: (x * s[0], [F.tanh(s[0] * w + x), s[1] + x]), xs, [h, h * 2]
+        )
+        return ys, states
+
+    def paired(F, xs, ys, h):
+        return F.contrib.foreach(lambda pair, s: ([pair[0] + s, pair[1] * s], s * 0.5), [xs, ys], h)
+
+    return {
+        "closure": both_modes(as_block(scan), rng, rand(rng, 4, 2), rand(rng, 2), rand(rng, 2)),
+        "two sequences": both_modes(as_block(paired), rng, rand(rng, 3, 2), rand(rng, 3, 2), rand(rng, 2)),
+    }
+
+
+@case
+def while_loop(rng):
+    def loop(F, x, start, limit):
+        return F.contrib.while_loop(
+            lambda i, v: i < limit, lambda i, v: (v * 2, [i + 1, F.sin(v) + x]), [start, x], max_iterations=5
+        )
+
+    out, start = Out(), mx.nd.zeros(1)
+    for hybrid in (False, True):
+        block = as_block(loop)
+        block.hybridize(hybrid)
+        for limit in (3, 9):
+            steps, final = block(rand(rng, 2), start, mx.nd.array([limit]))
+            # Rows past the last iteration hold undefined values.
+            out[f"{hybrid}, {limit}"] = [steps.shape, steps[: min(limit, 5)], final]
+    out["gradient"] = backprop(lambda x: loop(mx.nd, x, start, 3)[1][1], rand(rng, 2))
+    return out
+
+
+@case
+def cond(rng):
+    def choose(F, a, b):
+        return F.contrib.cond(F.sum(a) > F.sum(b), lambda: a * b, lambda: F.exp(a) - b)
+
+    big, small = rand(rng, 3, lo=1, hi=2), rand(rng, 3)
+    block = as_block(choose)
+    block.hybridize()
+    return {
+        "then": both_modes(as_block(choose), rng, big, small),
+        "else": both_modes(as_block(choose), rng, small, big),
+        "one graph takes both": [block(big, small), block(small, big)],
     }

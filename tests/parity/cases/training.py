@@ -65,6 +65,41 @@ def conv_net_with_batchnorm(rng):
 
 
 @case(slack=10)
+def lstm_language_model(rng):
+    class Model(mx.gluon.Block):
+        def __init__(self):
+            super().__init__()
+            with self.name_scope():
+                self.embed = mx.gluon.nn.Embedding(9, 6)
+                self.lstm = mx.gluon.rnn.LSTM(6, 2)
+                self.decode = mx.gluon.nn.Dense(9, in_units=6, params=self.embed.params)
+
+        def forward(self, tokens, state):
+            hidden, state = self.lstm(self.embed(tokens), state)
+            return self.decode(hidden.reshape((-1, 6))), state
+
+    def train(hybrid):
+        text = mx.nd.tile(ints(rng, 9, 7, 3), (15, 1))
+        model = Model()
+        state = model.lstm.begin_state(batch_size=3)
+        fill(model, rng, text[:5], state).hybridize(hybrid)
+        params = model.collect_params()
+        trainer = mx.gluon.Trainer(params, "sgd", {"learning_rate": 2.0})
+        loss, curve = mx.gluon.loss.SoftmaxCELoss(), []
+        for t in range(0, 100, 5):
+            with mx.autograd.record():
+                scores, state = model(text[t : t + 5], [s.detach() for s in state])
+                value = loss(scores, text[t + 1 : t + 6].reshape(-1)).mean()
+            value.backward()
+            mx.gluon.utils.clip_global_norm([p.grad() for p in params.values()], 0.25)
+            trainer.step(1)
+            curve.append(value.detach())
+        return {"curve": mx.nd.concat(*curve, dim=0), "state": state}
+
+    return in_both_modes(train, rng)
+
+
+@case(slack=10)
 def sparse_matrix_factorisation(rng):
     class Factors(mx.gluon.HybridBlock):
         def __init__(self):
