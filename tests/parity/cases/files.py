@@ -18,6 +18,7 @@ from kit import (
     raises,
     ramp,
     rand,
+    rows,
     save,
     shapes,
     stack,
@@ -61,6 +62,18 @@ def dense_bytes(rng):
         "view": saved(ramp(3, 2)[1:]),
         "empty list": saved([]),
     }
+
+
+@case
+def sparse_and_numpy_bytes(rng):
+    out = Out(
+        {
+            "row_sparse": saved(rows(rng, (4, 2), [0, 3])),
+            "csr": saved(mx.nd.array([[0, 5], [0, 0], [6, 7]]).tostype("csr")),
+            "no rows": saved(mx.nd.sparse.zeros("row_sparse", (3, 2))),
+        }
+    )
+    return out
 
 
 @case
@@ -234,6 +247,22 @@ def symbol_block_from_internals(rng):
         "shared": list(features.collect_params()),
         "without weights": [shapes(blank), backprop(blank, x)],
     }
+
+
+@case
+def release_1_models(rng):
+    nn, out = mx.gluon.nn, Out()
+    x, tokens = rand(rng, 2, 1, 5, 5), ints(rng, 7, 3, 2)
+    net = conv_net()
+    net.collect_params().load(fixture("v1-conv-0000.params"))
+    out["an export loads by full name"] = net(x)
+    net = conv_net()
+    net.load_parameters(fixture("v1-conv.params"))
+    out["conv"] = net(x)
+    text = stack(nn.Embedding(7, 3), mx.gluon.rnn.LSTM(2, 2, bidirectional=True), nn.Dense(2, flatten=False))
+    text.load_parameters(fixture("v1-lstm.params"))
+    out["lstm"] = [text(tokens), imported(fixture("v1-lstm"))(tokens)]
+    return out
 
 
 @case
