@@ -1,5 +1,6 @@
 """XLA's options for CPU programs."""
 
+import math
 from typing import Any
 
 import jax
@@ -12,11 +13,30 @@ _FAST_TO_RUN: dict[str, Any] = {
     "xla_cpu_experimental_ynn_fusion_type": ("LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
 }
 _FAST_TO_COMPILE: dict[str, Any] = {"xla_backend_optimization_level": 0}
+# Waking a thread costs more than half of a small loop saves. Matrix products still use every core.
+_ONE_THREAD_PER_LOOP: dict[str, Any] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+_SMALL_TRAFFIC = 32 << 20
+_WORTH_ANALYSING = 64 << 10
+
+
+def _bytes(arrays: Any) -> int:
+    return sum(math.prod(each.shape) * each.dtype.itemsize for each in arrays)
+
+
+def _moves_little(lowered: jax.stages.Lowered) -> bool:
+    arguments = jax.tree.leaves(lowered.args_info)
+    if _bytes(arguments) < _WORTH_ANALYSING:
+        return False
+    traffic = (lowered.cost_analysis() or {}).get("bytes accessed", math.inf)
+    # XLA counts a read and a write of a whole table, of which an update in place touches a few rows.
+    return bool(traffic - 2 * _bytes(each for each in arguments if each.donated) < _SMALL_TRAFFIC)
 
 
 def compile_program(lowered: jax.stages.Lowered, tiny: bool) -> Any:
     """Compile for speed or, if the program is too small for its code to matter, quickly."""
     try:
-        return lowered.compile(_FAST_TO_COMPILE if tiny else _FAST_TO_RUN)
+        if tiny:
+            return lowered.compile(_FAST_TO_COMPILE)
+        return lowered.compile(_FAST_TO_RUN | (_ONE_THREAD_PER_LOOP if _moves_little(lowered) else {}))
     except jax.errors.JaxRuntimeError:  # this release of XLA does not know one of the options
         return lowered.compile()
