@@ -65,26 +65,30 @@ def save_states(trainer: Trainer, fname: Path) -> None:
     write_files({path_of(fname): lambda stream: write_states(stream, states, optimizer, names)})
 
 
-def _classes() -> dict[str, type]:
+def _classes(expected: type = Optimizer) -> dict[str, type]:
     """The optimizers and schedulers that this program has defined. Nothing is imported for a file."""
     found: list[type] = [Optimizer, LRScheduler]
     for kind in found:
         found += kind.__subclasses__()
-    return {kind.__name__: kind for kind in found}
+    # An optimizer and a scheduler may share a name, and the expected kind then wins.
+    return {kind.__name__: kind for kind in sorted(found, key=lambda kind: issubclass(kind, expected))}
 
 
-def _restored(value: Any, current: Any) -> Any:
+def _restored(value: Any, current: Any, expected: type = Optimizer) -> Any:
     """The inverse of `_plain`. What was omitted is taken from its present counterpart."""
     match value:
         case Device():
             return from_stored(value.value, cpu())
         case list() | tuple():
             olds = current if isinstance(current, list | tuple) and len(current) == len(value) else ()
-            items = [_restored(each, olds[at] if olds else None) for at, each in enumerate(value)]
+            items = [_restored(each, olds[at] if olds else None, expected) for at, each in enumerate(value)]
             return type(olds)(*items) if hasattr(olds, "_fields") else type(value)(items)
         case dict():
             known = current if isinstance(current, dict) else {}
-            return {key: _restored(each, known.get(key)) for key, each in value.items()}
+            return {
+                key: _restored(each, known.get(key), LRScheduler if key == "lr_scheduler" else expected)
+                for key, each in value.items()
+            }
         case Omitted() if type(current).__name__ == value.kind:
             return current
         case Omitted():
@@ -94,8 +98,8 @@ def _restored(value: Any, current: Any) -> Any:
             same = type(current).__name__ == value.kind
             if not same and value.kind not in _classes():
                 raise Unreadable(f"it needs the class {value.kind}. Define or import it before loading")
-            made: Any = copy.copy(current) if same else object.__new__(_classes()[value.kind])
-            vars(made).update(_restored(value.fields, vars(made)))
+            made: Any = copy.copy(current) if same else object.__new__(_classes(expected)[value.kind])
+            vars(made).update(_restored(value.fields, vars(made), expected))
             return made
     return value
 

@@ -67,6 +67,11 @@ def test_a_users_scheduler_is_restored_and_a_function_is_kept(tmp_path):
         gluon.Trainer([lone_weight([[1, 2], [3, 4]])], "sgd").load_states(tmp_path / "b")
 
 
+def test_a_scheduler_is_not_mistaken_for_an_optimizer_of_its_name(tmp_path):
+    namesake = type("Halving", (mx.optimizer.SGD,), {})
+    assert_resumes(lambda: namesake(lr_scheduler=Halving()), tmp_path / "a", namesake)
+
+
 def test_a_compiled_run_that_is_rolled_back_repeats_itself(rng, tmp_path):
     net, x = stack(nn.Dense(4), nn.BatchNorm(), nn.Dense(1)), rand(rng, 8, 3)
     net.initialize()

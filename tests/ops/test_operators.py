@@ -238,11 +238,15 @@ def test_softmax_output_can_chain_the_gradient_that_it_is_sent():
     assert scores.grad.asnumpy().tolist() == [[-1.5, 2.5]]
 
 
+def test_a_dense_product_takes_the_storage_that_is_asked_for():
+    product = mx.nd.dot(mx.nd.ones((2, 2)), mx.nd.ones((2, 2)), forward_stype="csr")
+    assert (product.stype, product.asnumpy().tolist()) == ("csr", [[2, 2], [2, 2]])
+
+
 @pytest.mark.parametrize(
     ("call", "named"),
     [
         (lambda x: mx.nd.take(x, mx.nd.array([0]), mode="raise"), "mode='raise' is not supported"),
-        (lambda x: mx.nd.dot(x, x, forward_stype="csr"), "forward_stype='csr'"),
         (lambda x: mx.nd.log_softmax(x, use_length=True), "use_length"),
     ],
 )

@@ -78,6 +78,15 @@ def test_a_recorded_forward_pass_does_not_copy_its_weights():
     assert {each.unsafe_buffer_pointer() for each in saved} <= {address(net.weight.data()), address(x)}
 
 
+@pytest.fixture
+def ctrl_c_interrupts():
+    """A shell's background jobs start with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_interrupts")
 @pytest.mark.parametrize("compiled", [False, True])
 def test_ctrl_c_just_after_an_update_leaves_the_weights_readable(compiled, monkeypatch):
     net, trainer, x = setup()
