@@ -207,3 +207,11 @@ def test_the_digits_net_keeps_its_accuracy_in_bfloat16_and_in_int8(tmp_path):
     small = net.export(tmp_path / "small")
     assert accuracy(gluon.SymbolBlock.imports(small[0], "data", small[1])) == pytest.approx(full, abs=0.01)
     assert os.path.getsize(small[1]) < os.path.getsize(large[1]) / 3
+
+
+def test_a_partition_is_exported_as_its_operators(tmp_path):
+    net, x = partitioned(lambda part, x: x * x), nd.array([1, 2])
+    expected = net(x)
+    symbol_file, params_file = net.export(tmp_path / "net")
+    assert "_partition" not in sym.load(symbol_file).tojson()
+    assert_close(gluon.SymbolBlock.imports(symbol_file, "data", params_file)(x), expected)
