@@ -1,5 +1,8 @@
 """Gluon, compiled by JAX. The modules are MXNet's: `import gluonjax as mx`."""
 
+import importlib as _importlib
+from typing import Any as _Any
+
 from gluonjax import (
     amp,
     attribute,
@@ -32,6 +35,25 @@ from gluonjax.ndarray._exchange import from_jax
 __version__ = "0.1.0"
 
 nd, sym, init, rnd = ndarray, symbol, initializer, random
+
+# Loaded on first use, to keep `import gluonjax` quick. A short name maps to its module.
+_ON_DEMAND = {
+    **{name: name for name in ("callback", "engine", "image", "io", "module", "numpy", "numpy_extension")},
+    **{name: name for name in ("operator", "recordio", "registry", "test_utils", "util")},
+    **{"img": "image", "mod": "module", "np": "numpy", "npx": "numpy_extension"},
+}
+
+
+def __getattr__(name: str) -> _Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module 'gluonjax' has no attribute {name!r}")
+    globals()[name] = _importlib.import_module(f"gluonjax.{_ON_DEMAND[name]}")
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_ON_DEMAND})
+
 
 __all__ = [
     "AttrScope",

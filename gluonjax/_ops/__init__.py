@@ -1,33 +1,11 @@
 """The operator table, with a file for each family. Pure JAX: it knows no NDArray or Symbol."""
 
-from gluonjax._ops import (  # noqa: F401  (importing a family enters it in the table)
-    activation,
-    binary,
-    checkpoints,
-    checks,
-    control_flow,
-    convolution,
-    creation,
-    differentiation,
-    elementwise,
-    gathering,
-    layout,
-    linear,
-    losses,
-    normalization,
-    ordering,
-    partition,
-    pooling,
-    reduction,
-    reshaping,
-    rnn,
-    sampling,
-    selection,
-    sequence,
-    slicing,
-    sparse,
-    updates,
-)
+import importlib
+import pkgutil
+
 from gluonjax._ops.table import OPERATORS, Operator, lookup
 
 __all__ = ["OPERATORS", "Operator", "lookup"]
+
+for _family in pkgutil.iter_modules(__path__):  # importing a family enters it in the table
+    importlib.import_module(f"{__name__}.{_family.name}")
