@@ -1,0 +1,4 @@
+"""Iterators that give batches to a Module or a training loop."""
+
+from gluonjax.io import io, utils  # noqa: F401
+from gluonjax.io.io import *  # noqa: F403
