@@ -32,6 +32,7 @@ from gluonjax._graph.ir import Graph
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import Slot
 from gluonjax._ops.differentiation import Head, cotangents
+from gluonjax._ops.draws import HostKey
 from gluonjax._ops.facts import Fact
 
 if TYPE_CHECKING:
@@ -184,7 +185,7 @@ class Executable:
         self.call = self.target.compile(lowered, self.tiny)
         return self.call
 
-    def run_on_host(self, values: Sequence[Any], numbers: Sequence[Any]) -> list[Any]:
+    def run_on_host(self, values: Sequence[Any], numbers: Sequence[Any], seed: Any) -> list[Any]:
         """Run the program's one operator with NumPy. It may write to a written input."""
         node = self.host_node
         if node is None or node.op is None:
@@ -201,6 +202,8 @@ class Executable:
         for name in op.runtime:
             data = values[0].dtype if values else dtypes[0] or FLOAT32
             attrs[name] = number(attrs[name], runtime_dtype(op.attributes[name].runtime, data))
+        if op.random:
+            attrs["key"] = HostKey(*seed.tolist()).fold_in(1)  # a compiled program's first key
         try:
             with np.errstate(over="ignore", invalid="ignore"):
                 results = op.apply(values, attrs, op.host if callable(op.host) else None)

@@ -10,7 +10,7 @@ from gluonjax._runtime.handle import Handle
 
 Function = Callable[..., Any]
 _SUPPLIED_BY_THE_COMPILER = ("training", "broadcast")
-_NAMESPACES = {"_contrib_": "contrib", "_random_": "random", "_sparse_": "sparse"}
+_NAMESPACES = {f"_{space}_": space for space in ("contrib", "image", "linalg", "random", "sparse")}
 
 
 def public_attributes(op: Operator) -> list[str]:

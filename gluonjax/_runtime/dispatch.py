@@ -76,15 +76,15 @@ def invoke(
         for at in executable.tracked:
             check_writable(inputs[at])
 
+    if executable.random and seed is None:
+        seed = rng.next_seed(executable.target.ctx)
     if executable.host_node is not None and all([cell.on_host for cell in cells]):
-        return _run_on_host(executable, inputs, cells, numbers, kind, sources)
+        return _run_on_host(executable, inputs, cells, numbers, seed, kind, sources)
     if executable.call is None or Process.is_forked:
         Process.check_xla()
         executable.compile()
     values = [cell.upload() if cell.on_host else cell.value for cell in cells]
     arguments = values + _derived(program, executable, cells, values) if executable.hoisted else values
-    if executable.random and seed is None:
-        seed = rng.next_seed(executable.target.ctx)
     extras = executable.extras(numbers, seed)
     if not executable.donated:
         results = executable.call(*arguments, *extras)
@@ -133,12 +133,13 @@ def _run_on_host(
     inputs: Sequence[Handle],
     cells: Sequence[Cell],
     numbers: Sequence[Any],
+    seed: Any,
     kind: type[Kind],
     sources: list[Any] | None,
 ) -> list[Kind]:
     values = [cell.value for cell in cells]
     _claim(executable.written, cells, values)
-    results = executable.run_on_host(values, numbers)
+    results = executable.run_on_host(values, numbers, seed)
     return _deliver(executable, inputs, results, kind, sources, None, on_host=True)
 
 

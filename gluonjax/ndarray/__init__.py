@@ -4,7 +4,18 @@ from typing import TYPE_CHECKING, Any
 
 from gluonjax._frontend import functions as _functions
 from gluonjax._frontend import shared as _shared
-from gluonjax.ndarray import _generated, _internal, _multi_updates, contrib, ndarray, op, random, sparse  # noqa: F401
+from gluonjax.ndarray import (  # noqa: F401
+    _generated,
+    _internal,
+    _multi_updates,
+    contrib,
+    image,
+    linalg,
+    ndarray,
+    op,
+    random,
+    sparse,
+)
 from gluonjax.ndarray._creation import (  # noqa: F401
     arange,
     array,

@@ -4,7 +4,18 @@ from typing import TYPE_CHECKING, Any
 
 from gluonjax._frontend import functions as _functions
 from gluonjax._frontend import shared as _shared
-from gluonjax.symbol import _backends, _generated, _internal, contrib, op, random, sparse, symbol  # noqa: F401
+from gluonjax.symbol import (  # noqa: F401
+    _backends,
+    _generated,
+    _internal,
+    contrib,
+    image,
+    linalg,
+    op,
+    random,
+    sparse,
+    symbol,
+)
 from gluonjax.symbol._creation import (  # noqa: F401
     Group,
     arange,

@@ -13,8 +13,8 @@ MARK = "<!-- The rest is generated: python -m tests.ops.listing -->"
 def _labels(op):
     """The names by which a user calls an operator."""
     for name in (op.name, *op.aliases):
-        if name.startswith("_contrib_"):
-            yield name.replace("_contrib_", "contrib.")
+        if name.startswith(("_contrib_", "_image_", "_linalg_")):
+            yield name[1:].replace("_", ".", 1)
         elif name.startswith("_random_") and name.endswith("_like"):
             yield name.replace("_random_", "random.")
         elif not name.startswith("_"):
@@ -34,7 +34,7 @@ def current_page():
             continue
         summary = " ".join(inspect.getdoc(op.function).split("\n\n")[0].split())
         summary = summary.replace("|", r"\|")
-        family = op.function.__module__.rpartition(".")[2]
+        family = op.function.__module__.split(".")[2]
         families[family].append(f"| {_code(labels)} | {summary} |")
         for hint in op.hints:
             if hint != "ctx" or op.inputs:  # without inputs, it places the result

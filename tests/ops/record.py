@@ -10,7 +10,7 @@ import json
 import mxnet as mx
 import numpy as np
 
-from tests.ops import corners, samples, updates  # noqa: F401  (they fill ROWS)
+from tests.ops import corners, images, samples, updates  # noqa: F401  (they fill ROWS)
 from tests.ops.rows import RECORDING, ROWS, names, run
 
 

@@ -89,7 +89,7 @@ class Row:
 
     def function(self, F):
         space, name = F._internal if self.op.startswith("_") else F.op, self.op
-        if name.startswith("_contrib_") or re.fullmatch("_random_.*_like", name):
+        if re.fullmatch("_(contrib|image|linalg)_.*|_random_(.*_like|pdf_.*)", name):
             _, prefix, name = name.split("_", 2)
             space = getattr(F, prefix)
         return getattr(space, name)

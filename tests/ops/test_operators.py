@@ -11,7 +11,7 @@ import pytest
 import gluonjax as mx
 from gluonjax._frontend.functions import public_attributes
 from gluonjax._ops import OPERATORS
-from tests.ops import corners, samples, updates  # noqa: F401  (they fill ROWS)
+from tests.ops import corners, images, samples, updates  # noqa: F401  (they fill ROWS)
 from tests.ops.rows import RECORDING, ROWS, listed, names, run
 
 TESTED_ELSEWHERE = {"_vjp", "_custom_gradient"}

@@ -1,0 +1,6 @@
+"""Linear algebra, on Symbols."""
+
+from gluonjax._frontend.functions import install
+from gluonjax.symbol._generated import FUNCTIONS
+
+install(globals(), FUNCTIONS["linalg"])
