@@ -1,7 +1,7 @@
-"""Splitting batches over contexts, and clipping gradients."""
+"""Splitting batches over contexts, clipping gradients, and downloading."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
@@ -18,9 +18,26 @@ from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import Slot
 from gluonjax._runtime.dispatch import invoke
 from gluonjax.gluon._block import HookHandle
+from gluonjax.gluon._download import (  # noqa: F401
+    _get_repo_file_url,
+    _get_repo_url,
+    check_sha1,
+    download,
+    replace_file,
+)
+from gluonjax.gluon._parameter import shape_is_known
 from gluonjax.ndarray import NDArray
 
-__all__ = ["HookHandle", "clip_global_norm", "split_and_load", "split_data"]
+__all__ = [
+    "HookHandle",
+    "check_sha1",
+    "clip_global_norm",
+    "download",
+    "replace_file",
+    "shape_is_known",
+    "split_and_load",
+    "split_data",
+]
 
 
 def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[NDArray]:
@@ -74,3 +91,16 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
         message = "nan or inf is detected in the gradients, so their clipped values are undefined."
         warnings.warn(message, stacklevel=user_stacklevel())
     return value
+
+
+def _indent(s_: str, numSpaces: int) -> str:
+    """`s_` with every line but the first indented, for a block's `__repr__`."""
+    return s_.replace("\n", "\n" + " " * numSpaces)
+
+
+def _brief_print_list(lst: Iterable[Any], limit: int = 7) -> str:
+    """The items in quotes, with the middle of a long list left out."""
+    quoted = [f"'{item}'" for item in lst]
+    if len(quoted) > limit:
+        quoted[limit // 2 : len(quoted) - (limit + 1) // 2] = ["..."]
+    return ", ".join(quoted)
