@@ -40,7 +40,7 @@ nd, sym, init, rnd = ndarray, symbol, initializer, random
 _ON_DEMAND = {
     **{name: name for name in ("callback", "engine", "image", "io", "module", "numpy", "numpy_extension")},
     **{name: name for name in ("operator", "recordio", "registry", "test_utils", "util")},
-    **{"img": "image", "mod": "module", "np": "numpy", "npx": "numpy_extension"},
+    "img": "image", "mod": "module", "np": "numpy", "npx": "numpy_extension",
 }
 
 

@@ -1,5 +1,5 @@
 """MXNet's contributed blocks."""
 
-from gluonjax.gluon.contrib import nn, rnn
+from gluonjax.gluon.contrib import cnn, nn, rnn
 
-__all__ = ["nn", "rnn"]
+__all__ = ["cnn", "nn", "rnn"]

@@ -1,5 +1,5 @@
 """Well-known models."""
 
-from gluonjax.gluon.model_zoo import vision
+from gluonjax.gluon.model_zoo import model_store, vision
 
-__all__ = ["vision"]
+__all__ = ["model_store", "vision"]

@@ -28,6 +28,19 @@ def checked_layout(layout: str | None, rank: int) -> str:
     return layout or options[0]
 
 
+def describe_convolution(attrs: dict[str, Any], weight_shape: Sequence[int], activation: Any) -> str:
+    first, second, _ = split_layout(tuple(weight_shape), attrs["layout"], len(attrs["kernel"]))
+    parts = [
+        f"{second or None} -> {first}, kernel_size={attrs['kernel']}, stride={attrs['stride']}",
+        any(attrs["pad"]) and f"padding={attrs['pad']}",
+        max(attrs["dilate"]) > 1 and f"dilation={attrs['dilate']}",
+        attrs["num_group"] > 1 and f"groups={attrs['num_group']}",
+        attrs["no_bias"] and "bias=False",
+        activation is not None and repr(activation),
+    ]
+    return ", ".join(part for part in parts if part)
+
+
 class _Conv(HybridBlock):
     """If `in_channels` is 0, the first input settles it."""
 
@@ -86,17 +99,7 @@ class _Conv(HybridBlock):
         return output if self.act is None else self.act(output)
 
     def __repr__(self) -> str:
-        attrs = self._kwargs
-        first, second, _ = split_layout(self.weight.shape, attrs["layout"], self._rank)
-        parts = [
-            f"{second or None} -> {first}, kernel_size={attrs['kernel']}, stride={attrs['stride']}",
-            any(attrs["pad"]) and f"padding={attrs['pad']}",
-            max(attrs["dilate"]) > 1 and f"dilation={attrs['dilate']}",
-            attrs["num_group"] > 1 and f"groups={attrs['num_group']}",
-            self.bias is None and "bias=False",
-            self.act is not None and repr(self.act),
-        ]
-        return f"{type(self).__name__}({', '.join(part for part in parts if part)})"
+        return f"{type(self).__name__}({describe_convolution(self._kwargs, self.weight.shape, self.act)})"
 
 
 class _ConvTranspose(_Conv):

@@ -13,6 +13,9 @@ import numpy as np
 RECORDING = Path(__file__).with_name("recorded.json")
 MODELS = [f"resnet{depth}_v{version}" for version in (1, 2) for depth in (18, 34, 50, 101, 152)]
 MODELS += [f"mobilenet{v}{width}" for v in ("", "v2_") for width in (1.0, 0.75, 0.5, 0.25)]
+MODELS += [f"vgg{depth}{norm}" for depth in (11, 13, 16, 19) for norm in ("", "_bn")]
+MODELS += [f"densenet{depth}" for depth in (121, 161, 169, 201)]
+MODELS += ["alexnet", "inceptionv3", "squeezenet1.0", "squeezenet1.1"]
 
 
 def _small_resnet(vision, version, unit, **options):
@@ -35,12 +38,13 @@ def digests(mx, name):
     with mx.name.NameManager():
         net = mx.gluon.model_zoo.vision.get_model(name)
         graph = net(mx.sym.var("data"))
+    size = 299 if name == "inceptionv3" else 224
     internals = graph.get_internals()
     parts = {
         "parameters": [(key, each.shape, each.grad_req) for key, each in net.collect_params().items()],
         "paths": [(path, each.name) for path, each in net._collect_params_with_prefix().items()],
         "nodes": internals.list_outputs(),
-        "shapes": internals.infer_shape(data=(1, 3, 224, 224))[1],
+        "shapes": internals.infer_shape(data=(1, 3, size, size))[1],
     }
     return {key: hashlib.sha256(json.dumps(part).encode()).hexdigest()[:12] for key, part in parts.items()}
 

@@ -28,7 +28,7 @@ def test_a_model_is_found_by_name_in_any_case():
 def test_what_is_missing_is_named():
     with pytest.raises(ValueError, match=r"lenet is not supported.*resnet18_v1"):
         vision.get_model("lenet")
-    with pytest.raises(mx.MXNetError, match="pretrained"):
-        vision.mobilenet1_0(pretrained=True)
+    with pytest.raises(ValueError, match=r"mobilenet0\.3 is not available"):
+        vision.get_mobilenet(0.3, pretrained=True)
     with pytest.raises(AssertionError, match="layers"):
         vision.get_resnet(1, 20)

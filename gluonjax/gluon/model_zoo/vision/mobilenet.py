@@ -4,7 +4,9 @@ from typing import Any
 
 from gluonjax.gluon import nn
 from gluonjax.gluon.block import HybridBlock
-from gluonjax.gluon.model_zoo.vision._common import named_model, refuse_pretrained
+from gluonjax.gluon.model_zoo.vision._common import Classifier, named_model, publish, with_weights
+
+__all__ = ["MobileNet", "MobileNetV2", "get_mobilenet", "get_mobilenet_v2"]
 
 # Channels, repeats and first stride, and in version 2 the expansion.
 _STAGES_V1 = [(64, 1, 1), (128, 2, 2), (256, 2, 2), (512, 6, 2), (1024, 2, 2)]
@@ -47,15 +49,7 @@ class LinearBottleneck(HybridBlock):
         return F.elemwise_add(self.out(x), x) if self.use_shortcut else self.out(x)
 
 
-class _Classifier(HybridBlock):
-    features: nn.HybridSequential
-    output: Any
-
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
-        return self.output(self.features(x))
-
-
-class MobileNet(_Classifier):
+class MobileNet(Classifier):
     """The first MobileNet."""
 
     def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
@@ -73,7 +67,7 @@ class MobileNet(_Classifier):
             self.output = nn.Dense(classes)
 
 
-class MobileNetV2(_Classifier):
+class MobileNetV2(Classifier):
     """MobileNet with inverted residuals."""
 
     def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
@@ -96,25 +90,25 @@ class MobileNetV2(_Classifier):
 def get_mobilenet(
     multiplier: float, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> MobileNet:
-    """An uninitialized MobileNet. `ctx` and `root` concern only pretrained weights."""
-    refuse_pretrained(pretrained)
-    return MobileNet(multiplier, **kwargs)
+    """A MobileNet, with the published weights on `ctx` if `pretrained`."""
+    name = f"mobilenet{float(multiplier)}"
+    return with_weights(MobileNet(multiplier, **kwargs), name, pretrained, ctx, root)
 
 
 def get_mobilenet_v2(
     multiplier: float, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> MobileNetV2:
-    """An uninitialized MobileNetV2. `ctx` and `root` concern only pretrained weights."""
-    refuse_pretrained(pretrained)
-    return MobileNetV2(multiplier, **kwargs)
+    """A MobileNetV2, with the published weights on `ctx` if `pretrained`."""
+    name = f"mobilenetv2_{float(multiplier)}"
+    return with_weights(MobileNetV2(multiplier, **kwargs), name, pretrained, ctx, root)
 
 
 _MODELS = {
-    f"{listed}{multiplier}": named_model(f"{stem}{multiplier}".replace(".", "_"), build, multiplier)
+    f"{listed}{multiplier}": named_model(f"{stem}{multiplier}", build, multiplier)
     for listed, stem, build in [
         ("mobilenet", "mobilenet", get_mobilenet),
         ("mobilenetv2_", "mobilenet_v2_", get_mobilenet_v2),
     ]
     for multiplier in (1.0, 0.75, 0.5, 0.25)
 }
-globals().update({model.__name__: model for model in _MODELS.values()})
+publish(_MODELS, globals())

@@ -5,7 +5,17 @@ from typing import Any
 
 from gluonjax.gluon import nn
 from gluonjax.gluon.block import HybridBlock
-from gluonjax.gluon.model_zoo.vision._common import named_model, refuse_pretrained
+from gluonjax.gluon.model_zoo.vision._common import Classifier, named_model, publish, sequence, with_weights
+
+__all__ = [
+    "BasicBlockV1",
+    "BasicBlockV2",
+    "BottleneckV1",
+    "BottleneckV2",
+    "ResNetV1",
+    "ResNetV2",
+    "get_resnet",
+]
 
 
 def _conv3x3(channels: int, stride: int, in_channels: int) -> nn.Conv2D:
@@ -16,23 +26,17 @@ def _shortcut(channels: int, stride: int, in_channels: int) -> nn.Conv2D:
     return nn.Conv2D(channels, 1, stride, use_bias=False, in_channels=in_channels)
 
 
-def _sequence(*layers: HybridBlock) -> nn.HybridSequential:
-    sequence = nn.HybridSequential(prefix="")
-    sequence.add(*layers)
-    return sequence
-
-
 class _UnitV1(HybridBlock):
     def __init__(
         self, channels: int, stride: int, downsample: bool = False, in_channels: int = 0, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.body = _sequence()
+        self.body = sequence()
         for position, conv in enumerate(self._convolutions(channels, stride, in_channels)):
             self.body.add(*([nn.Activation("relu")] if position else []), conv, nn.BatchNorm())
         self.downsample = None
         if downsample:
-            self.downsample = _sequence(_shortcut(channels, stride, in_channels), nn.BatchNorm())
+            self.downsample = sequence(_shortcut(channels, stride, in_channels), nn.BatchNorm())
 
     def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
         raise NotImplementedError
@@ -105,7 +109,7 @@ class BottleneckV2(_UnitV2):
         return [first, _conv3x3(narrow, stride, narrow), nn.Conv2D(channels, 1, use_bias=False)]
 
 
-class _ResNet(HybridBlock):
+class _ResNet(Classifier):
     _preactivated: bool
 
     def __init__(
@@ -121,7 +125,7 @@ class _ResNet(HybridBlock):
         if len(layers) != len(channels) - 1:
             raise AssertionError("channels needs one entry for the stem, and one for each stage.")
         with self.name_scope():
-            self.features = _sequence()
+            self.features = sequence()
             add = self.features.add
             if self._preactivated:
                 add(nn.BatchNorm(scale=False, center=False))
@@ -137,9 +141,6 @@ class _ResNet(HybridBlock):
             else:
                 add(nn.GlobalAvgPool2D())
             self.output = nn.Dense(classes, in_units=channels[-1])
-
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
-        return self.output(self.features(x))
 
 
 def _stage(unit: Any, number: int, depth: int, in_channels: int, channels: int) -> HybridBlock:
@@ -174,14 +175,14 @@ def get_resnet(
     root: str | None = None,
     **kwargs: Any,
 ) -> HybridBlock:
-    """An uninitialized ResNet. `ctx` and `root` concern only pretrained weights."""
+    """A ResNet, with the published weights on `ctx` if `pretrained`."""
     if version not in (1, 2) or num_layers not in _DEPTHS:
         raise AssertionError(f"A ResNet has version 1 or 2, and {list(_DEPTHS)} layers.")
-    refuse_pretrained(pretrained)
     deep = num_layers >= 50
     unit: Any = ((BasicBlockV1, BottleneckV1), (BasicBlockV2, BottleneckV2))[version - 1][deep]
     channels = [64, *((256 if deep else 64) << stage for stage in range(4))]
-    return (ResNetV1 if version == 1 else ResNetV2)(unit, _DEPTHS[num_layers], channels, **kwargs)
+    net = (ResNetV1 if version == 1 else ResNetV2)(unit, _DEPTHS[num_layers], channels, **kwargs)
+    return with_weights(net, f"resnet{num_layers}_v{version}", pretrained, ctx, root)
 
 
 _MODELS = {
@@ -189,4 +190,4 @@ _MODELS = {
     for version in (1, 2)
     for depth in _DEPTHS
 }
-globals().update(_MODELS)
+publish(_MODELS, globals())
