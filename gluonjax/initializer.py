@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from gluonjax._core.dtypes import accumulator
-from gluonjax._core.registry import Registry
+from gluonjax._core.registry import BY_BASE_CLASS, Registry
 from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.dispatch import store
 from gluonjax._runtime.rng import host_generator
@@ -116,6 +116,9 @@ class Initializer:
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+BY_BASE_CLASS[Initializer] = _registry
 
 
 _BY_ENDING = {

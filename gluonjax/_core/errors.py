@@ -26,6 +26,10 @@ class BadShape(MXNetError, ValueError):
     """For mistakes that MXNet reports as either type, depending on where it notices them."""
 
 
+class BadArgument(ValueError, AssertionError):
+    """For mistakes that MXNet catches with `assert`, and that its users therefore expect as such."""
+
+
 class NotImplementedForSymbol(MXNetError):
     """A Symbol was asked for something that takes an array's value."""
 

@@ -39,5 +39,9 @@ class Registry(dict[str, Any]):
         return self[name.lower()](*args, **kwargs)
 
 
+BY_BASE_CLASS: dict[type, Registry] = {}
+"""The registries that `gluonjax.registry` finds."""
+
+
 class UnknownName(ValueError, AssertionError):
     """MXNet raises the one for an unknown optimizer, and the other for the rest."""

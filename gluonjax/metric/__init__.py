@@ -1,6 +1,53 @@
 """Metrics, which accumulate over batches."""
 
-from gluonjax.metric._base import EvalMetric, alias, check_label_shapes, create, register
-from gluonjax.metric._classification import Accuracy
+from gluonjax.metric._base import EvalMetric, alias, check_label_shapes, register
+from gluonjax.metric._classification import (
+    Accuracy,
+    BinaryAccuracy,
+    TopKAccuracy,
+    one_hot,
+    predict_with_threshold,
+)
+from gluonjax.metric._composite import CompositeEvalMetric, CustomMetric, create, np
+from gluonjax.metric._confusion import F1, MCC, PCC, Fbeta
+from gluonjax.metric._losses import Caffe, CrossEntropy, Loss, NegativeLogLikelihood, Perplexity, Torch
+from gluonjax.metric._regression import (
+    MAE,
+    MSE,
+    RMSE,
+    MeanCosineSimilarity,
+    MeanPairwiseDistance,
+    PearsonCorrelation,
+)
 
-__all__ = ["Accuracy", "EvalMetric", "alias", "check_label_shapes", "create", "register"]
+__all__ = [
+    "F1",
+    "MAE",
+    "MCC",
+    "MSE",
+    "PCC",
+    "RMSE",
+    "Accuracy",
+    "BinaryAccuracy",
+    "Caffe",
+    "CompositeEvalMetric",
+    "CrossEntropy",
+    "CustomMetric",
+    "EvalMetric",
+    "Fbeta",
+    "Loss",
+    "MeanCosineSimilarity",
+    "MeanPairwiseDistance",
+    "NegativeLogLikelihood",
+    "PearsonCorrelation",
+    "Perplexity",
+    "TopKAccuracy",
+    "Torch",
+    "alias",
+    "check_label_shapes",
+    "create",
+    "np",
+    "one_hot",
+    "predict_with_threshold",
+    "register",
+]

@@ -1,17 +1,28 @@
 """The base class of metrics, and their registry."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from gluonjax._core.registry import Registry
+import numpy as np
 
-_registry = Registry("metric")
-register, alias = _registry.register, _registry.alias
+from gluonjax._core.registry import BY_BASE_CLASS, Registry
+
+Names = Sequence[str] | None
+
+registry = Registry("metric")
+register, alias = registry.register, registry.alias
 
 
-def create(metric: Any, *args: Any, **kwargs: Any) -> Any:
-    """A metric from its name. One that is already made is returned."""
-    return metric if isinstance(metric, EvalMetric) else _registry.create(metric, *args, **kwargs)
+def on_host(array: Any) -> np.ndarray:
+    return array.asnumpy() if hasattr(array, "asnumpy") else np.asarray(array)
+
+
+def host_pairs(labels: Any, preds: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each label array with its predictions. Either side is an array or a list of arrays."""
+    labels, preds = ([each] if hasattr(each, "shape") else each for each in (labels, preds))
+    for label, pred in zip(*check_label_shapes(labels, preds), strict=True):
+        yield on_host(label), on_host(pred)
 
 
 def check_label_shapes(labels: Any, preds: Any, wrap: bool = False, shape: bool = False) -> Any:
@@ -28,8 +39,8 @@ class EvalMetric:
     def __init__(
         self,
         name: str,
-        output_names: Sequence[str] | None = None,
-        label_names: Sequence[str] | None = None,
+        output_names: Names = None,
+        label_names: Names = None,
         **kwargs: Any,
     ) -> None:
         self.name, self.output_names, self.label_names = str(name), output_names, label_names
@@ -50,8 +61,8 @@ class EvalMetric:
 
     def update_dict(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> None:
         """`update`, on the arrays that `label_names` and `output_names` choose, or on all."""
-        labels = [label[name] for name in self.label_names or label]
-        self.update(labels, [pred[name] for name in self.output_names or pred])
+        labels, preds = chosen(label, self.label_names), chosen(pred, self.output_names)
+        self.update(list(labels.values()), list(preds.values()))
 
     def reset(self) -> None:
         """Forget everything."""
@@ -62,8 +73,9 @@ class EvalMetric:
         """Start `get` anew, and leave `get_global` as it is."""
         self.num_inst, self.sum_metric = 0, 0.0
 
-    def _ratio(self, total: float, count: int) -> tuple[Any, Any]:
-        return self.name, float(total / count) if count else float("nan")
+    def _ratio(self, total: Any, count: int) -> tuple[Any, Any]:
+        value = total / count if count else float("nan")
+        return self.name, float(value) if isinstance(value, np.number) else value
 
     def get(self) -> tuple[Any, Any]:
         """The name and the value."""
@@ -82,5 +94,87 @@ class EvalMetric:
         return _pairs(*self.get_global())
 
 
-def _pairs(names: Any, values: Any) -> list[tuple[str, float]]:
-    return list(zip(names, values, strict=True)) if isinstance(names, list) else [(names, values)]
+BY_BASE_CLASS[EvalMetric] = registry
+
+
+def chosen(arrays: Mapping[str, Any], names: Names) -> dict[str, Any]:
+    if missing := [name for name in names or () if name not in arrays]:
+        raise KeyError(f"The metric reads {missing}, but the arrays are {list(arrays)}.")
+    return {name: arrays[name] for name in (arrays if names is None else names)}
+
+
+def _pairs(*names_and_values: Any) -> list[tuple[str, float]]:
+    return list(zip(*(each if isinstance(each, list) else [each] for each in names_and_values), strict=False))
+
+
+class Mean(EvalMetric):
+    """A metric to which each pair of arrays adds a sum and a count."""
+
+    def __init__(self, name: str, output_names: Names, label_names: Names, **config: Any) -> None:
+        super().__init__(name, output_names, label_names, has_global_stats=True, **config)
+
+    def _score(self, label: np.ndarray, pred: np.ndarray) -> tuple[Any, int]:
+        raise NotImplementedError
+
+    def _add(self, scores: list[tuple[Any, int]]) -> None:
+        """Takes a whole list, so that an update that fails adds nothing."""
+        for total, count in scores:
+            total = total.item() if isinstance(total, np.generic) else total
+            self.sum_metric += total
+            self.global_sum_metric += total
+            self.num_inst += count
+            self.global_num_inst += count
+
+    def update(self, labels: Any, preds: Any) -> None:
+        """Add a batch: two arrays, or two lists of arrays."""
+        self._add([self._score(*pair) for pair in host_pairs(labels, preds)])
+
+
+class Pooled(Mean):
+    """A metric that is a function of statistics, which add up over batches.
+
+    With `average="macro"`, it is instead the mean of that function over the batches.
+    """
+
+    _per_batch = False
+
+    def _statistics(self, label: np.ndarray, pred: np.ndarray) -> Any:
+        raise NotImplementedError
+
+    def _merge(self, first: Any, second: Any) -> Any:
+        return first + second
+
+    def _value(self, statistics: Any) -> tuple[Any, int]:
+        """The metric, and the number of samples behind it."""
+        raise NotImplementedError
+
+    def _pool(self, *parts: Any) -> Any:
+        return functools.reduce(self._merge, (part for part in parts if part is not None))
+
+    def update(self, labels: Any, preds: Any) -> None:
+        parts = [self._statistics(*pair) for pair in host_pairs(labels, preds)]
+        if not parts:
+            return
+        if self._per_batch:
+            self._add([(self._value(self._pool(*parts))[0], 1)])
+            return
+        self._local, self._global = self._pool(self._local, *parts), self._pool(self._global, *parts)
+        value, self.num_inst = self._value(self._local)
+        self.sum_metric = value * self.num_inst
+        value, self.global_num_inst = self._value(self._global)
+        self.global_sum_metric = value * self.global_num_inst
+
+    def reset(self) -> None:
+        super().reset()
+        self._local: Any = None
+        self._global: Any = None
+
+    def reset_local(self) -> None:
+        super().reset_local()
+        self._local = None
+
+
+def is_macro(average: str) -> bool:
+    if average not in ("macro", "micro"):
+        raise ValueError(f"average must be 'macro' or 'micro', not {average!r}.")
+    return average == "macro"

@@ -1,15 +1,15 @@
 """Metrics for classifiers."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from gluonjax.metric._base import EvalMetric, alias, check_label_shapes
+from gluonjax._core.errors import BadArgument
+from gluonjax.metric._base import Mean, Names, alias, check_label_shapes, on_host, register
 
 
 @alias("accuracy", "acc")
-class Accuracy(EvalMetric):
+class Accuracy(Mean):
     """The share of right predictions. These are classes, or scores for the classes along `axis`.
 
     >>> from gluonjax import metric, nd
@@ -23,21 +23,72 @@ class Accuracy(EvalMetric):
         self,
         axis: int = 1,
         name: str = "accuracy",
-        output_names: Sequence[str] | None = None,
-        label_names: Sequence[str] | None = None,
+        output_names: Names = None,
+        label_names: Names = None,
     ) -> None:
-        super().__init__(name, output_names, label_names, axis=axis, has_global_stats=True)
+        super().__init__(name, output_names, label_names, axis=axis)
         self.axis = axis
 
-    def update(self, labels: Any, preds: Any) -> None:
-        right = count = 0
-        for pair in zip(*check_label_shapes(labels, preds, wrap=True), strict=True):
-            label, pred = map(np.asarray, pair)
-            classes = pred if pred.shape == label.shape else pred.argmax(self.axis)
-            label, classes = check_label_shapes(label.ravel(), classes.ravel())
-            right += int((label.astype("int32") == classes.astype("int32")).sum())
-            count += label.size
-        self.sum_metric += right
-        self.global_sum_metric += right
-        self.num_inst += count
-        self.global_num_inst += count
+    def _score(self, label: np.ndarray, pred: np.ndarray) -> tuple[float, int]:
+        return _matches(label, pred if pred.shape == label.shape else pred.argmax(self.axis))
+
+
+def _matches(label: np.ndarray, classes: np.ndarray) -> tuple[int, int]:
+    label, classes = check_label_shapes(label.ravel(), classes.ravel())
+    return int((label.astype("int32") == classes.astype("int32")).sum()), label.size
+
+
+@alias("topkaccuracy", "top_k_accuracy", "top_k_acc")
+class TopKAccuracy(Mean):
+    """The share of labels that are among the `top_k` classes with the highest scores."""
+
+    def __init__(
+        self,
+        top_k: int = 1,
+        name: str = "top_k_accuracy",
+        output_names: Names = None,
+        label_names: Names = None,
+    ) -> None:
+        if top_k < 2:
+            raise BadArgument(f"top_k must be at least 2, not {top_k}. For 1, use Accuracy.")
+        super().__init__(f"{name}_{top_k}", output_names, label_names, top_k=top_k)
+        self.top_k = top_k
+
+    def _score(self, label: np.ndarray, pred: np.ndarray) -> tuple[float, int]:
+        if pred.ndim != 2:
+            raise BadArgument(f"TopKAccuracy needs scores of shape (batch, classes), not {pred.shape}.")
+        label, pred = check_label_shapes(label.ravel(), pred)
+        k = min(self.top_k, pred.shape[1])
+        best = np.argpartition(pred.astype("float32"), -k)[:, -k:]
+        return int((best == label.astype("int32")[:, None]).sum()), label.size
+
+
+@register
+class BinaryAccuracy(Mean):
+    """The share of scores that are on their label's side of `threshold`."""
+
+    def __init__(
+        self,
+        name: str = "binary_accuracy",
+        output_names: Names = None,
+        label_names: Names = None,
+        threshold: float = 0.5,
+    ) -> None:
+        super().__init__(name, output_names, label_names, threshold=threshold)
+        self.threshold = threshold
+
+    def _score(self, label: np.ndarray, pred: np.ndarray) -> tuple[float, int]:
+        return _matches(label, predict_with_threshold(pred, self.threshold))
+
+
+def predict_with_threshold(pred: Any, threshold: Any = 0.5) -> np.ndarray:
+    """Which scores exceed `threshold`: a number, or one for each class along the last axis."""
+    pred, limit = on_host(pred), on_host(threshold)
+    if limit.ndim and limit.shape != pred.shape[-1:]:
+        raise BadArgument(f"There are {limit.size} thresholds for {pred.shape[-1]} classes.")
+    return pred > (limit if limit.ndim else limit.item())
+
+
+def one_hot(idx: Any, num: int) -> np.ndarray:
+    """A row of `num` zeros for each index, with a one at that place."""
+    return (on_host(idx)[:, None] == np.arange(num)).astype("int32")
