@@ -12,6 +12,7 @@ from gluonjax import (
     compat,
     context,
     contrib,
+    device,
     executor,
     gluon,
     initializer,
@@ -29,6 +30,7 @@ from gluonjax import (
 from gluonjax.attribute import AttrScope
 from gluonjax.base import MXNetError
 from gluonjax.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, num_tpus, tpu
+from gluonjax.device import Device, current_device
 from gluonjax.gluon._functional import functional
 from gluonjax.ndarray._exchange import from_jax
 
@@ -40,7 +42,10 @@ nd, sym, init, rnd = ndarray, symbol, initializer, random
 _ON_DEMAND = {
     **{name: name for name in ("callback", "engine", "image", "io", "module", "numpy", "numpy_extension")},
     **{name: name for name in ("operator", "recordio", "registry", "test_utils", "util")},
-    "img": "image", "mod": "module", "np": "numpy", "npx": "numpy_extension",
+    "img": "image",
+    "mod": "module",
+    "np": "numpy",
+    "npx": "numpy_extension",
 }
 
 
@@ -58,6 +63,7 @@ def __dir__() -> list[str]:
 __all__ = [
     "AttrScope",
     "Context",
+    "Device",
     "MXNetError",
     "amp",
     "attribute",
@@ -70,6 +76,8 @@ __all__ = [
     "cpu",
     "cpu_pinned",
     "current_context",
+    "current_device",
+    "device",
     "executor",
     "from_jax",
     "functional",

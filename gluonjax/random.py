@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from gluonjax._core.context import Context
 from gluonjax._runtime import rng as _rng
+from gluonjax.device import _takes_device
 from gluonjax.ndarray import random as _samplers
 
 if TYPE_CHECKING:
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     def __getattr__(name: str) -> Any: ...
 
 
+@_takes_device
 def seed(seed_state: int, ctx: Context | str = "all") -> None:
     """Make what follows repeatable: on every context, or on one. The stream is not MXNet's."""
     if not isinstance(seed_state, numbers.Integral):

@@ -125,7 +125,11 @@ class ArrayMethods(Handle):
         trace.guards.add("context")
         return trace.ctx
 
-    ctx = context
+    ctx = device = context
+
+    def to_device(self, device: Any) -> Any:
+        """MXNet 2's name for `as_in_context`."""
+        return self.as_in_context(device)
 
     @property
     def T(self) -> Any:

@@ -15,6 +15,8 @@ from gluonjax._ops.reshaping import without_axis
 from gluonjax._ops.table import operator
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "log_sigmoid": jax.nn.log_sigmoid,
+    "mish": jax.nn.mish,
     "relu": relu,
     "sigmoid": sigmoid,
     "softrelu": jax.nn.softplus,
@@ -24,7 +26,11 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 
 @operator("Activation", **POINTWISE)
-def activation(data: Array, *, act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh"]) -> Array:
+def activation(
+    data: Array,
+    *,
+    act_type: Literal["relu", "sigmoid", "softrelu", "softsign", "tanh", "log_sigmoid", "mish"],
+) -> Array:
     """An activation function, chosen by name."""
     return ACTIVATIONS[act_type](data)
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import itertools
-import re
 import threading
 import warnings
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 from gluonjax._core.errors import user_stacklevel
 from gluonjax._core.modes import modes
 from gluonjax._formats.files import Path, path_of
 from gluonjax._graph.naming import NameManager, Prefix, scoped_name
+from gluonjax.device import _takes_device
+from gluonjax.gluon._attributes import assign, attribute_paths, holders, selected
 from gluonjax.gluon._hlo import BatchAxes, export_hlo
 from gluonjax.gluon._loading import load_into, saved_values, unfuse_recurrent_layers
 from gluonjax.gluon._parameter import Contexts, Parameter
@@ -94,6 +96,7 @@ class Block:
         self._name = self._prefix.removesuffix("_")
         self._children: OrderedDict[str, Block] = OrderedDict()
         self._reg_params: dict[str, Parameter] = {}
+        self._params._paths = partial(dict, self._reg_params)
         self._forward_hooks: OrderedDict[int, Hook] = OrderedDict()
         self._forward_pre_hooks: OrderedDict[int, Hook] = OrderedDict()
         self._traced_by: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -124,7 +127,7 @@ class Block:
             if isinstance(value, Block):
                 self.register_child(value, name)
             else:
-                self._reg_params[name] = value
+                assign(self, name, value)
                 self._clear_cached_op()
         super().__setattr__(name, value)
 
@@ -168,15 +171,42 @@ class Block:
             yield from child._descendants()
 
     def collect_params(self, select: str | None = None) -> ParameterDict:
-        """The parameters of this block and its children, or those whose names match `select`."""
+        """The parameters of this block and its children, or those whose names match `select`.
+
+        Iteration gives their names. `[]`, `in` and `select` take attribute paths as well.
+        """
         self._warn_of_unregistered_blocks()
         found = ParameterDict(self._params.prefix)
-        found.update({n: p for n, p in self.params.items() if not select or re.match(select, n)})
+        found._paths = partial(attribute_paths, self)
+        found._add(self.params)
         for child in self._children.values():
-            found.update(child.collect_params(select=select))
+            found._add(child.collect_params())
         if (chain := self._backend_chain()) is not None:
-            found._params.update({n: p for n, p in chain.added.items() if not select or re.match(select, n)})
+            found._params.update(chain.added)
+        if select:
+            found._params = OrderedDict((name, found[name]) for name in selected(self, found._params, select))
         return found
+
+    def share_parameters(self, shared: ParameterDict | Mapping[str, Parameter] | None) -> Self:
+        """Use these parameters in place of those at the same attribute paths. Returns the block."""
+        if shared is None:
+            return self
+        given = shared._by_path() if isinstance(shared, ParameterDict) else shared
+        if not isinstance(given, Mapping) or not all(isinstance(p, Parameter) for p in given.values()):
+            raise ValueError("share_parameters takes a dict of Parameters, as collect_params() gives.")
+        own = attribute_paths(self)
+        swaps = {own[path]: param for path, param in given.items() if path in own}
+        for _, holder, attribute in list(holders(self)):
+            if (param := swaps.get(holder._reg_params[attribute])) is not None:
+                setattr(holder, attribute, param)
+        if unused := [name for name, param in shared.items() if param not in swaps.values()]:
+            message = f"Parameter {', '.join(unused)} is not shared: this block has none at the same path."
+            warnings.warn(message, stacklevel=user_stacklevel())
+        return self
+
+    def setattr(self, name: str, value: Any) -> None:
+        """Set an attribute of every parameter, as in `setattr("grad_req", "null")`."""
+        self.collect_params().setattr(name, value)
 
     def _collect_params_with_prefix(self, prefix: str = "") -> dict[str, Parameter]:
         """The parameters by attribute path, such as `body.0.weight`."""
@@ -222,6 +252,7 @@ class Block:
         fn(self)
         return self
 
+    @_takes_device
     def initialize(
         self, init: Any = None, ctx: Contexts = None, verbose: bool = False, force_reinit: bool = False
     ) -> None:
@@ -249,6 +280,10 @@ class Block:
         """Move every parameter to other contexts."""
         self.collect_params().reset_ctx(ctx)
 
+    def reset_device(self, device: Contexts) -> None:
+        """MXNet 2's name for `reset_ctx`."""
+        self.reset_ctx(device)
+
     def save_parameters(self, filename: Path, deduplicate: bool = False) -> None:
         """Write the parameters by attribute path. With `deduplicate`, a shared one is written once."""
         params = self._collect_params_with_prefix()
@@ -256,6 +291,7 @@ class Block:
             params = {name: param for param, name in {p: n for n, p in params.items()}.items()}
         save(filename, saved_values(params))
 
+    @_takes_device
     def load_parameters(
         self,
         filename: Path,
@@ -272,6 +308,7 @@ class Block:
         options = (ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
         self._load(load_named(filename), f"'{path_of(filename)}'", options)
 
+    @_takes_device
     def load_dict(
         self,
         param_dict: Mapping[str, Any],
@@ -290,7 +327,10 @@ class Block:
         unfuse_recurrent_layers(self, arrays, source)
         full = {name: param for block in self._descendants() for name, param in block.params.items()}
         short = {name.removeprefix(self.prefix): param for name, param in full.items()}
+        resizable = {param: param.shape for param in full.values() if param._loads_multiples}
         load_into([self._collect_params_with_prefix(), short, full], arrays, source, *options)
+        if any(param.shape != shape for param, shape in resizable.items()):
+            self.apply(Block._clear_cached_op)
 
     def save_params(self, filename: Path) -> None:
         """The older `save_parameters`, which writes names without this block's prefix."""

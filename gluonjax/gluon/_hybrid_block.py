@@ -36,16 +36,16 @@ from gluonjax.ndarray import NDArray
 from gluonjax.symbol import Symbol
 from gluonjax.symbol._backends import lookup_backend
 
-_TUNING_HINTS = frozenset(
-    {"static_alloc", "static_shape", "inline_limit", "forward_bulk_size", "backward_bulk_size"}
-)
+_TUNING_HINTS = {"static_alloc", "static_shape", "inline_limit", "forward_bulk_size", "backward_bulk_size"}
+_TUNING_HINTS |= {"partition_if_dynamic"}
 
 
 class HybridBlock(Block):
     """A block that runs imperatively, or after `hybridize()` as one compiled graph.
 
     Define `hybrid_forward(self, F, x, ...)`, where `F` is `nd` or `sym`. Parameters that are
-    attributes of the block arrive as keyword arguments.
+    attributes of the block arrive as keyword arguments. Or, as in Gluon 2, define `forward(self, x,
+    ...)` on arrays, and read them with `.data()`.
 
     >>> from gluonjax import gluon, nd
     >>> class Double(gluon.HybridBlock):
@@ -76,8 +76,8 @@ class HybridBlock(Block):
         """From the next call on, trace the block once and run the compiled graph.
 
         With `backend`, each trace goes through it, and other keywords are its options.
-        `static_alloc`, `static_shape`, `inline_limit` and the bulk sizes tuned MXNet's engine.
-        They are accepted, and change nothing.
+        `static_alloc`, `static_shape`, `inline_limit`, `partition_if_dynamic` and the bulk sizes tuned
+        MXNet's engine. They are accepted, and change nothing.
         """
         clear, options = kwargs.pop("clear", True), _options(kwargs)
         if backend is None and options:
@@ -142,10 +142,7 @@ class HybridBlock(Block):
             return self._inline(chain, structure, arrays)
         if self._active and modes.trace is None and not is_traced(*arrays):
             return self._call_compiled(structure, arrays)
-        if modes.trace is None or not any(isinstance(each, Symbol) for each in arrays):
-            return self._plain_forward(*args, **kwargs)
-        with modes.trace.taking_arrays(True):
-            return _converted(self._plain_forward, structure, arrays, NDArray, Symbol)
+        return on_arrays(self._plain_forward, args, kwargs)
 
     def _chain_to_inline(self, arrays: Sequence[Handle]) -> Chain | None:
         return self._backend_chain() if modes.trace is not None and is_traced(*arrays) else None
@@ -338,6 +335,16 @@ def _as_symbol(param: Parameter) -> Symbol:
         with trace.taking_arrays(True):
             return Symbol._alias(stand_in(param.data(trace.ctx)))
     return param.var()
+
+
+def on_arrays(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Call code that is written for arrays, on arguments that may be a trace's Symbols."""
+    arrays: list[Handle] = []
+    structure = None if modes.trace is None else flatten((args, kwargs), arrays)
+    if not any(isinstance(each, Symbol) for each in arrays):
+        return function(*args, **kwargs)
+    with modes.trace.taking_arrays(True):
+        return _converted(function, structure, arrays, NDArray, Symbol)
 
 
 def _converted(

@@ -56,10 +56,19 @@ def _some(names: Collection[str]) -> str:
     return f"{listed} and {len(names) - 5} more" if len(names) > 5 else listed or "nothing"
 
 
+def _grows(param: Parameter, shape: tuple[int, ...]) -> bool:
+    return (
+        param._loads_multiples
+        and len(shape) == 1
+        and shape[0] > param.shape[0]
+        and not shape[0] % param.shape[0]
+    )
+
+
 def _misfit(param: Parameter, value: NDArray, ctx: Contexts, cast_dtype: bool) -> str | None:
     spec = spec_of(value)
     shape = param.shape if param._data is None else spec_of(param._data[0]).shape
-    if merge_shapes(shape, spec.shape) is None:
+    if merge_shapes(shape, spec.shape) is None and not _grows(param, spec.shape):
         return f"shape incompatible: the model has {shape}, and {spec.shape} was saved"
     if not cast_dtype and spec.dtype != as_dtype(param.dtype):
         dtypes = f"the model has {as_dtype(param.dtype)}, and {spec.dtype} was saved"
@@ -77,6 +86,10 @@ def _give(param: Parameter, value: NDArray, ctx: Contexts, keeps_dtype: bool) ->
         param.cast(value.dtype)
     if spec_of(value).dtype != as_dtype(param.dtype):
         value = array(value.asnumpy(), dtype=param.dtype)  # through the host, which compiles nothing
+    if _grows(param, value.shape):
+        param._shape = value.shape
+        if param._data is not None:
+            param._set_value(value, param.list_ctx())
     if param._data is not None:
         Parameter.set_data(param, value)
         return

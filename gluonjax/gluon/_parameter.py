@@ -18,6 +18,7 @@ from gluonjax._graph.ir import Entry, Node
 from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.handle import Leaf
 from gluonjax._runtime.tracing import entry_of, symbolic
+from gluonjax.device import _takes_device
 from gluonjax.ndarray import NDArray
 from gluonjax.ndarray._sparse_array import every_row
 from gluonjax.symbol import Symbol
@@ -69,6 +70,12 @@ class Parameter:
     """
 
     _annotations: Mapping[str, str] | None = None
+    _in_a_dict = False
+    """Whether a ParameterDict made it or was given it. If not, it is Gluon 2's, which blocks collect."""
+    _given_name: str | None = None
+    """Its own name, if a block has named it after an attribute."""
+    _loads_multiples = False
+    """Whether a saved vector may be several times as long."""
 
     def __init__(
         self,
@@ -149,6 +156,7 @@ class Parameter:
             )
         self._shape = merged
 
+    @_takes_device
     def initialize(
         self, init: Any = None, ctx: Contexts = None, default_init: Any = None, force_reinit: bool = False
     ) -> None:
@@ -248,11 +256,11 @@ class Parameter:
             )
         return arrays[contexts.index(ctx)]
 
-    def data(self, ctx: Context | None = None) -> NDArray:
+    def data(self, ctx: Context | None = None, *, device: Context | None = None) -> NDArray:
         """The value on `ctx`, which may be left out if there is only one."""
         if self._stype != "default":
             self._refuse_dense_access()
-        return self._value(ctx)
+        return self._value(ctx or device)
 
     def _refuse_dense_access(self) -> None:
         problem = f"Parameter '{self.name}' has storage type {self._stype!r}"
@@ -301,9 +309,9 @@ class Parameter:
             raise RuntimeError(located(problem))
         return self._grad
 
-    def grad(self, ctx: Context | None = None) -> NDArray:
+    def grad(self, ctx: Context | None = None, *, device: Context | None = None) -> NDArray:
         """The gradient buffer on `ctx`."""
-        return self._check_and_get(self._gradients(), ctx)
+        return self._check_and_get(self._gradients(), ctx or device)
 
     def list_grad(self) -> list[NDArray]:
         """The gradient buffer on each context."""
@@ -315,6 +323,10 @@ class Parameter:
             return self._deferred_init.contexts
         self._values()
         return self._ctx_list
+
+    def list_device(self) -> list[Context]:
+        """MXNet 2's name for `list_ctx`."""
+        return self.list_ctx()
 
     def set_data(self, data: Any) -> None:
         """Copy a value to every context. This settles a deferred shape."""
@@ -340,6 +352,10 @@ class Parameter:
             self._deferred_init = self._deferred_init._replace(contexts=_listed(ctx))
         else:
             raise ValueError(f"Cannot reset context for Parameter '{self.name}': it is not initialized.")
+
+    def reset_device(self, device: Contexts) -> None:
+        """MXNet 2's name for `reset_ctx`."""
+        self.reset_ctx(device)
 
     def zero_grad(self) -> None:
         """Set the gradient to zero on every context."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
+from functools import partial
 from textwrap import indent
 from typing import Any
 
@@ -14,13 +15,19 @@ from gluonjax._core.context import Context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import located
 from gluonjax._formats.files import Path, path_of
+from gluonjax.device import _takes_device
 from gluonjax.gluon._loading import load_into, saved_values, without_kinds
 from gluonjax.gluon._parameter import Constant, Contexts, Parameter, merge_shapes
 from gluonjax.ndarray._files import load_named, save
 
 
 class ParameterDict:
-    """Parameters by name. `get` makes one with the prefix, unless `shared` already has it."""
+    """Parameters by name. `get` makes one with the prefix, unless `shared` already has it.
+
+    A block's dict also finds them by attribute path, such as `body.0.weight`, with `[]` and `in`.
+    """
+
+    _paths: Callable[[], Mapping[str, Parameter]] = dict
 
     def __init__(self, prefix: str = "", shared: ParameterDict | None = None) -> None:
         self._prefix, self._shared = prefix, shared
@@ -31,7 +38,14 @@ class ParameterDict:
         return f"{self._prefix + ' ' if self._prefix else ''}(\n{lines}\n)"
 
     def __getitem__(self, key: str) -> Parameter:
-        return self._params[key]
+        return self._params[key] if key in self._params else self._by_path()[key]
+
+    def _by_path(self) -> dict[str, Parameter]:
+        members = set(self.values())
+        return {path: param for path, param in self._paths().items() if param in members}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_paths": partial(dict, self._paths())}  # without the block
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._params)
@@ -43,7 +57,7 @@ class ParameterDict:
         return True  # old code writes `params or ...` to mean "is not None"
 
     def __contains__(self, key: object) -> bool:
-        return key in self._params
+        return key in self._params or key in self._by_path()
 
     def keys(self) -> KeysView[str]:
         return self._params.keys()
@@ -69,6 +83,7 @@ class ParameterDict:
         param = self._existing(name)
         if param is None:
             param = self._params[name] = Parameter(name, **kwargs)
+            param._in_a_dict = True
             return param
         for key, wanted in kwargs.items():
             stored = getattr(param, key, None)
@@ -95,6 +110,7 @@ class ParameterDict:
             if value is None:
                 raise KeyError(f"No constant named '{name}'. Give a value to make one.")
             param = self._params[name] = Constant(name, value)
+            param._in_a_dict = True
         elif not isinstance(param, Constant):
             raise AssertionError(f"Parameter '{name}' already exists, and is not a constant.")
         elif value is not None:
@@ -106,6 +122,15 @@ class ParameterDict:
     def update(self, other: Any) -> None:
         """Add the parameters of another dict. One name cannot mean two parameters."""
         for name, param in other.items():
+            if name == param._given_name and self._params.get(param.name) is param:
+                del self._params[param.name]  # Gluon 1 code, which collects its attribute itself
+                param.name = name
+        self._add(other)
+        for param in other.values():
+            param._in_a_dict = param._in_a_dict or param._given_name in (None, param.name)
+
+    def _add(self, other: Any) -> None:
+        for name, param in other.items():
             if self._params.get(name, param) is not param:
                 raise AssertionError(
                     f"Cannot update self with other because they have different Parameters with "
@@ -113,6 +138,7 @@ class ParameterDict:
                 )
         self._params.update(other.items())
 
+    @_takes_device
     def initialize(
         self, init: Any = None, ctx: Contexts = None, verbose: bool = False, force_reinit: bool = False
     ) -> None:
@@ -137,6 +163,14 @@ class ParameterDict:
         """The contexts that any parameter is on."""
         return list(dict.fromkeys(ctx for param in self.values() for ctx in param.list_ctx()))
 
+    def reset_device(self, device: Contexts) -> None:
+        """MXNet 2's name for `reset_ctx`."""
+        self.reset_ctx(device)
+
+    def list_device(self) -> list[Context]:
+        """MXNet 2's name for `list_ctx`."""
+        return self.list_ctx()
+
     def setattr(self, name: str, value: Any) -> None:
         """Set an attribute of every parameter, as in `setattr("grad_req", "null")`."""
         for param in self.values():
@@ -151,6 +185,7 @@ class ParameterDict:
             )
         save(filename, saved_values({n.removeprefix(strip_prefix): p for n, p in self.items()}))
 
+    @_takes_device
     def load(
         self,
         filename: Path,
@@ -165,6 +200,7 @@ class ParameterDict:
         options = (ctx, allow_missing, ignore_extra, restore_prefix, path_of(filename))
         self.load_dict(load_named(filename), *options, cast_dtype, dtype_source)
 
+    @_takes_device
     def load_dict(
         self,
         param_dict: Mapping[str, Any],
@@ -179,7 +215,8 @@ class ParameterDict:
         """Like `load`, from a dict of arrays. `filename` is for error messages."""
         arrays = {restore_prefix + name: value for name, value in without_kinds(param_dict).items()}
         source = "the dict" if filename is None else f"'{filename}'"
-        load_into([self._params], arrays, source, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
+        namings = [self._params, self._by_path()]
+        load_into(namings, arrays, source, ctx, allow_missing, ignore_extra, cast_dtype, dtype_source)
 
 
 def _same(key: str, stored: Any, wanted: Any) -> bool:

@@ -18,6 +18,7 @@ from gluonjax._ops.facts import show_shape
 from gluonjax._runtime.handle import Handle
 from gluonjax._runtime.trace_cache import Constant, flatten, unflatten
 from gluonjax._runtime.tracing import add_node
+from gluonjax.device import _takes_device
 from gluonjax.gluon._export import Model
 from gluonjax.gluon._hybrid_block import HybridBlock, _as_symbol
 from gluonjax.gluon._loading import Mismatch, load_into, saved_values, without_kinds
@@ -112,6 +113,7 @@ class SymbolBlock(HybridBlock):
         self._reg_params = {name[shared:]: param for name, param in self._params.items()}
 
     @staticmethod
+    @_takes_device
     def imports(
         symbol_file: Path,
         input_names: str | Sequence[str],

@@ -75,20 +75,48 @@ class AdamW(_WithMoments):
 
 
 @register
-class Adamax(FusedOptimizer):
-    """Adam with u = max(beta2 * u, |g|) in place of sqrt(v)."""
-
-    _states = 2
+class AdaBelief(_WithMoments):
+    """Adam where v averages (g - m)**2, and gains `epsilon` at each step."""
 
     def __init__(
-        self, learning_rate: float = 0.002, beta1: float = 0.9, beta2: float = 0.999, **kwargs: Any
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-6,
+        correct_bias: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, beta1, beta2, epsilon, **kwargs)
+        self.correct_bias = correct_bias
+
+    def _rule(self, turn: Turn) -> Rule:
+        rate = self._corrected(turn) if self.correct_bias else turn.lr
+        return Rule("_belief_update", self._with_betas(turn, lr=rate))
+
+
+@register
+class Adamax(FusedOptimizer):
+    """Adam with u = max(beta2 * u, |g|) in place of sqrt(v). MXNet 2's `epsilon` is added to u."""
+
+    _states = 2
+    epsilon = 0.0
+
+    def __init__(
+        self,
+        learning_rate: float = 0.002,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 0.0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(learning_rate=learning_rate, **kwargs)
-        self.beta1, self.beta2 = beta1, beta2
+        self.beta1, self.beta2, self.epsilon = beta1, beta2, epsilon
 
     def _rule(self, turn: Turn) -> Rule:
         lr = turn.lr / (1 - self.beta1**turn.updates)
-        return Rule("_adamax_update", self._common(turn, lr=lr, beta1=self.beta1, beta2=self.beta2))
+        numbers = self._common(turn, lr=lr, beta1=self.beta1, beta2=self.beta2, epsilon=self.epsilon)
+        return Rule("_adamax_update", numbers)
 
 
 @register
@@ -160,6 +188,28 @@ class LAMB(_WithMoments):
         bounds = {"lower_bound": self.lower_bound or -1.0, "upper_bound": self.upper_bound or -1.0}
         numbers = self._with_betas(turn, t=turn.updates, **bounds)
         return Rule("_lamb_update", numbers, (("bias_correction", self.bias_correction),))
+
+
+@register
+class LANS(_WithMoments):
+    """LAMB on a gradient of unit norm, with Nesterov's blend of the steps along m and along g."""
+
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-6,
+        lower_bound: float | None = None,
+        upper_bound: float | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, beta1, beta2, epsilon, **kwargs)
+        self.lower_bound, self.upper_bound = lower_bound, upper_bound
+
+    def _rule(self, turn: Turn) -> Rule:
+        bounds = {"lower_bound": self.lower_bound or -1.0, "upper_bound": self.upper_bound or -1.0}
+        return Rule("_lans_update", self._with_betas(turn, t=turn.updates, **bounds))
 
 
 @register

@@ -187,11 +187,27 @@ class FusedOptimizer(Optimizer):
 
     def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         """Update a weight and its state in place. Given lists, update all of them in one call."""
-        self._apply(index, weight, grad, state, mixed=False)
+        if self._has_own_step():
+            super().update(index, weight, grad, state)
+        else:
+            self._apply(index, weight, grad, state, mixed=False)
+
+    def step(self, indices: Any, weights: Any, grads: Any, states: Any) -> None:
+        self._apply(indices, weights, grads, states, mixed=False)
+
+    fused_step = step
+
+    def _step_name(self) -> str:
+        if self.use_fused_step is None and type(self).fused_step is not FusedOptimizer.step:
+            return "fused_step"
+        return super()._step_name()
+
+    def _has_own_step(self) -> bool:
+        return getattr(type(self), self._step_name()) is not FusedOptimizer.step
 
     def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         """`update`, for states from `create_state_multi_precision`."""
-        if type(self).update is FusedOptimizer.update:
+        if type(self).update is FusedOptimizer.update and not self._has_own_step():
             self._apply(index, weight, grad, state, mixed=True)
         else:
             super().update_multi_precision(index, weight, grad, state)
@@ -200,6 +216,9 @@ class FusedOptimizer(Optimizer):
 def is_fused(optimizer: Optimizer) -> bool:
     """Whether one program can do this optimizer's work: no subclass has changed how it updates."""
     kind = type(optimizer)
-    return kind.update is FusedOptimizer.update and (
-        kind.update_multi_precision is FusedOptimizer.update_multi_precision
+    return (
+        isinstance(optimizer, FusedOptimizer)
+        and kind.update is FusedOptimizer.update
+        and kind.update_multi_precision is FusedOptimizer.update_multi_precision
+        and not optimizer._has_own_step()
     )

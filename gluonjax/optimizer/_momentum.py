@@ -119,11 +119,13 @@ class LARS(_WithMomentum):
         eta: float = 0.001,
         eps: float = 0,
         momentum_correction: bool = True,
+        *,
+        epsilon: float | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.momentum, self.lazy_update, self.momentum_correction = momentum, lazy_update, momentum_correction
-        self.eta, self.eps = eta, eps
+        self.eta, self.eps = eta, eps if epsilon is None else epsilon
         self.last_lr: float | None = None
         self.cur_lr: float | None = None
 

@@ -19,8 +19,12 @@ class Optimizer:
 
     `rescale_grad` multiplies each gradient, and `clip_gradient` then bounds its elements. `wd` is
     weight decay. With `multi_precision`, a 16-bit weight is updated through a float32 copy.
+
+    As in MXNet 2, a subclass may define `step` or `fused_step`, on lists, in place of `update`.
+    `use_fused_step` chooses between the two. `aggregate_num` is a hint, and changes nothing.
     """
 
+    use_fused_step: bool | None = None
     opt_registry = _registry
     register = staticmethod(register)
     create_optimizer = staticmethod(create)
@@ -37,6 +41,8 @@ class Optimizer:
         begin_num_update: int = 0,
         multi_precision: bool = False,
         param_dict: Mapping[int, Any] | None = None,
+        aggregate_num: int | None = None,
+        use_fused_step: bool | None = None,
     ) -> None:
         self.rescale_grad, self.wd, self.clip_gradient = rescale_grad, wd, clip_gradient
         self.lr_scheduler = lr_scheduler
@@ -46,7 +52,7 @@ class Optimizer:
         self.begin_num_update = self.num_update = begin_num_update
         self._index_update_count: dict[Any, int] = {}
         self.multi_precision = multi_precision
-        self.aggregate_num = 0
+        self.aggregate_num, self.use_fused_step = aggregate_num or 0, use_fused_step
         self.idx2name = dict(param_idx2name or {})
         self.sym_info = () if sym is None else (sym.attr_dict(), sym.list_arguments())
         self.param_dict = dict(param_dict or {})
@@ -125,7 +131,20 @@ class Optimizer:
 
     def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         """Update one weight, and its state, in place."""
-        raise NotImplementedError(f"{type(self).__name__} must define update.")
+        arguments = (index, weight, grad, state)
+        lists = arguments if isinstance(index, list | tuple) else [[each] for each in arguments]
+        getattr(self, self._step_name())(*lists)
+
+    def _step_name(self) -> str:
+        return "fused_step" if self.use_fused_step else "step"
+
+    def step(self, indices: Any, weights: Any, grads: Any, states: Any) -> None:
+        """MXNet 2's `update`: of lists of weights, in place."""
+        raise NotImplementedError(f"{type(self).__name__} must define update, or step.")
+
+    def fused_step(self, indices: Any, weights: Any, grads: Any, states: Any) -> None:
+        """What is called in place of `step` with `use_fused_step`."""
+        raise NotImplementedError(f"{type(self).__name__} must define fused_step, for use_fused_step=True.")
 
     def update_multi_precision(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         """`update`, for a state from `create_state_multi_precision`."""

@@ -114,6 +114,21 @@ def lamb(weight, grad, mean, var):
     return weight - 0.1 * np.linalg.norm(weight) / np.linalg.norm(step) * step, mean, var
 
 
+def lans(weight, grad, mean, var):
+    g = grad / np.linalg.norm(grad)
+    mean, var = averages(g, mean, var)
+    steps = [each / (np.sqrt(var / (1 - 0.7**2)) + 0.01) + 0.2 * weight for each in (mean / (1 - 0.8**2), g)]
+    first, second = (0.1 * np.linalg.norm(weight) / np.linalg.norm(step) * step for step in steps)
+    return weight - 0.8 * first - 0.2 * second, mean, var
+
+
+def belief(weight, grad, mean, var):
+    g = limited(2 * grad + 0.2 * weight)
+    mean = 0.8 * mean + 0.2 * g
+    var = 0.7 * var + 0.3 * (g - mean) ** 2 + 0.01
+    return weight - 0.1 * mean / (np.sqrt(var) + 0.01), mean, var
+
+
 def mixed_lamb_direction(weight, grad, mean, var, master):
     mean, var = averages(2 * grad, mean, var)
     return mean / (1 - 0.8**2) / (np.sqrt(var / (1 - 0.7**2)) + 0.01) + 0.2 * master, mean, var
@@ -158,6 +173,8 @@ row(
 row("_dcasgd_update", *FOUR, momentum=0.9, lamda=0.5, **STEP, expect=dcasgd)
 row("_lars_update", X(6), X(6), X(6), momentum=0.9, eta=0.5, eps=0.01, **STEP, expect=lars)
 row("_lamb_update", *FOUR, t=2, **ADAM, **STEP, expect=lamb)
+row("_lans_update", *FOUR, t=2, **ADAM, **STEP, expect=lans)
+row("_belief_update", *FOUR, **ADAM, **STEP, expect=belief)
 # The noise is sqrt(lr), so a tiny rate with a huge gradient shows the step alone.
 row("_sgld_update", X(6), X(6), lr=1e-14, wd=2e13, rescale_grad=4e13, expect=lambda w, g: 0.9 * w - 0.2 * g)
 ONES = X(5000, low=1, high=1)

@@ -116,6 +116,28 @@ def mp_adamw_update(
     return [*new, new[0]]
 
 
+@update_rule("_belief_update", state=("mean", "var"))
+def belief_update(
+    weight: Array,
+    grad: Array,
+    mean: Array,
+    var: Array,
+    *,
+    lr: Real,
+    beta1: Real = 0.9,
+    beta2: Real = 0.999,
+    epsilon: Real = 1e-6,
+    wd: Real = 0.0,
+    rescale_grad: Real = 1.0,
+    clip_gradient: Real = -1.0,
+) -> list[Array]:
+    """Adam with the spread of g around its average in place of its mean square."""
+    g = clipped(rescale_grad * grad + wd * weight, clip_gradient)
+    mean = beta1 * mean + (1 - beta1) * g
+    var = beta2 * var + (1 - beta2) * jnp.square(g - mean) + epsilon
+    return [weight - lr * mean / (jnp.sqrt(var) + epsilon), mean, var]
+
+
 @update_rule("_adamax_update", state=("mean", "peak"))
 def adamax_update(
     weight: Array,
@@ -126,6 +148,7 @@ def adamax_update(
     lr: Real,
     beta1: Real = 0.9,
     beta2: Real = 0.999,
+    epsilon: Real = 0.0,
     wd: Real = 0.0,
     rescale_grad: Real = 1.0,
     clip_gradient: Real = -1.0,
@@ -133,7 +156,7 @@ def adamax_update(
     """Adam with the largest recent |g| in place of the root mean square."""
     g = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     mean, peak = beta1 * mean + (1 - beta1) * g, jnp.maximum(beta2 * peak, jnp.abs(g))
-    return [weight - lr * mean / jnp.where(peak == 0, 1, peak), mean, peak]
+    return [weight - lr * mean / jnp.where(peak == 0, 1, peak + epsilon), mean, peak]
 
 
 @update_rule("_nadam_update", state=("mean", "var"))

@@ -162,6 +162,36 @@ def lamb_update(
     return [lamb_step(weight, g, _norm(weight), _norm(g), lr=lr, **bounds), *states]
 
 
+@update_rule("_lans_update", state=("mean", "var"))
+def lans_update(
+    weight: Array,
+    grad: Array,
+    mean: Array,
+    var: Array,
+    *,
+    lr: Real,
+    beta1: Real = 0.9,
+    beta2: Real = 0.999,
+    epsilon: Real = 1e-6,
+    t: Real,
+    lower_bound: Real = -1.0,
+    upper_bound: Real = -1.0,
+    wd: Real = 0.0,
+    rescale_grad: Real = 1.0,
+    clip_gradient: Real = -1.0,
+) -> list[Array]:
+    """Two of LAMB's steps, along the average and along the gradient, which is scaled to unit norm."""
+    g = rescale_grad * grad
+    g = clipped(g / jnp.where(_norm(g) == 0, 1, _norm(g)), clip_gradient)
+    mean, var = moments(mean, var, g, beta1, beta2)
+    spread, size = jnp.sqrt(var / (1 - beta2**t)) + epsilon, _norm(weight)
+    moved, bounds = weight, {"lower_bound": lower_bound, "upper_bound": upper_bound}
+    for share, source in ((beta1, mean / (1 - beta1**t)), (1 - beta1, g)):
+        direction = source / spread + wd * weight
+        moved = lamb_step(moved, direction, size, _norm(direction), lr=lr * share, **bounds)
+    return [moved, mean, var]
+
+
 def _each_like_its_input(tie: Callable[[Facts], None]) -> Any:
     def rule(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
         for pair in zip(inputs, outputs[1:], strict=True):

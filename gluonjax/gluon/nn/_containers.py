@@ -1,9 +1,11 @@
 """Blocks that hold other blocks or a function."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from gluonjax import ndarray, symbol
+from gluonjax.gluon._hybrid_block import on_arrays
 from gluonjax.gluon.block import Block, HybridBlock
 
 
@@ -82,16 +84,30 @@ class Lambda(Block):
         return f"{type(self).__name__}({self._func_name})"
 
 
+def _arity_without_F(function: Any) -> int | None:
+    """How many arrays a function needs, unless its signature shows that it takes `F` first."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return None
+    if not parameters or parameters[0].name == "F" or any(p.kind is p.VAR_POSITIONAL for p in parameters):
+        return None
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+
+
 class HybridLambda(HybridBlock):
-    """A function `(F, x, ...)`, or the name of an operator, as a HybridBlock."""
+    """A function `(F, x, ...)`, Gluon 2's `(x, ...)`, or the name of an operator, as a HybridBlock."""
 
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix=prefix)
         self._func_name, self._func = _function_name(function, ndarray, symbol), function
+        self._arity = _arity_without_F(function)
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(self._func, str):
             return getattr(F, self._func)(x, *args, **kwargs)
+        if self._arity is not None and self._arity <= 1 + len(args):
+            return on_arrays(self._func, (x, *args), kwargs)
         return self._func(F, x, *args, **kwargs)
 
     def __repr__(self) -> str:

@@ -156,7 +156,10 @@ class LayerNorm(_AlongAxis):
 
 
 class GroupNorm(_Normalization):
-    """Normalizes each group of channels of each sample. There is one gamma and beta per group."""
+    """Normalizes each group of channels of each sample. There is one gamma and beta per group.
+
+    As in MXNet 2 there is one per channel if `in_channels` is given, or if a loaded file has that many.
+    """
 
     def __init__(
         self,
@@ -168,12 +171,15 @@ class GroupNorm(_Normalization):
         gamma_initializer: Any = "ones",
         prefix: str | None = None,
         params: Any = None,
+        *,
+        in_channels: int = 0,
     ) -> None:
         super().__init__(prefix=prefix, params=params)
         self._kwargs = {"eps": epsilon, "num_groups": num_groups, "center": center, "scale": scale}
         self._num_groups, self._epsilon = num_groups, epsilon
-        self.gamma = self._vector("gamma", num_groups, gamma_initializer, scale)
-        self.beta = self._vector("beta", num_groups, beta_initializer, center)
+        self.gamma = self._vector("gamma", in_channels or num_groups, gamma_initializer, scale)
+        self.beta = self._vector("beta", in_channels or num_groups, beta_initializer, center)
+        self.gamma._loads_multiples = self.beta._loads_multiples = not in_channels
 
     def hybrid_forward(self, F: Any, data: Any, gamma: Any, beta: Any) -> Any:
         return F.GroupNorm(data, gamma, beta, num_groups=self._num_groups, eps=self._epsilon)

@@ -5,13 +5,13 @@ from typing import Any
 from gluonjax import initializer
 from gluonjax.gluon.block import HybridBlock
 
-__all__ = ["ELU", "GELU", "SELU", "Activation", "LeakyReLU", "PReLU", "Swish"]
+__all__ = ["ELU", "GELU", "SELU", "Activation", "LeakyReLU", "PReLU", "SiLU", "Swish"]
 
 _FIRST_SLOPE = initializer.Constant(0.25)
 
 
 class Activation(HybridBlock):
-    """One of "relu", "sigmoid", "tanh", "softrelu" and "softsign"."""
+    """One of "relu", "sigmoid", "tanh", "softrelu", "softsign", "log_sigmoid" and "mish"."""
 
     def __init__(self, activation: str, **kwargs: Any) -> None:
         self._act_type = activation
@@ -77,6 +77,13 @@ class GELU(HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.LeakyReLU(x, act_type="gelu", name="fwd")
+
+
+class SiLU(HybridBlock):
+    """`x * sigmoid(x)`."""
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return x * F.sigmoid(x, name="fwd")
 
 
 class Swish(HybridBlock):

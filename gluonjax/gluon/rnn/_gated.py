@@ -17,6 +17,7 @@ class GatedCell(HybridRecurrentCell):
     _state_count = 1
     _channel_axis = 1
     _activation: Any = "tanh"
+    _recurrent_activation: Any = "sigmoid"
 
     def _add_parameters(self, declared: Mapping[str, tuple[Sequence[int], Any]]) -> None:
         for name, (shape, init) in declared.items():
@@ -56,7 +57,6 @@ class PlainGates(GatedCell):
 
 class LSTMGates(GatedCell):
     _gate_count, _state_count = 4, 2
-    _recurrent_activation: Any = "sigmoid"
     _output_label = "out"
 
     def _advance(self, F: Any, from_input: Any, from_state: Any, states: Sequence[Any]) -> list[Any]:
@@ -78,12 +78,17 @@ class LSTMGates(GatedCell):
 class GRUGates(GatedCell):
     _gate_count = 3
 
+    def _gate(self, F: Any, total: Any, name: str) -> Any:
+        if self._recurrent_activation == "sigmoid":
+            return F.sigmoid(total, name=name)
+        return self._get_activation(F, total, self._recurrent_activation, name=name)
+
     def _advance(self, F: Any, from_input: Any, from_state: Any, states: Sequence[Any]) -> list[Any]:
         name = self._named
         reset_x, keep_x, new_x = self._split(F, from_input, "i2h_slice")
         reset_h, keep_h, new_h = self._split(F, from_state, "h2h_slice")
-        reset = F.sigmoid(F.elemwise_add(reset_x, reset_h, name=name("plus0")), name=name("r_act"))
-        keep = F.sigmoid(F.elemwise_add(keep_x, keep_h, name=name("plus1")), name=name("z_act"))
+        reset = self._gate(F, F.elemwise_add(reset_x, reset_h, name=name("plus0")), name("r_act"))
+        keep = self._gate(F, F.elemwise_add(keep_x, keep_h, name=name("plus1")), name("z_act"))
         total = F.elemwise_add(new_x, F.elemwise_mul(reset, new_h, name=name("mul0")), name=name("plus2"))
         candidate = self._get_activation(F, total, self._activation, name=name("h_act"))
         share = F._internal._rminus_scalar(keep, scalar=1, name=name("minus0"))
@@ -187,8 +192,11 @@ class GRUCell(GRUGates, DenseCell):
         input_size: int = 0,
         prefix: str | None = None,
         params: ParameterDict | None = None,
+        activation: Any = "tanh",
+        recurrent_activation: Any = "sigmoid",
     ) -> None:
         super().__init__(prefix, params)
+        self._activation, self._recurrent_activation = activation, recurrent_activation
         inits = (i2h_weight_initializer, h2h_weight_initializer, i2h_bias_initializer, h2h_bias_initializer)
         self._build(hidden_size, input_size, inits)
 

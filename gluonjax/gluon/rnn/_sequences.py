@@ -11,7 +11,10 @@ from gluonjax._runtime.handle import Handle
 
 def make_state(func: Callable[..., Any], name: str, info: dict[str, Any]) -> Any:
     """Call a function such as `nd.zeros` or `sym.var` with one entry of `state_info`."""
-    return func(name=name, **{key: value for key, value in info.items() if key != "__layout__"})
+    settings = {
+        "ctx" if key == "device" else key: value for key, value in info.items() if key != "__layout__"
+    }
+    return func(name=name, **settings)
 
 
 class Unrolling:
