@@ -12,10 +12,11 @@ import numpy as np
 
 from gluonjax._core.dtypes import accumulator
 from gluonjax._core.registry import BY_BASE_CLASS, Registry
+from gluonjax._ops.rnn import layout_of_size, piece_sizes
 from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.dispatch import store
 from gluonjax._runtime.rng import host_generator
-from gluonjax.ndarray import NDArray
+from gluonjax.ndarray import NDArray, zeros
 from gluonjax.ndarray._files import load_named
 
 _registry = Registry("initializer")
@@ -271,6 +272,42 @@ class LSTMBias(Initializer):
         values, gate = np.zeros(arr.shape), arr.shape[0] // 4
         values[gate : 2 * gate] = self.forget_bias
         _fill(arr, values)
+
+
+@register
+class RNNFused(Initializer):
+    """For the flat vector of the `RNN` operator: each kind of weight and bias has its own initializer.
+
+    One that is left out is the model's, or else `Uniform()`.
+    """
+
+    def __init__(
+        self,
+        mode: str,
+        num_layers: int,
+        state_size: int,
+        bidirectional: bool = False,
+        projection_size: int | None = None,
+        i2h_weight_initializer: Any = None,
+        h2h_weight_initializer: Any = None,
+        i2h_bias_initializer: Any = None,
+        h2h_bias_initializer: Any = None,
+        h2r_weight_initializer: Any = None,
+    ) -> None:
+        given = {key: value for key, value in locals().items() if key not in ("self", "__class__")}
+        super().__init__(**{k: v.dumps() if isinstance(v, Initializer) else v for k, v in given.items()})
+        self._given = given
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        if (layout := layout_of_size(self._given, arr.size)) is None:
+            raise ValueError(f"{name} has {arr.size} values, which fit this RNN for no size of input.")
+        default, start = getattr(name, "global_init", None), 0
+        default = Uniform() if default is None or default is self else default
+        for (_, kind, shape), size in zip(layout, piece_sizes(layout), strict=True):
+            part, own = zeros(shape, arr.context, arr.dtype), self._given[f"{kind}_initializer"]
+            default(InitDesc(f"{name}_{kind}", {"__init__": own}), part)
+            arr[start : start + size] = part.reshape(-1)
+            start += size
 
 
 class Mixed:

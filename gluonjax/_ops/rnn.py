@@ -55,6 +55,13 @@ def flat_layout(attrs: Attrs, features: int) -> list[Piece]:
     return weights + biases
 
 
+def layout_of_size(attrs: Attrs, size: int) -> list[Piece] | None:
+    """The layout of a flat vector of `size` values, if that fits some number of features."""
+    one, two = (sum(piece_sizes(flat_layout(attrs, features))) for features in (1, 2))
+    wider, left = divmod(size - one, two - one)
+    return None if wider < 0 or left else flat_layout(attrs, 1 + wider)
+
+
 def piece_sizes(layout: Sequence[Piece]) -> list[int]:
     return [math.prod(shape) for _, _, shape in layout]
 

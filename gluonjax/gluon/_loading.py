@@ -11,7 +11,7 @@ from gluonjax._core.context import current_context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import MXNetError
 from gluonjax._core.modes import off_the_record
-from gluonjax._ops.rnn import flat_layout
+from gluonjax._ops.rnn import layout_of_size
 from gluonjax._runtime.handle import spec_of
 from gluonjax.gluon._parameter import Contexts, Parameter, _listed, merge_shapes
 from gluonjax.ndarray import NDArray, array
@@ -38,16 +38,10 @@ def unfuse_recurrent_layers(block: Any, arrays: dict[str, Any], source: str, pat
     if path + "rnn_param" not in arrays:
         return
     flat = np.asarray(arrays.pop(path + "rnn_param")).reshape(-1)
-
-    def shapes(input_size: int) -> list[Any]:
-        return [shape for _, _, shape in flat_layout(block._attributes(), input_size)]
-
-    one, two = (sum(map(math.prod, shapes(size))) for size in (1, 2))
-    wider, left = divmod(flat.size - one, two - one)
-    if wider < 0 or left:
+    if (layout := layout_of_size(block._attributes(), flat.size)) is None:
         problem = f"shape incompatible: {flat.size} values fit this layer for no size of input"
         raise Mismatch(f"Cannot load Parameter '{path}rnn_param' from {source}: {problem}.")
-    for key, shape in zip(names.values(), shapes(1 + wider), strict=True):
+    for key, (_, _, shape) in zip(names.values(), layout, strict=True):
         arrays[key], flat = flat[: math.prod(shape)].reshape(shape), flat[math.prod(shape) :]
 
 

@@ -16,6 +16,7 @@ from gluonjax._core.modes import off_the_record
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import Slot
+from gluonjax._ops.rnn import flat_layout, piece_sizes
 from gluonjax._runtime.dispatch import invoke
 from gluonjax.gluon._block import HookHandle
 from gluonjax.gluon._download import (  # noqa: F401
@@ -37,6 +38,7 @@ __all__ = [
     "shape_is_known",
     "split_and_load",
     "split_data",
+    "split_rnn_params",
 ]
 
 
@@ -61,6 +63,27 @@ def split_and_load(
         data = ndarray.array(data, ctx_list[0])
     parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
+
+
+def split_rnn_params(
+    param: NDArray,
+    mode: str,
+    num_layers: int,
+    input_size: int,
+    hidden_size: int,
+    bidirectional: bool = False,
+    projection_size: int | None = None,
+) -> dict[str, NDArray]:
+    """Views of the weights and biases in the `RNN` operator's flat vector, named like `l0_i2h_weight`."""
+    attrs = {"mode": mode, "num_layers": num_layers, "state_size": hidden_size}
+    layout = flat_layout(
+        attrs | {"bidirectional": bidirectional, "projection_size": projection_size}, input_size
+    )
+    cuts, ways = pairwise(accumulate(piece_sizes(layout), initial=0)), 2 if bidirectional else 1
+    return {
+        f"{'lr'[unit % ways]}{unit // ways}_{kind}": param[start:stop].reshape(shape)
+        for (unit, kind, shape), (start, stop) in zip(layout, cuts, strict=True)
+    }
 
 
 @lru_cache(maxsize=32)

@@ -165,3 +165,27 @@ def test_new_layers_and_arguments(rng):
     assert_close(layers, [values * sigmoid, mish, np.log(sigmoid), np.exp(values), np.exp(values)])
     gate = np.tanh(2 * total)
     assert_close(step, (1 - gate) * max(total + gate * total, 0) + gate * values)
+
+
+def test_blocks_that_left_contrib():
+    joined = nn.HybridConcatenate(axis=0)
+    joined.add(nn.Identity(), nn.Identity())
+    assert joined(nd.array([1, 2])).asnumpy().tolist() == [1, 2, 1, 2]
+    assert gluon.rnn.Conv2DLSTMCell is gluon.contrib.rnn.Conv2DLSTMCell
+    assert nn.DeformableConvolution is gluon.contrib.cnn.DeformableConvolution
+    assert gluon.model_zoo.vision.get_model("squeezenet1.1", device=mx.cpu()).output is not None
+
+
+def test_the_flat_vector_of_a_recurrent_layer_is_initialized_and_split_by_kind():
+    init = mx.init.RNNFused("lstm", 1, 3, True, 2, mx.init.Constant(2), h2h_bias_initializer="ones")
+    flat = gluon.Parameter("rnn_param", shape=156, init=mx.init.create(init.dumps()))
+    flat.initialize(default_init=mx.init.Constant(5))
+    parts = gluon.utils.split_rnn_params(flat.data(), "lstm", 1, 2, 3, True, 2)
+    found = {name: (part.shape, *np.unique(part.asnumpy())) for name, part in parts.items() if name[0] == "r"}
+    assert found == {
+        "r0_i2h_weight": ((12, 2), 2),
+        "r0_h2h_weight": ((12, 2), 5),
+        "r0_h2r_weight": ((2, 3), 5),
+        "r0_i2h_bias": ((12,), 0),
+        "r0_h2h_bias": ((12,), 1),
+    }

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gluonjax.device import _takes_device
 from gluonjax.gluon import nn
 from gluonjax.gluon.model_zoo.vision._common import Classifier, with_weights
 
@@ -35,6 +36,7 @@ class AlexNet(Classifier):
             self.output = nn.Dense(classes)
 
 
+@_takes_device
 def alexnet(pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any) -> AlexNet:
     """An AlexNet, with the published weights on `ctx` if `pretrained`."""
     return with_weights(AlexNet(**kwargs), "alexnet", pretrained, ctx, root)

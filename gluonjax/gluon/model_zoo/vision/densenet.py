@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gluonjax.device import _takes_device
 from gluonjax.gluon import nn
 from gluonjax.gluon.block import HybridBlock
 from gluonjax.gluon.contrib.nn import Identity
@@ -72,6 +73,7 @@ class DenseNet(Classifier):
             self.output = nn.Dense(classes)
 
 
+@_takes_device
 def get_densenet(
     num_layers: int, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> DenseNet:

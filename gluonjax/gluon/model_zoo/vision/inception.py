@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from gluonjax.device import _takes_device
 from gluonjax.gluon import nn
 from gluonjax.gluon.block import HybridBlock
 from gluonjax.gluon.contrib.nn import HybridConcurrent
@@ -103,6 +104,7 @@ class Inception3(Classifier):
             self.output = nn.Dense(classes)
 
 
+@_takes_device
 def inception_v3(
     pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> Inception3:

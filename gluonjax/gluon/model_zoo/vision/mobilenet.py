@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gluonjax.device import _takes_device
 from gluonjax.gluon import nn
 from gluonjax.gluon.block import HybridBlock
 from gluonjax.gluon.model_zoo.vision._common import Classifier, named_model, publish, with_weights
@@ -87,6 +88,7 @@ class MobileNetV2(Classifier):
                 self.output.add(nn.Conv2D(classes, 1, use_bias=False, prefix="pred_"), nn.Flatten())
 
 
+@_takes_device
 def get_mobilenet(
     multiplier: float, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> MobileNet:
@@ -95,6 +97,7 @@ def get_mobilenet(
     return with_weights(MobileNet(multiplier, **kwargs), name, pretrained, ctx, root)
 
 
+@_takes_device
 def get_mobilenet_v2(
     multiplier: float, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> MobileNetV2:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gluonjax.device import _takes_device
 from gluonjax.gluon import nn
 from gluonjax.gluon.block import HybridBlock
 from gluonjax.gluon.model_zoo.vision._common import Classifier, named_model, publish, sequence, with_weights
@@ -167,6 +168,7 @@ class ResNetV2(_ResNet):
 _DEPTHS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}
 
 
+@_takes_device
 def get_resnet(
     version: int,
     num_layers: int,

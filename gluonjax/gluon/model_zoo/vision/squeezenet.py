@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gluonjax.device import _takes_device
 from gluonjax.gluon import nn
 from gluonjax.gluon.model_zoo.vision._common import (
     Classifier,
@@ -45,6 +46,7 @@ class SqueezeNet(Classifier):
             self.output.add(nn.AvgPool2D(13), nn.Flatten())
 
 
+@_takes_device
 def get_squeezenet(
     version: str, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> SqueezeNet:

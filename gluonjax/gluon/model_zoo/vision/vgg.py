@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gluonjax.device import _takes_device
 from gluonjax.gluon import nn
 from gluonjax.gluon.model_zoo.vision._common import Classifier, named_model, publish, with_weights
 from gluonjax.initializer import Xavier
@@ -45,6 +46,7 @@ class VGG(Classifier):
             self.output = nn.Dense(classes, weight_initializer="normal")
 
 
+@_takes_device
 def get_vgg(
     num_layers: int, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> VGG:
