@@ -9,11 +9,38 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 __all__ = ["install"]
 
 _ALIAS, _REAL = "mxnet", "gluonjax"
 _MXNET_VERSION = "1.9.1"
 _SHIM = str(Path(__file__).parent / "_shim")
+
+# What NumPy has removed since MXNet's last release, and what each name stood for.
+_NUMPY_ALIASES: dict[str, Any] = {
+    **{kind.__name__: kind for kind in (int, float, complex, object, str)},
+    **dict.fromkeys(["Inf", "Infinity", "infty", "PINF"], np.inf),
+    **dict.fromkeys(["NaN", "NAN"], np.nan),
+    **dict.fromkeys(["complex_", "cfloat"], np.complex128),
+    "NINF": -np.inf,
+    "PZERO": 0.0,
+    "NZERO": -0.0,
+    "float_": np.float64,
+    "string_": np.bytes_,
+    "unicode": str,
+    "unicode_": np.str_,
+    "alltrue": np.all,
+    "sometrue": np.any,
+    "product": np.prod,
+    "cumproduct": np.cumprod,
+    "round_": np.round,
+    "row_stack": np.vstack,
+    "trapz": np.trapezoid,
+    "mat": np.asmatrix,
+    "asscalar": lambda a: a.item(),
+    "in1d": lambda ar1, *args, **kwargs: np.isin(np.ravel(ar1), *args, **kwargs),
+}
 
 
 class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
@@ -50,11 +77,15 @@ class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 
 def install() -> None:
-    """From now on `import mxnet` gives gluonjax, here and in processes that this one spawns."""
+    """From now on `import mxnet` gives gluonjax, here and in processes that this one spawns.
+
+    NumPy also gets back the aliases that old programs use, such as `np.int` and `np.Inf`.
+    """
     if any(isinstance(finder, _AliasFinder) for finder in sys.meta_path):
         return
     if _ALIAS in sys.modules:
         raise RuntimeError("MXNet is already imported. Call gluonjax.compat.install() before that.")
+    vars(np).update({name: value for name, value in _NUMPY_ALIASES.items() if name not in vars(np)})
     sys.meta_path.insert(0, _AliasFinder())
     if _SHIM not in sys.path:  # `multiprocessing` hands `sys.path` on, but not the finder
         sys.path.insert(1, _SHIM)

@@ -12,8 +12,8 @@ import mxnet as mx
 from mxnet.gluon.nn import Dense
 
 def child():
-    import gluonjax
-    print("child", mx.__version__, Dense is gluonjax.gluon.nn.Dense, flush=True)
+    import gluonjax, numpy
+    print("child", mx.__version__, Dense is gluonjax.gluon.nn.Dense, numpy.int(2.5), -numpy.Inf, flush=True)
 
 if __name__ == "__main__":
     import gluonjax, neighbour
@@ -39,7 +39,7 @@ def test_a_program_and_its_spawned_children_import_gluonjax_as_mxnet(as_module, 
     (home / "neighbour.py").touch()
     target = ["-m", "train"] if as_module else ["project/train.py"]
     done = gluonjax("run", *target, "--help", "-m", "x", cwd=home if as_module else tmp_path)
-    assert done.stdout.splitlines() == ["['--help', '-m', 'x'] 1.9.1 True True", "child 1.9.1 True"], (
+    assert done.stdout.splitlines() == ["['--help', '-m', 'x'] 1.9.1 True True", "child 1.9.1 True 2 -inf"], (
         done.stderr
     )
     assert done.returncode == 7

@@ -16,10 +16,11 @@ from tests.support import ROOT, assert_close
 
 def test_importing_changes_no_setting_and_starts_no_back_end():
     program = """
-import jax
+import jax, numpy
 before = dict(jax.config.values)
 import gluonjax
 assert dict(jax.config.values) == before
+assert "int" not in vars(numpy)
 jax.config.update("jax_num_cpu_devices", 3)  # refused once a back end has started
 print(len(jax.devices("cpu")))
 """
