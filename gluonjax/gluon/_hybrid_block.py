@@ -20,6 +20,7 @@ from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace, stand_in
 from gluonjax.gluon._backend_chain import Chain, Step, replay, sample_like, zeros_like_spec
 from gluonjax.gluon._block import Block
+from gluonjax.gluon._client_surface import HybridBlockSurface
 from gluonjax.gluon._export import Model, export, traced_model
 from gluonjax.gluon._parameter import DeferredInitializationError, Parameter
 from gluonjax.gluon._parameter_dict import ParameterDict
@@ -40,7 +41,7 @@ _TUNING_HINTS = {"static_alloc", "static_shape", "inline_limit", "forward_bulk_s
 _TUNING_HINTS |= {"partition_if_dynamic"}
 
 
-class HybridBlock(Block):
+class HybridBlock(Block, HybridBlockSurface):
     """A block that runs imperatively, or after `hybridize()` as one compiled graph.
 
     Define `hybrid_forward(self, F, x, ...)`, where `F` is `nd` or `sym`. Parameters that are

@@ -19,6 +19,7 @@ from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.handle import Leaf
 from gluonjax._runtime.tracing import entry_of, symbolic
 from gluonjax.device import _takes_device
+from gluonjax.gluon._client_surface import ParameterSurface
 from gluonjax.ndarray import NDArray
 from gluonjax.ndarray._sparse_array import every_row
 from gluonjax.symbol import Symbol
@@ -61,7 +62,7 @@ def _retained(table: NDArray, row_id: NDArray) -> NDArray:
     return rows
 
 
-class Parameter:
+class Parameter(ParameterSurface):
     """A weight of a model, with a value and a gradient on each of its contexts.
 
     A size of 0 in `shape` is unknown. With `allow_deferred_init`, the first input settles it.

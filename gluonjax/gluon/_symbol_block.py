@@ -19,6 +19,7 @@ from gluonjax._runtime.handle import Handle
 from gluonjax._runtime.trace_cache import Constant, flatten, unflatten
 from gluonjax._runtime.tracing import add_node
 from gluonjax.device import _takes_device
+from gluonjax.gluon._client_surface import SymbolBlockSurface
 from gluonjax.gluon._export import Model
 from gluonjax.gluon._hybrid_block import HybridBlock, _as_symbol
 from gluonjax.gluon._loading import Mismatch, load_into, saved_values, without_kinds
@@ -64,7 +65,7 @@ def _dtypes(graph: Graph, inputs: Mapping[str, Node]) -> dict[str, np.dtype]:
     return {name: FLOAT32 if dtype is None else dtype for name, dtype in known.items()}
 
 
-class SymbolBlock(HybridBlock):
+class SymbolBlock(SymbolBlockSurface, HybridBlock):
     """A block made of a graph. Every variable that is not among `inputs` becomes a Parameter.
 
     `outputs` and `inputs` are Symbols, or nested lists of them. Parameters that `params` has by

@@ -5,6 +5,7 @@ import os
 import tempfile
 
 from gluonjax._formats.files import Path, path_of
+from gluonjax.base import data_dir
 from gluonjax.gluon._download import (
     DownloadError,
     WrongHash,
@@ -56,8 +57,7 @@ _model_sha1 = {
 
 
 def _folder(root: Path | None) -> str:
-    home = os.environ.get("MXNET_HOME", os.path.join("~", ".mxnet"))
-    return os.path.expanduser(os.path.join(home, "models") if root is None else path_of(root))
+    return os.path.expanduser(os.path.join(data_dir(), "models") if root is None else path_of(root))
 
 
 def short_hash(name: str) -> str:

@@ -565,6 +565,18 @@ def pooling(rng):
 
 
 @case
+def contrib_layers(rng):
+    extra = mx.gluon.contrib.nn
+    branches = extra.HybridConcurrent(axis=1)
+    branches.add(mx.gluon.nn.Dense(2), extra.Identity())
+    return (
+        each(rng, {"concurrent": branches}, 2, 3)
+        | each(rng, {"shuffle 1d": extra.PixelShuffle1D(2)}, 1, 4, 2)
+        | each(rng, {"shuffle 2d": extra.PixelShuffle2D((2, 3))}, 1, 6, 2, 1)
+    )
+
+
+@case
 def regression_losses(rng):
     loss, out = mx.gluon.loss, {}
     kinds = {
