@@ -1,8 +1,9 @@
 import math
 
+import numpy as np
 import pytest
 
-from gluonjax import metric, nd
+from gluonjax import gluon, metric, nd
 
 SCORES = [[0.1, 0.9], [0.8, 0.2], [0.3, 0.7], [0.5, 0.5]]
 
@@ -51,3 +52,25 @@ def test_mismatched_labels_are_an_error_and_count_nothing():
     with pytest.raises(ValueError, match=r"3 does not match .* 4"):
         accuracy.update([nd.ones(4), nd.ones(3)], [scores, scores])
     assert accuracy.num_inst == 0
+
+
+@pytest.mark.parametrize("module", [metric, gluon.metric])
+def test_values_are_python_floats_whatever_the_arrays(module):
+    class Foreign:
+        def __init__(self, values):
+            self.asnumpy = lambda: np.array(values, "float16")
+
+    for name in ("acc", "f1", "fbeta", "mcc", "pcc", "ce", "nll_loss", "perplexity", "loss"):
+        made = module.create(name)
+        made.update([Foreign([1, 0, 0, 1])], [Foreign(SCORES)])
+        assert type(made.get()[1]) is float
+    for name in ("mae", "mse", "rmse", "pearsonr", "meanpairwisedistance", lambda a, b: (a - b).max()):
+        made = module.create(name)
+        made.update([Foreign(SCORES)], [Foreign(SCORES[::-1])])
+        assert type(made.get()[1]) is float
+
+
+def test_distances_of_an_odd_order_do_not_cancel():
+    distance = metric.MeanPairwiseDistance(p=1)
+    distance.update(nd.array([[1, -2]]), nd.zeros((1, 2)))
+    assert distance.get() == ("mpd", 3)
