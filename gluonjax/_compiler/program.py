@@ -9,7 +9,7 @@ import jax
 
 from gluonjax._compiler.executable import Executable, RecordedExecutable
 from gluonjax._compiler.precision import Policy
-from gluonjax._compiler.segments import Segment, depends_on_data, split
+from gluonjax._compiler.segments import Segment, needs_host, split
 from gluonjax._compiler.shape_count import ShapeCount
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.context import Context
@@ -45,20 +45,26 @@ class Program:
         self.prepared: tuple[Any, Sequence[Any]] = (None, ())
         """The latest values derived from the parameters, and what they were derived from."""
         self._executables: BoundedCache[Any, Executable] = BoundedCache(_EXECUTABLES_PER_PROGRAM)
-        self.segments = self._split() if depends_on_data(graph) else []
-        """If a shape depends on data, the programs to run in place of this one."""
+        self.segments = self._split() if needs_host(graph) else []
+        """If the host must act on the way, the programs to run in place of this one."""
+        self.custom_instances: dict[Any, Any] | None = None
+        """Where to keep users' operator objects between calls. By default each call has new ones."""
 
-    def _split(self) -> list[tuple[Segment, Program]]:
+    def _split(self) -> list[tuple[Segment, Program | None]]:
         self.selected_sizes = ShapeCount(
             "Here a shape depends on data. To keep it fixed, multiply by a mask or use `where`."
         )
         steady = {Entry(self.graph.inputs[at]) for at in self.parameters}
         segments = split(self.graph, self.written)
-        programs = []
+        programs: list[tuple[Segment, Program | None]] = []
         for segment in segments:
             written = range(len(self.written)) if segment is segments[-1] else ()
             parameters = [at for at, entry in enumerate(segment.takes) if entry in steady]
-            programs.append((segment, Program(segment.graph, written, parameters=parameters)))
+            only_passes_on = not written and all(node.op is None for node in segment.graph.nodes)
+            compiled = not (segment.custom or only_passes_on)
+            programs.append(
+                (segment, Program(segment.graph, written, parameters=parameters) if compiled else None)
+            )
         return programs
 
     def executable(

@@ -1,10 +1,11 @@
-"""Splitting a graph where an output's shape depends on data, into graphs of fixed shapes."""
+"""Splitting a graph where the host must act: a shape depends on data, or an operator is Python code."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from gluonjax._compiler.passes import in_program_order
 from gluonjax._graph.ir import Entry, Graph, Node, variable
+from gluonjax._ops.custom import CustomOperator
 from gluonjax._ops.selection import SELECTIONS, Selection
 
 
@@ -23,26 +24,34 @@ class Segment(NamedTuple):
     graph: Graph
     takes: list[Entry]
     gives: list[Entry]
+    custom: CustomOperator | None = None
+    """The graph's one operator, if that is a user's."""
 
 
-def depends_on_data(graph: Graph) -> bool:
-    return any(node.op in SELECTIONS for node in graph.nodes)
+def needs_host(graph: Graph) -> bool:
+    return any(node.op in SELECTIONS or _is_custom(node) for node in graph.nodes)
+
+
+def _is_custom(node: Node) -> bool:
+    return isinstance(node.op, CustomOperator)
 
 
 def _grouped(graph: Graph) -> list[list[Node]]:
-    """The operators in program order. Each group but the first starts with one that selects."""
+    """The operators in program order. One that selects starts a group, and a user's is a group by itself."""
     groups: list[list[Node]] = [[]]
-    waiting = {node for node in graph.nodes if node.op is not None and not node.inputs}
+    waiting = {node for node in graph.nodes if node.op is not None and not (node.inputs or _is_custom(node))}
     for node in in_program_order(graph):
-        if not node.inputs:
+        if not (node.inputs or _is_custom(node)):
             continue
         # `zeros((0, h))` goes with its first user, where inference can fill it in.
         sources = [each for each in dict.fromkeys(e.node for e in node.inputs) if each in waiting]
         waiting.difference_update(sources)
         groups[-1] += sources
-        if node.op in SELECTIONS:
+        if node.op in SELECTIONS or _is_custom(node):
             groups.append([])
         groups[-1].append(node)
+        if _is_custom(node):
+            groups.append([])
     groups[-1] += [node for node in graph.nodes if node in waiting]
     return groups
 
@@ -76,6 +85,8 @@ def split(graph: Graph, written: Sequence[int]) -> list[Segment]:
     for nodes in reversed(earlier):
         own = set(nodes)
         wanted = dict.fromkeys(entry for later in segments for entry in later.takes if entry.node in own)
-        if wanted:
+        if wanted and isinstance(op := nodes[0].op, CustomOperator):
+            segments.append(_segment(nodes, nodes[0].outputs, [])._replace(custom=op))
+        elif wanted:
             segments.append(_segment(nodes, list(wanted), []))
     return segments[::-1]

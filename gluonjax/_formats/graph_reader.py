@@ -14,6 +14,7 @@ from gluonjax._formats.symbol_json import Document, Edge, Record, dunder
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.attributes import Ints, declare
+from gluonjax._ops.custom import custom_operator
 
 MAX_OUTPUTS = 4_000_000
 _USER_KEYS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage", "profiler_scope")
@@ -75,6 +76,8 @@ def _given(op: Operator, record: Record, version: int) -> dict[str, Any]:
         del attrs["axis"]
     given = op.parse({key: None if value == "None" else value for key, value in attrs.items()})
     for key, value in given.items():
+        if op.name == "Custom":  # its attributes are the user's strings
+            break
         if key in _COUNTS and not 0 <= value <= _COUNTS[key]:
             raise ValueError(f"{key} is {value}, and the limit is {_COUNTS[key]:,}")
         if key in _SHAPES and len(value or ()) > 3 * MAX_RANK:  # a reshape code takes up to 3 numbers
@@ -135,6 +138,8 @@ class _Builder:
         op = _operator(record.op)
         if op is None:
             return _variable(record)
+        if op.name == "Custom":
+            op = custom_operator({k: v for k, v in record.attrs.items() if k != dunder(k)})
         given = _given(op, record, version)
         names = op.input_names(op.with_defaults(given), max(len(inputs), 1))
         if version < 900 and not op.variadic:  # auxiliary states were not inputs yet

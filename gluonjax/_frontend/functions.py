@@ -4,8 +4,9 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from gluonjax._core.errors import located
+from gluonjax._core.errors import MXNetError, located
 from gluonjax._ops import OPERATORS, Operator
+from gluonjax._ops.custom import custom_operator
 from gluonjax._runtime.handle import Handle
 
 Function = Callable[..., Any]
@@ -64,12 +65,30 @@ def describe(function: Function, op: Operator, name: str, extras: Sequence[str])
     return function
 
 
+def _custom(make: Callable[[Operator, str], Function], family: Operator) -> Function:
+    """Its keywords choose the operator, which then reads the call as any other does."""
+
+    def is_setting(key: str, value: Any) -> bool:
+        return not (isinstance(value, Handle) or key in ("name", "attr", "out") or key.startswith("__"))
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        settings = {key: str(value) for key, value in kwargs.items() if is_setting(key, value)}
+        op = custom_operator(settings)
+        if len(args) > len(op.inputs):
+            raise MXNetError(
+                located(f"{op.op_type} takes the inputs {op.inputs}, but was given {len(args)}.")
+            )
+        return make(op, "Custom")(*args, **kwargs | settings)
+
+    return describe(function, family, "Custom", ["name"])
+
+
 def generate(make: Callable[[Operator, str], Function]) -> dict[str, dict[str, Function]]:
     """A function for every name in the table, by the submodule that MXNet puts it in."""
     spaces: dict[str, dict[str, Function]] = {"op": {}, "_internal": {}}
     spaces |= {space: {} for space in _NAMESPACES.values()}
     for name, op in OPERATORS.items():
-        function = make(op, name)
+        function = _custom(make, op) if name == "Custom" else make(op, name)
         spaces["_internal" if name.startswith("_") else "op"][name] = function
         for prefix, space in _NAMESPACES.items():
             if name.startswith(prefix):

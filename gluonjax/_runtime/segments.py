@@ -1,10 +1,10 @@
-"""Running a program in which a shape depends on data, one compiled segment after another."""
+"""Running a program in which the host must act, one compiled segment after another."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonjax._compiler.program import Program
-from gluonjax._core.context import Context
+from gluonjax._core.context import Context, current_context
 from gluonjax._graph.ir import Entry
 from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.handle import Handle, spec_of, to_numpy
@@ -20,6 +20,9 @@ def run_segments(
     ctx: Context | None,
 ) -> list[Kind]:
     """Each segment is one call of the dispatcher, and so one step on the tape."""
+    from gluonjax._runtime.custom import run_custom  # these two import this module
+    from gluonjax._runtime.dispatch import copy_to
+
     values = dict(zip(map(Entry, program.graph.inputs), inputs, strict=True))
     ctx = spec_of(inputs[0]).ctx if inputs else ctx
     results: list[Kind] = []
@@ -31,7 +34,15 @@ def run_segments(
             values[choice.gives] = Handle._wrap(host_cell(chosen, spec_of(deciding).ctx))
             sizes.append(chosen.shape)
         arguments = [values[entry] for entry in segment.takes]
-        results = invoke(part, arguments, numbers, kind, ctx=None if arguments else ctx)
+        if part is not None:
+            results = invoke(part, arguments, numbers, kind, ctx=None if arguments else ctx)
+        elif segment.custom is not None:
+            kept = {} if program.custom_instances is None else program.custom_instances
+            results = run_custom(
+                segment.custom, segment.graph, arguments, kind, ctx or current_context(), kept
+            )
+        else:
+            results = [copy_to(values[entry], None, kind) for entry in segment.gives]
         values.update(zip(segment.gives, results, strict=False))
     if len(program.graph.nodes) > len(inputs) + 1:  # and so not just one eager operator
         program.selected_sizes.note(tuple(sizes))

@@ -54,6 +54,7 @@ class Executor:
         arguments, states = arguments_and_states(graph)
         self._graph, self._ctx = Graph(graph.outputs, [*arguments, *states]), usable_context(ctx)
         self._program, self._requests = Program(self._graph), _requests(grad_req, arguments)
+        self._program.custom_instances = {}
         self.arg_arrays = _in_order(args, arguments, "args")
         self.aux_arrays = _in_order({} if aux_states is None else aux_states, states, "aux_states")
         self.grad_arrays = _in_order(args_grad or {}, arguments, "args_grad", optional=True)

@@ -2,6 +2,7 @@
 
 import mxnet as mx
 import numpy as np
+
 from kit import case, raises, uniform
 
 SIZES = (7, 12, 5)
