@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import threading
 from typing import Any
 from weakref import WeakValueDictionary
@@ -67,3 +68,5 @@ def abstract(tree: Any) -> Any:
 
 _interned: WeakValueDictionary[tuple[Any, ...], Spec] = WeakValueDictionary()
 _lock = threading.RLock()
+if hasattr(os, "register_at_fork"):  # a child must not wait for a thread that it does not have
+    os.register_at_fork(after_in_child=lambda: globals().update(_lock=threading.RLock()))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import weakref
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
-from gluonjax._core.context import Context, device_of
+from gluonjax._core.context import Context, device_of, platform_of
 from gluonjax._core.dtypes import is_wide
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.sparse import FORMATS, Sparse
@@ -35,15 +37,31 @@ class Process:
             raise MXNetError(
                 located(
                     "This operation needs XLA, which cannot run in a forked process. There, only "
-                    "creation, indexing, reshaping, casts, stack and concat of new arrays work. "
-                    "Use threads, or the 'spawn' start method."
+                    "creation, indexing, reshaping, casts, stack, concat and the image functions work. "
+                    "Compute with NumPy, or use threads (as DataLoader does) or the 'spawn' start method."
                 )
             )
         cls.uses_xla = True
 
 
+def _has_xla_threads() -> bool:
+    """Asking JAX for its devices starts them too, and no public function tells. Linux lists them."""
+    for name in Path("/proc/self/task").glob("*/comm"):
+        with contextlib.suppress(OSError):  # the thread has just ended
+            if b"XLA" in name.read_bytes():
+                return True
+    return False
+
+
+def _before_fork() -> None:
+    wait_for_all()  # so that the child can read every array
+    Process.uses_xla = Process.uses_xla or _has_xla_threads()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: setattr(Process, "is_forked", Process.uses_xla))
+    os.register_at_fork(
+        before=_before_fork, after_in_child=lambda: setattr(Process, "is_forked", Process.uses_xla)
+    )
 
 
 class Lease:
@@ -99,9 +117,18 @@ class Cell:
                 self.value.block_until_ready()  # frees the host's copy before another table is uploaded
         return self.value
 
+    def readable(self) -> Any:
+        """The value, unless reading it would wait for threads that a fork has left behind."""
+        if Process.is_forked and not self.on_host:
+            parts = [each for each in jax.tree.leaves(self.value) if isinstance(each, jax.Array)]
+            if platform_of(self.spec.ctx) != "cpu" or not all(each.is_ready() for each in parts):
+                Process.check_xla()
+        return self.value
+
     def download(self) -> np.ndarray:
         """A NumPy copy of the value. A view of it would silently stop donation."""
-        return self.value.to_numpy() if self.spec.sparse else np.array(self.value)
+        value = self.readable()
+        return value.to_numpy() if self.spec.sparse else np.array(value)
 
     def lease(self) -> Lease:
         lease = None if self._lease is None else self._lease()
@@ -147,6 +174,8 @@ def wait_for_all() -> None:
 def wait_for(value: Any) -> None:
     for array in jax.tree.leaves(value):
         if isinstance(array, jax.Array) and not array.is_deleted():
+            if Process.is_forked and not array.is_ready():
+                Process.check_xla()
             array.block_until_ready()
 
 

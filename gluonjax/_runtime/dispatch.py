@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from types import MappingProxyType
 from typing import Any, TypeVar
 
+import numpy as np
+
 from gluonjax._compiler.executable import Backward
 from gluonjax._compiler.program import Program, operator_program
 from gluonjax._core.context import Context, current_context
@@ -81,6 +83,10 @@ def invoke(
     if executable.host_node is not None and all([cell.on_host for cell in cells]):
         return _run_on_host(executable, inputs, cells, numbers, seed, kind, sources)
     if executable.call is None or Process.is_forked:
+        if Process.is_forked and executable.host_node is not None:
+            for cell in [cell for cell in cells if not cell.on_host]:
+                cell.value, cell.on_host, cell.owned = np.asarray(cell.readable()), True, False
+            return _run_on_host(executable, inputs, cells, numbers, seed, kind, sources)
         Process.check_xla()
         executable.compile()
     values = [cell.upload() if cell.on_host else cell.value for cell in cells]

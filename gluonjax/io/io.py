@@ -2,6 +2,26 @@
 
 from gluonjax.io._arrays import NDArrayIter
 from gluonjax.io._base import DataBatch, DataDesc, DataIter
+from gluonjax.io._files import CSVIter, LibSVMIter, MNISTIter, MXDataIter
+from gluonjax.io._image_records import ImageRecordInt8Iter, ImageRecordIter, ImageRecordUInt8Iter
 from gluonjax.io._wrappers import PrefetchingIter, ResizeIter
 
-__all__ = ["DataBatch", "DataDesc", "DataIter", "NDArrayIter", "PrefetchingIter", "ResizeIter"]
+ImageRecordIter_v1, ImageRecordUInt8Iter_v1 = ImageRecordIter, ImageRecordUInt8Iter
+
+__all__ = [
+    "CSVIter",
+    "DataBatch",
+    "DataDesc",
+    "DataIter",
+    "ImageRecordInt8Iter",
+    "ImageRecordIter",
+    "ImageRecordIter_v1",
+    "ImageRecordUInt8Iter",
+    "ImageRecordUInt8Iter_v1",
+    "LibSVMIter",
+    "MNISTIter",
+    "MXDataIter",
+    "NDArrayIter",
+    "PrefetchingIter",
+    "ResizeIter",
+]

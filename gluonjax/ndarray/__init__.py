@@ -32,6 +32,7 @@ from gluonjax.ndarray._creation import (  # noqa: F401
 )
 from gluonjax.ndarray._exchange import from_dlpack, to_dlpack_for_read, to_dlpack_for_write  # noqa: F401
 from gluonjax.ndarray._files import load, load_frombuffer, save  # noqa: F401
+from gluonjax.ndarray._opencv import imdecode  # noqa: F401
 from gluonjax.ndarray.ndarray import NDArray
 
 if TYPE_CHECKING:

@@ -1,5 +1,5 @@
 """MXNet's contributed blocks."""
 
-from gluonjax.gluon.contrib import cnn, nn, rnn
+from gluonjax.gluon.contrib import cnn, data, nn, rnn
 
-__all__ = ["cnn", "nn", "rnn"]
+__all__ = ["cnn", "data", "nn", "rnn"]

@@ -1,31 +1,41 @@
 """DataLoader: a dataset as a sequence of batches."""
 
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any
+from multiprocessing import TimeoutError as _PoolTimeout
+from multiprocessing.reduction import ForkingPickler
+from typing import Any, Self
 
-import numpy as np
-
-from gluonjax import ndarray
+from gluonjax._core.context import Context
+from gluonjax.gluon.data.batchify import _stack
+from gluonjax.gluon.data.dataset import _batch_of
 from gluonjax.gluon.data.sampler import BatchSampler, RandomSampler, SequentialSampler
+from gluonjax.ndarray import NDArray
 
 __all__ = ["DataLoader"]
 
 
 def default_batchify_fn(data: Sequence[Any]) -> Any:
     """Stack samples into an array. Tuples give a list with an array for each field."""
-    if isinstance(data[0], ndarray.NDArray):
-        return ndarray.stack(*data)
-    if isinstance(data[0], tuple):
-        return [default_batchify_fn(field) for field in zip(*data, strict=True)]
-    try:
-        stacked = np.asarray(data)
-    except ValueError as error:
-        raise ValueError(
-            "The samples of a batch differ in shape. Pad them, or pass a batchify_fn."
-        ) from error
-    return ndarray.array(stacked, dtype=stacked.dtype)
+    return _stack(data)
+
+
+def default_mp_batchify_fn(data: Sequence[Any]) -> Any:
+    """`default_batchify_fn`, on the context `cpu_shared`."""
+    return _stack(data, Context("cpu_shared"))
+
+
+def _samples(dataset: Any, positions: Sequence[int]) -> list[Any]:
+    samples: list[Any] = []
+    for at in positions:
+        try:
+            samples.append(dataset[at])
+        except Exception as error:
+            error.add_note(f"It happened while loading sample {at} of the dataset.")
+            raise
+    return samples
 
 
 class DataLoader:
@@ -74,7 +84,13 @@ class DataLoader:
         return len(self._batch_sampler)
 
     def _load(self, positions: Sequence[int]) -> Any:
-        return self._batchify_fn([self._dataset[at] for at in positions])
+        whole = _batch_of(self._dataset, positions) if self._batchify_fn is default_batchify_fn else None
+        return self._batchify_fn(_samples(self._dataset, positions)) if whole is None else whole
+
+    def refresh(self) -> None:
+        """Does nothing: no batch is loaded before its epoch starts, so none can be out of date."""
+
+    clean = refresh
 
     def __iter__(self) -> Iterator[Any]:
         if not self._num_workers:
@@ -96,3 +112,83 @@ class DataLoader:
         if not wait([batch], self._timeout).done:
             raise TimeoutError(f"A batch took over {self._timeout} s to load. Raise DataLoader's timeout.")
         return batch.result()
+
+
+# What follows is for libraries that run a `multiprocessing.Pool` of their own.
+
+_worker_dataset: Any = None
+
+
+def _as_in_context(data: Any, ctx: Context) -> Any:
+    """A batch with each of its arrays on `ctx`."""
+    if isinstance(data, list | tuple):
+        return [_as_in_context(each, ctx) for each in data]
+    return data.as_in_context(ctx) if isinstance(data, NDArray) else data
+
+
+def _worker_initializer(dataset: Any, active_shape: bool = False, active_array: bool = False) -> None:
+    global _worker_dataset
+    _worker_dataset = dataset
+
+
+def _thread_worker_fn(samples: Sequence[int], batchify_fn: Callable[..., Any], dataset: Any) -> Any:
+    return batchify_fn(_samples(dataset, samples))
+
+
+def _worker_fn(samples: Sequence[int], batchify_fn: Callable[..., Any], dataset: Any = None) -> bytes:
+    return bytes(ForkingPickler.dumps(_thread_worker_fn(samples, batchify_fn, _worker_dataset)))
+
+
+class _MultiWorkerIter:
+    """Batches that `worker_fn` makes in a pool, in order. They come pickled, unless `dataset` is given."""
+
+    def __init__(
+        self,
+        worker_pool: Any,
+        batchify_fn: Callable[..., Any],
+        batch_sampler: Any,
+        pin_memory: bool = False,
+        pin_device_id: int = 0,
+        worker_fn: Callable[..., Any] = _worker_fn,
+        prefetch: int = 0,
+        dataset: Any = None,
+        data_loader: Any = None,
+        timeout: float = 120,
+    ) -> None:
+        self._worker_pool, self._worker_fn, self._batchify_fn = worker_pool, worker_fn, batchify_fn
+        self._batch_sampler, self._iter, self._dataset = batch_sampler, iter(batch_sampler), dataset
+        self._pin_memory, self._pin_device_id, self._timeout = pin_memory, pin_device_id, timeout
+        self._data_loader = data_loader  # keeps the pool's owner alive
+        self._data_buffer: dict[int, Any] = {}
+        self._sent_idx = self._rcvd_idx = 0
+        for _ in range(prefetch):
+            self._push_next()
+
+    def __len__(self) -> int:
+        return len(self._batch_sampler)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def _push_next(self) -> None:
+        if (positions := next(self._iter, None)) is not None:
+            task = positions, self._batchify_fn, self._dataset
+            self._data_buffer[self._sent_idx] = self._worker_pool.apply_async(self._worker_fn, task)
+            self._sent_idx += 1
+
+    def __next__(self) -> Any:
+        self._push_next()
+        if self._rcvd_idx == self._sent_idx:
+            raise StopIteration
+        pending = self._data_buffer.pop(self._rcvd_idx)
+        self._rcvd_idx += 1
+        pending.wait(self._timeout)
+        if not pending.ready():
+            raise _PoolTimeout(
+                f"A batch took over {self._timeout} s. A worker died, or needs a longer timeout."
+            )
+        # The bytes come from this program's own workers.
+        return pickle.loads(pending.get()) if self._dataset is None else pending.get()
+
+    def next(self) -> Any:
+        return self.__next__()

@@ -1,12 +1,40 @@
 """Datasets: anything with a length whose samples can be had by position."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from gluonjax.gluon.data.sampler import FilterSampler
-from gluonjax.ndarray import NDArray
+import numpy as np
 
-__all__ = ["ArrayDataset", "Dataset", "SimpleDataset"]
+from gluonjax import recordio
+from gluonjax._core.dtypes import CODES
+from gluonjax._formats.files import Path, path_of
+from gluonjax.gluon.data.sampler import FilterSampler
+from gluonjax.ndarray._host import is_plain, peek, row_of
+from gluonjax.ndarray.ndarray import NDArray, _from_numpy
+
+__all__ = ["ArrayDataset", "Dataset", "RecordFileDataset", "SimpleDataset"]
+
+
+def _batch_of(dataset: Any, positions: Sequence[int]) -> Any:
+    """What stacking these samples would give, made in one piece, or None if that cannot be done.
+
+    A class offers this as `_batch`, which stands only for the `__getitem__` that is defined beside it.
+    """
+    owner = next((kind for kind in type(dataset).__mro__ if "__getitem__" in vars(kind)), object)
+    return dataset._batch(positions) if vars(owner).get("_makes_batches") else None
+
+
+def _gathered(fields: Sequence[Any], positions: Sequence[int]) -> Any:
+    rows = np.asarray(positions)
+    if rows.ndim != 1 or rows.dtype.kind not in "iu" or not rows.size:
+        return None
+    for each in fields:
+        usable = is_plain(each) or (type(each) is np.ndarray and each.dtype in CODES)
+        if not usable or (isinstance(each, NDArray) and each.ndim == 1) or np.abs(rows).max() >= len(each):
+            return None
+    batch = [_from_numpy(peek(each).take(rows, 0), getattr(each, "context", None)) for each in fields]
+    return batch if len(batch) > 1 else batch[0]
 
 
 class Dataset:
@@ -62,6 +90,8 @@ class SimpleDataset(Dataset):
 
 
 class _Selection(SimpleDataset):
+    _makes_batches = True
+
     def __init__(self, dataset: Dataset, positions: Sequence[int]) -> None:
         super().__init__(positions)
         self._dataset = dataset
@@ -69,8 +99,13 @@ class _Selection(SimpleDataset):
     def __getitem__(self, idx: Any) -> Any:
         return self._dataset[self._data[idx]]
 
+    def _batch(self, positions: Sequence[int]) -> Any:
+        return _batch_of(self._dataset, [self._data[at] for at in positions])
+
 
 class _Transformed(SimpleDataset):
+    _makes_batches = True
+
     def __init__(self, dataset: Dataset, fn: Callable[..., Any]) -> None:
         super().__init__(dataset)
         self._fn = fn
@@ -78,6 +113,15 @@ class _Transformed(SimpleDataset):
     def __getitem__(self, idx: Any) -> Any:
         sample = self._data[idx]
         return self._fn(*sample) if isinstance(sample, tuple) else self._fn(sample)
+
+    def _batch(self, positions: Sequence[int]) -> Any:
+        transform = self._fn._fn if type(self._fn) is _OnFirst else self._fn
+        if not getattr(transform, "_takes_batches", False):
+            return None
+        batch = _batch_of(self._data, positions)
+        if isinstance(batch, list) and type(self._fn) is _OnFirst and batch[0].ndim == 4:
+            return [transform(batch[0]), *batch[1:]]
+        return transform(batch) if isinstance(batch, NDArray) and batch.ndim == 4 else None
 
 
 class _OnFirst:
@@ -91,6 +135,8 @@ class _OnFirst:
 class ArrayDataset(Dataset):
     """Arrays or lists of one length. Sample i is the tuple of their rows i."""
 
+    _makes_batches = True
+
     def __init__(self, *args: Any) -> None:
         lengths = [len(each) for each in args]
         if len(set(lengths)) != 1:
@@ -103,5 +149,49 @@ class ArrayDataset(Dataset):
         return self._length
 
     def __getitem__(self, idx: Any) -> Any:
-        fields = tuple(each[idx] for each in self._data)
+        fields = tuple([row_of(each, idx) for each in self._data])
         return fields if len(fields) > 1 else fields[0]
+
+    def _batch(self, positions: Sequence[int]) -> Any:
+        return _gathered(self._data, positions)
+
+
+class RecordFileDataset(Dataset):
+    """The records of a `.rec` file, as bytes. Its `.idx` file must be beside it."""
+
+    def __init__(self, filename: Path) -> None:
+        self.filename = path_of(filename)
+        self.idx_file = os.path.splitext(self.filename)[0] + ".idx"
+        self._record = recordio.MXIndexedRecordIO(self.idx_file, self.filename, "r")
+
+    def __len__(self) -> int:
+        return len(self._record.keys)
+
+    def __getitem__(self, idx: Any) -> Any:
+        return self._record.read_idx(self._record.keys[idx])
+
+
+class _DownloadedDataset(Dataset):
+    """A subclass's `_get_data` sets `_data` and `_label` from the files under `_root`."""
+
+    _makes_batches = True
+
+    def __init__(self, root: Path, transform: Callable[[Any, Any], Any] | None) -> None:
+        self._root, self._transform = os.path.expanduser(path_of(root)), transform
+        self._data: Any = None
+        self._label: Any = None
+        os.makedirs(self._root, exist_ok=True)
+        self._get_data()
+
+    def _get_data(self) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define _get_data.")
+
+    def __len__(self) -> int:
+        return len(self._label)
+
+    def __getitem__(self, idx: Any) -> Any:
+        sample = row_of(self._data, idx), self._label[idx]
+        return sample if self._transform is None else self._transform(*sample)
+
+    def _batch(self, positions: Sequence[int]) -> Any:
+        return _gathered([self._data, self._label], positions) if self._transform is None else None

@@ -1,0 +1,3 @@
+"""MXNet's contributed samplers."""
+
+from gluonjax.gluon.contrib.data.sampler import *  # noqa: F403
