@@ -41,9 +41,10 @@ nd, sym, init, rnd = ndarray, symbol, initializer, random
 # Loaded on first use, to keep `import gluonjax` quick. A short name maps to its module.
 _ON_DEMAND = {
     **{name: name for name in ("callback", "engine", "image", "io", "module", "numpy", "numpy_extension")},
-    **{name: name for name in ("operator", "recordio", "registry", "test_utils", "util")},
+    **{name: name for name in ("monitor", "operator", "recordio", "registry", "test_utils", "util")},
     "img": "image",
     "mod": "module",
+    "mon": "monitor",
     "np": "numpy",
     "npx": "numpy_extension",
 }

@@ -1,6 +1,8 @@
 """Checkpoints: a graph in `prefix-symbol.json`, and its parameters in `prefix-0000.params`."""
 
+import importlib
 from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from gluonjax import symbol as _symbol
 from gluonjax._core.errors import MXNetError
@@ -9,8 +11,28 @@ from gluonjax.ndarray import NDArray
 from gluonjax.ndarray._files import array_writer, load_named
 from gluonjax.symbol import Symbol
 
-__all__ = ["load_checkpoint", "load_params", "save_checkpoint"]
+__all__ = ["BatchEndParam", "load_checkpoint", "load_params", "save_checkpoint"]
 _Arrays = dict[str, NDArray]
+
+
+class BatchEndParam(NamedTuple):
+    """What a `batch_end_callback` is given."""
+
+    epoch: int
+    nbatch: int
+    eval_metric: Any
+    locals: Any
+
+
+def __getattr__(name: str) -> Any:
+    if name != "FeedForward":
+        raise AttributeError(f"module 'gluonjax.model' has no attribute {name!r}")
+    return importlib.import_module("gluonjax.module._feed_forward").FeedForward  # it is built on this module
+
+
+def _tagged(arg_params: Mapping[str, NDArray], aux_params: Mapping[str, NDArray]) -> _Arrays:
+    groups = {"arg": arg_params, "aux": aux_params}
+    return {f"{kind}:{name}": value for kind, group in groups.items() for name, value in group.items()}
 
 
 def _file_names(prefix: Path, epoch: int) -> tuple[str, str]:
@@ -40,14 +62,15 @@ def save_checkpoint(
     remove_amp_cast: bool = True,
 ) -> None:
     """Write the parameters, and the graph unless `symbol` is None."""
-    groups = {"arg": arg_params, "aux": aux_params}
-    params = {f"{kind}:{name}": value for kind, group in groups.items() for name, value in group.items()}
-    _write_checkpoint(prefix, epoch, symbol, params, remove_amp_cast)
+    _write_checkpoint(prefix, epoch, symbol, _tagged(arg_params, aux_params), remove_amp_cast)
 
 
 def load_params(prefix: Path, epoch: int) -> tuple[_Arrays, _Arrays]:
     """The arguments and the auxiliary states of a checkpoint, each by name."""
-    params_file = _file_names(prefix, epoch)[1]
+    return _read_params(_file_names(prefix, epoch)[1])
+
+
+def _read_params(params_file: Path) -> tuple[_Arrays, _Arrays]:
     groups: dict[str, _Arrays] = {"arg": {}, "aux": {}}
     for key, value in load_named(params_file).items():
         kind, _, name = key.partition(":")

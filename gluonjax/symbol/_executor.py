@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gluonjax import ndarray
@@ -72,6 +72,26 @@ class Executor:
         self.outputs = [_zeros(facts[entry], output_name(entry), self._ctx) for entry in graph.outputs]
         self.output_dict = dict(zip(map(output_name, graph.outputs), self.outputs, strict=True))
         self._recorded: list[NDArray] | None = None
+        self._watcher: Callable[[str, NDArray], Any] | None = None
+        self._watched: list[str] = []
+        """The names of the program's outputs after the graph's own."""
+
+    def set_monitor_callback(
+        self, callback: Callable[[str, NDArray], Any], monitor_all: bool = False
+    ) -> None:
+        """Have `forward` call `callback(name, array)` for each operator's outputs, or its inputs too."""
+        watched = []
+        for node in self._graph.nodes:
+            inputs = zip(node.input_names, node.inputs, strict=True) if monitor_all else ()
+            watched += [(f"{node.name}_{name}", entry) for name, entry in inputs]
+            watched += [(output_name(entry), entry) for entry in node.outputs if node.op]
+        self._watcher, self._watched = callback, [name for name, _ in watched]
+        self._program = Program(Graph([*self._graph.outputs, *(e for _, e in watched)], self._graph.inputs))
+        self._program.custom_instances = {}
+
+    def _take_over(self, other: Executor) -> None:
+        """Reuse what another executor of this graph has compiled, and its monitor."""
+        self._program, self._watcher, self._watched = other._program, other._watcher, other._watched
 
     def _run(self, recording: bool, training: bool) -> list[NDArray]:
         inputs = [array.detach() for array in self.arg_arrays]
@@ -79,7 +99,11 @@ class Executor:
             if grad is not None and request != "null":
                 array._source = Leaf(grad, request)
         with using_modes(recording, training):
-            return invoke(self._program, [*inputs, *self.aux_arrays], (), NDArray, ctx=self._ctx)
+            results = invoke(self._program, [*inputs, *self.aux_arrays], (), NDArray, ctx=self._ctx)
+        if self._watcher is not None:
+            for name, value in zip(self._watched, results[len(self.outputs) :], strict=True):
+                self._watcher(name, value.detach())
+        return results[: len(self.outputs)]
 
     def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
         """Copy the given values into their arguments, run the graph, and return `outputs`."""
@@ -161,10 +185,10 @@ class Executor:
         return str(self._graph)
 
 
-def _zeros(fact: Fact, name: str, ctx: Context) -> NDArray:
+def _zeros(fact: Fact, name: str, ctx: Context, stype: str = "default") -> NDArray:
     if not fact.complete:
         raise MXNetError(located(f"Cannot bind: the shape of {name} is {show_shape(fact.shape)}. Give it."))
-    return ndarray.zeros(fact.shape, ctx, fact.dtype)
+    return ndarray.zeros(fact.shape, ctx, fact.dtype, stype)
 
 
 def _solve(graph: Graph, shapes: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Inference:

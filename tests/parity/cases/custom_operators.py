@@ -86,18 +86,21 @@ def eager(rng):
 def in_a_symbol(rng):
     hidden = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=4, name="fc")
     gate = mx.sym.Custom(hidden, scale=2, shape=(1, 2), op_type="gate")
-    net = mx.sym.Custom(data=gate[0] + gate[0], name="top", op_type="softmax_loss")
+    net = mx.sym.Custom(
+        data=mx.sym.broadcast_mul(gate[0], gate[1].expand_dims(1)), name="top", op_type="softmax_loss"
+    )
     net, out = mx.sym.load_json(net.tojson()), Out()
     out["names"] = [net.list_arguments(), net.list_auxiliary_states(), gate.list_outputs()]
     out["attrs"] = [each["attrs"] for each in json.loads(net.tojson())["nodes"] if each["op"] == "Custom"]
     out["shapes"] = net.infer_shape(data=(3, 4))
-    executor = net.simple_bind(mx.cpu(), data=(3, 4))
-    executor.arg_dict["fc_weight"][:] = rand(rng, 4, 4)
-    for step in range(2):
-        out[f"y{step}"] = executor.forward(True, data=rand(rng, 3, 4), top_label=ints(rng, 4, 3))
-        executor.backward()
-    out["after"] = [executor.grad_dict["fc_weight"], executor.aux_arrays]
-    return out
+    executor = net.simple_bind(mx.cpu(), data=(3, 4), grad_req="null")
+    out["y"] = executor.forward(True, data=rand(rng, 3, 4), fc_weight=rand(rng, 4, 4))
+    out["states"] = executor.aux_arrays
+    # MXNet's executor cannot differentiate the gate.
+    executor = mx.sym.Custom(hidden, name="top", op_type="softmax_loss").simple_bind(mx.cpu(), data=(3, 4))
+    executor.forward(True, data=rand(rng, 3, 4), top_label=ints(rng, 4, 3))
+    executor.backward()
+    return {**out, "gradient": executor.grad_dict["fc_weight"]}
 
 
 @case

@@ -1,0 +1,181 @@
+"""A module's arrays, and an executor for each context, which takes a slice of each batch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from typing import Any
+
+from gluonjax import ndarray
+from gluonjax._compiler.probes import used_whole
+from gluonjax._core.context import Context, cpu
+from gluonjax._core.errors import MXNetError, located
+from gluonjax._formats.arrays import STORAGE_TYPES
+from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax.io import DataDesc
+from gluonjax.ndarray import NDArray
+from gluonjax.symbol import Symbol
+from gluonjax.symbol._executor import Executor, _solve, _zeros
+
+
+@dataclass
+class Store:
+    """Parameters and auxiliary states, which modules may share. Lists have an item for each context."""
+
+    arg_params: dict[str, NDArray] = field(default_factory=dict)
+    aux_params: dict[str, NDArray] = field(default_factory=dict)
+    """These two are what the user sees, on the CPU."""
+    arrays: dict[str, list[NDArray]] = field(default_factory=dict)
+    grads: dict[str, list[NDArray]] = field(default_factory=dict)
+    outdated: bool = False
+    """Whether training has changed `arrays` since the user's copies were made."""
+
+    def fetch(self) -> None:
+        if not self.outdated:
+            return
+        for name, value in self.arg_params.items():
+            if name in self.arrays:
+                self.arrays[name][0].copyto(value)
+        for name, value in self.aux_params.items():
+            if name in self.arrays:
+                parts = self.arrays[name]
+                (parts[0] if len(parts) == 1 else total(parts) / len(parts)).copyto(value)
+        self.outdated = False
+
+    def send(self, values: Mapping[str, NDArray]) -> None:
+        """Copy values to every context: all of them or, if one does not fit, none."""
+        for name, value in values.items():
+            if value.shape != (shape := self.arrays[name][0].shape):
+                raise MXNetError(located(f"{name} has shape {shape}, but the given value has {value.shape}."))
+        for name, value in values.items():
+            for array in self.arrays[name]:
+                value.copyto(array)
+
+
+def total(parts: Sequence[NDArray]) -> NDArray:
+    return parts[0] if len(parts) == 1 else ndarray.add_n(*(p.as_in_context(parts[0].context) for p in parts))
+
+
+def _stype(node: Node) -> str:
+    return STORAGE_TYPES[max(int(node.annotations.get("__storage_type__", 0)), 0)]
+
+
+def _slices(batch_size: int, loads: Sequence[float]) -> list[slice]:
+    sizes = [round(load * batch_size / sum(loads)) for load in loads]
+    ends = [min(end, batch_size) for end in accumulate(sizes[:-1], initial=0)] + [batch_size]
+    if any(start >= stop for start, stop in pairwise(ends)):
+        raise ValueError(
+            located(f"A batch of {batch_size} is too small to be split over {len(loads)} contexts.")
+        )
+    return [slice(*pair) for pair in pairwise(ends)]
+
+
+class ExecutorGroup:
+    """`requests` has the `grad_req` of each argument, and `kept` names what lives in the store."""
+
+    def __init__(
+        self,
+        symbol: Symbol,
+        contexts: Sequence[Context],
+        loads: Sequence[float],
+        store: Store,
+        param_names: Sequence[str],
+        requests: Mapping[str, str],
+    ) -> None:
+        self.symbol, self.contexts, self.store = symbol, contexts, store
+        self.param_names, self.aux_names = param_names, symbol.list_auxiliary_states()
+        self._loads, self._requests, self._graph = loads, requests, symbol._graph()
+        self.output_names = symbol.list_outputs()
+        self.output_axes = [
+            DataDesc.get_batch_axis(entry.node.annotations.get("__layout__")) for entry in self._graph.outputs
+        ]
+        self.execs: list[Executor] = []
+
+    def bind(self, inputs: Sequence[DataDesc]) -> None:
+        """Make executors for these data and labels, around the arrays that the store has already."""
+        axes = {each.name: DataDesc.get_batch_axis(each.layout) for each in inputs}
+        sizes = [each.shape[axes[each.name]] for each in inputs if axes[each.name] >= 0]
+        several = len(self.contexts) > 1
+        if several and len(set(sizes)) != 1:
+            raise AssertionError(located(f"To be split over contexts, inputs need one batch size: {inputs}."))
+        batch_size = sizes[0] if sizes else 1
+        slices = _slices(batch_size, self._loads)
+        variables = {node.name: node for node in self._graph.variables}
+        inputs, all_facts = [each for each in inputs if each.name in variables], []
+        for part in slices:
+            shapes = {each.name: list(each.shape) for each in inputs}
+            for name, shape in shapes.items():
+                if several and axes[name] >= 0:
+                    shape[axes[name]] = part.stop - part.start
+            all_facts.append(_solve(self._graph, shapes, {each.name: each.dtype for each in inputs}))
+        arrays, grads = self._allocate(variables, all_facts)
+        execs = []
+        for at, ctx in enumerate(self.contexts):
+            own, own_grads = ({name: parts[at] for name, parts in each.items()} for each in (arrays, grads))
+            execs.append(Executor(self._graph, ctx, own, own_grads, self._requests, own))
+            if self.execs:
+                execs[at]._take_over(self.execs[at])
+        for name in (*self.param_names, *self.aux_names):
+            self.store.arrays[name] = arrays[name]
+            self.store.grads |= {name: grads[name]} if name in grads else {}
+        self.execs, self.batch_size, self.slices, self.axes = execs, batch_size, slices, axes
+
+    def _allocate(self, variables: Mapping[str, Node], all_facts: Sequence[Any]) -> tuple[Any, Any]:
+        matrices = {node for node in variables.values() if _stype(node) == "csr"}
+        dense = used_whole(Graph(self._graph.outputs), matrices)
+        kept, arrays, grads = {*self.param_names, *self.aux_names}, {}, {}
+        for name, node in variables.items():
+            facts = [each[Entry(node)] for each in all_facts]
+            old = self.store.arrays.get(name) if name in kept else None
+            if old is not None and old[0].shape != facts[0].shape:
+                # A label that `label_names` leaves out counts as a parameter, yet follows the batch.
+                if not name.endswith("label"):
+                    shapes = f"{facts[0].shape} for these inputs, but has {old[0].shape}"
+                    raise MXNetError(located(f"The parameter {name} would need the shape {shapes}."))
+                old = None
+                self.store.arg_params[name] = _zeros(facts[0], name, cpu())
+            pairs = list(zip(facts, self.contexts, strict=True))
+            arrays[name] = old or [_zeros(fact, name, ctx, _stype(node)) for fact, ctx in pairs]
+            if self._requests.get(name, "null") != "null":
+                stype = "default" if node in dense else "row_sparse"
+                grads[name] = (old and self.store.grads.get(name)) or [
+                    _zeros(fact, name, ctx, stype) for fact, ctx in pairs
+                ]
+        return arrays, grads
+
+    @property
+    def param_arrays(self) -> list[list[NDArray]]:
+        return [[each.arg_dict[name] for each in self.execs] for name in self.param_names]
+
+    @property
+    def grad_arrays(self) -> list[list[NDArray | None]]:
+        return [[each.grad_dict[name] for each in self.execs] for name in self.param_names]
+
+    @property
+    def aux_arrays(self) -> list[list[NDArray]]:
+        return [[each.aux_dict[name] for each in self.execs] for name in self.aux_names]
+
+    def split(self, array: Any, axis: int) -> list[Any]:
+        """The part of a batch for each context."""
+        if len(self.execs) == 1 or axis < 0:
+            return [array] * len(self.execs)
+        return [array.slice_axis(axis, s.start, s.stop) if axis else array[s] for s in self.slices]
+
+    def load(self, name: str, parts: Sequence[Any]) -> None:
+        for executor, part in zip(self.execs, parts, strict=True):
+            if (target := executor.arg_dict.get(name)) is None:
+                continue  # a label that the graph does not read
+            if part.shape != target.shape and part.size == target.size:
+                part = part.reshape(target.shape)
+            target[:] = part
+
+    def gather(self, parts: Sequence[Sequence[NDArray]], axes: Sequence[int], merge: bool) -> list[Any]:
+        """From a list of arrays for each context: a list of the joined arrays, or of their parts."""
+        groups = [list(group) for group in zip(*parts, strict=True)]
+        if not merge:
+            return groups
+        return [
+            group[0]
+            if len(group) == 1 or axis < 0
+            else ndarray.concat(*(each.as_in_context(group[0].context) for each in group), dim=axis)
+            for group, axis in zip(groups, axes, strict=True)
+        ]

@@ -1,0 +1,70 @@
+"""Watching the values inside an executor."""
+
+import logging
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+from gluonjax.base import _as_list
+from gluonjax.ndarray import NDArray
+
+__all__ = ["Monitor"]
+
+
+def _root_mean_square(array: NDArray) -> NDArray:
+    return array.norm() / math.sqrt(array.size)
+
+
+class Monitor:
+    """Every `interval` batches, takes `stat_func` of each array whose name matches `pattern`.
+
+    These are the operators' outputs, with `monitor_all` their inputs too, and then the bound arrays.
+    """
+
+    def __init__(
+        self,
+        interval: int,
+        stat_func: Callable[[NDArray], Any] | None = None,
+        pattern: str = ".*",
+        sort: bool = False,
+        monitor_all: bool = False,
+    ) -> None:
+        self.interval, self.stat_func = interval, stat_func or _root_mean_square
+        self.re_prog, self.sort, self.monitor_all = re.compile(pattern), sort, monitor_all
+        self.activated, self.step = False, 0
+        self.queue: list[tuple[int, str, Any]] = []
+        self.exes: list[Any] = []
+
+    def _note(self, name: str, array: NDArray) -> None:
+        if self.activated and self.re_prog.match(name):
+            self.queue.append((self.step, name, self.stat_func(array)))
+
+    def install(self, exe: Any) -> None:
+        exe.set_monitor_callback(self._note, self.monitor_all)
+        self.exes.append(exe)
+
+    def tic(self) -> None:
+        """Call before a forward pass."""
+        if self.step % self.interval == 0:
+            self.queue, self.activated = [], True
+        self.step += 1
+
+    def toc(self) -> list[tuple[int, str, str]]:
+        """The step, the name and the statistic as text, for each array seen since `tic`."""
+        for exe in self.exes:
+            for name, array in (*exe.arg_dict.items(), *exe.aux_dict.items()):
+                self._note(name, array)
+        seen, self.queue, self.activated = self.queue, [], False
+        if self.sort:
+            seen.sort(key=lambda row: row[1])
+        return [(step, name, "".join(map(_text, _as_list(stat)))) for step, name, stat in seen]
+
+    def toc_print(self) -> None:
+        """Log what `toc` gives."""
+        for row in self.toc():
+            logging.info("Batch: %7d %-30s %s", *row)
+
+
+def _text(stat: NDArray) -> str:
+    return f"{stat.asscalar() if stat.shape == (1,) else stat.asnumpy()!s}\t"
