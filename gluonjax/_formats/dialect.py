@@ -3,7 +3,7 @@
 from gluonjax._graph.ir import Node
 from gluonjax._ops import Operator
 
-FORMER_NAMES = {"BatchNorm_v1": "BatchNorm", "CuDNNBatchNorm": "BatchNorm", "Convolution_v1": "Convolution"}
+FORMER_NAMES = {"BatchNorm_v1": "BatchNorm", "CuDNNBatchNorm": "BatchNorm"}
 
 _OWN_OPERATORS = frozenset(
     """
@@ -13,10 +13,21 @@ _OWN_OPERATORS = frozenset(
     _belief_update _lans_update _partition _vjp _window _window_assign
     """.split()  # noqa: SIM905
 )
-_TAKE_A_DTYPE = ("shape_array", "size_array", "_contrib_getnnz")
+_TAKE_A_DTYPE = ("shape_array", "size_array", "_contrib_getnnz", "_contrib_index_array", "_histogram")
 _ALL_OUTPUTS = {
     "BatchNorm": 3,
     "_contrib_BatchNormWithReLU": 4,
+    "BatchNorm_v1": 3,
+    "_contrib_SyncBatchNorm": 3,
+    "_contrib_box_nms": 2,
+    "_contrib_DeformablePSROIPooling": 2,
+    "_contrib_MultiProposal": 2,
+    "_contrib_Proposal": 2,
+    "BilinearSampler": 2,
+    "Correlation": 3,
+    "GridGenerator": 2,
+    "ROIPooling": 2,
+    "SpatialTransformer": 3,
     "CTCLoss": 2,
     "Dropout": 2,
     "GroupNorm": 3,
@@ -52,3 +63,8 @@ def input_count_attribute(node: Node) -> dict[str, int]:
     if op is None or not op.variadic or op.name == "amp_multicast":
         return {}
     return {"num_args": len(node.inputs) + len(node.subgraphs)}
+
+
+def needed_hints(node: Node) -> dict[str, str]:
+    """What MXNet requires and the table drops: SyncBatchNorm's calls find each other by a key."""
+    return {"key": node.name} if node.op and node.op.name == "_contrib_SyncBatchNorm" else {}

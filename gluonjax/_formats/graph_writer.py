@@ -6,7 +6,13 @@ from typing import Any
 
 from gluonjax._core.dtypes import CODES
 from gluonjax._core.errors import MXNetError, located
-from gluonjax._formats.dialect import input_count_attribute, is_mxnets, output_count, own_attributes
+from gluonjax._formats.dialect import (
+    input_count_attribute,
+    is_mxnets,
+    needed_hints,
+    output_count,
+    own_attributes,
+)
 from gluonjax._formats.symbol_json import dunder
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops.attributes import to_text
@@ -32,7 +38,7 @@ def _attributes(node: Node) -> dict[str, str]:
     check_writable(node)
     if any(each.inputs != each.variables for each in node.subgraphs):
         raise cannot_export(node, "MXNet needs a loop's body to read all its data and states")
-    own = {**node.given, **input_count_attribute(node)}
+    own = {**node.given, **input_count_attribute(node), **needed_hints(node)}
     if node.op is None:
         shape, dtype = own.pop("shape"), own.pop("dtype")
         if shape is not None:

@@ -92,7 +92,8 @@ def generate(make: Callable[[Operator, str], Function]) -> dict[str, dict[str, F
         spaces["_internal" if name.startswith("_") else "op"][name] = function
         for prefix, space in _NAMESPACES.items():
             if name.startswith(prefix):
-                spaces[space][name.removeprefix(prefix)] = function
+                short = name.removeprefix(prefix)  # which also names its nodes
+                spaces[space][short] = make(op, short)
     return spaces
 
 

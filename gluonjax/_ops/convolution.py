@@ -102,7 +102,7 @@ def _biased(output: Array, bias: Array | None, layout: str | None) -> Array:
     return output + along(bias, -1 if channels_last(layout) else 1, output.ndim)
 
 
-@operator("Convolution", shape=_convolution_shape, **_TRAITS)
+@operator("Convolution", "Convolution_v1", shape=_convolution_shape, **_TRAITS)
 def convolution(
     data: Array,
     weight: Array,

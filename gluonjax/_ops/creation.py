@@ -37,6 +37,12 @@ def full(*, shape: Ints = (), dtype: DType = FLOAT32, value: Scalar) -> Array:
     return jnp.full(shape, value, dtype)
 
 
+@operator("_set_value", shape=shape_from_attribute)
+def set_value(*, src: Scalar, shape: Ints = (), dtype: DType = FLOAT32) -> Array:
+    """One value in every element of `out`."""
+    return full(shape=shape, dtype=dtype, value=src)
+
+
 @operator("_arange", host=True)
 def arange(
     *,

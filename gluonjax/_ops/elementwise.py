@@ -108,7 +108,7 @@ for _name, _entry in (_MATHEMATICS | _STEPS).items():
     _declare(_name, *_entry)
 
 
-@operator("_copy", "identity", host=True, **POINTWISE)
+@operator("_copy", "identity", "_copyto", host=True, **POINTWISE)
 def copy(data: Array) -> Array:
     """A copy of the input."""
     return data
@@ -149,3 +149,9 @@ def smooth_l1(data: Array, *, scalar: float = 1.0) -> Array:
     knee = 1 / scalar**2
     size = jnp.abs(data)
     return jnp.where(size < knee, data**2 / (2 * knee), size - knee / 2)
+
+
+@operator("_contrib_quadratic", keeps_zeros=lambda attrs: attrs["c"] == 0, **POINTWISE)
+def quadratic(data: Array, *, a: float = 0.0, b: float = 0.0, c: float = 0.0) -> Array:
+    """a * x**2 + b * x + c."""
+    return (a * data + b) * data + c

@@ -18,7 +18,7 @@ from gluonjax._ops.table import operator
 Normalization = Literal["batch", "null", "valid"]
 
 
-def _with_gradient(output: Array, data: Array, gradient: Array, chained: bool = False) -> Array:
+def with_gradient(output: Array, data: Array, gradient: Array, chained: bool = False) -> Array:
     """`output`, whose derivative is `gradient`, times the incoming one only if `chained`."""
 
     @jax.custom_vjp
@@ -63,7 +63,7 @@ def softmax_output(
     output = softmax(scores, axis=1)
     if label.shape == data.shape:  # the label is a distribution
         gradient = (output - label.reshape(scores.shape)) * grad_scale
-        return _with_gradient(output.reshape(data.shape), data, gradient.reshape(data.shape), out_grad)
+        return with_gradient(output.reshape(data.shape), data, gradient.reshape(data.shape), out_grad)
     if label.size != rows * places:
         raise ValueError(
             f"label needs {rows * places} elements, one class for each prediction. "
@@ -78,7 +78,7 @@ def softmax_output(
     if normalization == "valid":
         divisor = jnp.maximum((label != ignore_label).sum(), 1)
     gradient = jnp.where(counted, gradient, 0) * (grad_scale / divisor)
-    return _with_gradient(output.reshape(data.shape), data, gradient.reshape(data.shape), out_grad)
+    return with_gradient(output.reshape(data.shape), data, gradient.reshape(data.shape), out_grad)
 
 
 def _regression_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
@@ -94,7 +94,7 @@ def _declare_regression(name: str, link: Callable[..., Array], slope: Any, summa
             raise ValueError("label needs as many elements as data")
         output = link(data)
         scale = grad_scale / math.prod(data.shape[1:])
-        return _with_gradient(output, data, slope(output - label.reshape(data.shape)) * scale)
+        return with_gradient(output, data, slope(output - label.reshape(data.shape)) * scale)
 
     regression.__doc__ = summary
     operator(name, shape=_regression_shape)(regression)
@@ -128,7 +128,7 @@ def make_loss_scaled(
     divisor: Any = data.shape[0] if normalization == "batch" else 1
     if normalization == "valid":
         divisor = jnp.maximum((data > valid_thresh).sum(), 1)
-    return _with_gradient(data, data, jnp.full(data.shape, grad_scale / divisor))
+    return with_gradient(data, data, jnp.full(data.shape, grad_scale / divisor))
 
 
 @operator("make_loss", outputs=lambda attrs: ["loss"], shape=same_shape)

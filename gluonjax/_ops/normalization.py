@@ -119,6 +119,47 @@ _batch_norm_with_relu.__wrapped__ = batch_norm  # type: ignore[attr-defined]
 operator("_contrib_BatchNormWithReLU", **BATCH_NORM)(_batch_norm_with_relu)
 
 
+@operator("_contrib_SyncBatchNorm", **BATCH_NORM | {"hints": ("key",)})
+@operator("BatchNorm_v1", **BATCH_NORM)
+def plain_batch_norm(
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    moving_mean: Array,
+    moving_var: Array,
+    *,
+    eps: float = 1e-3,
+    momentum: float = 0.9,
+    fix_gamma: bool = True,
+    use_global_stats: bool = False,
+    output_mean_var: bool = False,
+    ndev: int = 1,
+    training: bool = False,
+) -> list[Array]:
+    """`BatchNorm` on axis 1, whose output `var` is the variance itself. In training, `ndev` must be 1."""
+    if ndev > 1 and training and not use_global_stats:
+        raise ValueError(
+            f"statistics cannot be shared among {ndev} separate calls. Use one device, or compile the "
+            "step with a mesh, where every BatchNorm sees the whole batch"
+        )
+    flags = {"fix_gamma": fix_gamma, "use_global_stats": use_global_stats, "output_mean_var": output_mean_var}
+    results = batch_norm(
+        data,
+        gamma,
+        beta,
+        moving_mean,
+        moving_var,
+        eps=eps,
+        momentum=momentum,
+        axis=1,
+        training=training,
+        **flags,
+    )
+    if output_mean_var:
+        results[2] = results[2] ** -2 - eps
+    return results
+
+
 @operator("LayerNorm", outputs=_with_statistics("mean", "std"), shape=_layer_norm_shape)
 def layer_norm(
     data: Array,

@@ -110,3 +110,25 @@ def pooling(
     counts = window_counts(sizes, slide, edges, count_include_pad is not False)
     share = (1 / counts).reshape(join_layout(1, 1, counts.shape, layout))
     return total(data) * share.astype(data.dtype if is_float(data.dtype) else "float32")
+
+
+@operator("Pooling_v1")
+def pooling_v1(
+    data: Array,
+    *,
+    kernel: Ints = (),
+    pool_type: Literal["avg", "max", "sum"] = "max",
+    global_pool: bool = False,
+    pooling_convention: Literal["full", "valid"] = "valid",
+    stride: Ints = (),
+    pad: Ints = (),
+) -> Array:
+    """`Pooling` as it first was: the padding is zeros, and every mean is over the whole kernel."""
+    if global_pool:
+        return pooling(data, pool_type=pool_type, global_pool=True)
+    data = jnp.pad(data, [(0, 0), (0, 0), *((each, each) for each in window(kernel, stride, (), pad).pad)])
+    kind: Literal["max", "sum"] = "max" if pool_type == "max" else "sum"
+    pooled = pooling(
+        data, kernel=kernel, pool_type=kind, pooling_convention=pooling_convention, stride=stride
+    )
+    return pooled / math.prod(kernel) if pool_type == "avg" else pooled

@@ -89,7 +89,8 @@ class Symbol(ArrayMethods):
             raise unsupported_operand(other)
         if in_place and modes.trace is None:
             raise NotImplementedForSymbol(located("A Symbol cannot be changed: write `a = a + b`."))
-        hint = names[name not in _NAMED_WITH_UNDERSCORES].lower()
+        plain = name in _NAMED_WITH_UNDERSCORES or names[0] == "_rpower_scalar"
+        hint = names[not plain].lower()
         op, label = OPERATORS[names[0]], scoped_name(None, hint)
         results = invoke(op, inputs, attrs, Symbol, in_place=in_place, name=label)
         return self if in_place else results[0]

@@ -10,13 +10,27 @@ import json
 import mxnet as mx
 import numpy as np
 
-from tests.ops import corners, images, samples, updates  # noqa: F401  (they fill ROWS)
 from tests.ops.rows import RECORDING, ROWS, names, run
 
 
 def stored(array, with_values=True):
     values = [float(f"{each:.8g}") for each in array.ravel().tolist()] if with_values else None
     return {"dtype": array.dtype.name, "shape": array.shape, "values": values}
+
+
+ARRAYS_ONLY = ("fill_element_0index", "_onehot_encode")
+GRAPHS_ONLY = ("BatchNorm_v1", "IdentityAttachKLSparseReg")
+"""MXNet's `nd` functions of these have no way to take the states."""
+
+
+def run_as_graph(mx, row, arrays, wrt):
+    node = row.call(mx.sym, name="n")
+    inputs, count = [mx.nd.array(each) for each in arrays], len(node.list_arguments())
+    gradients = [each.zeros_like() for each in inputs[:count]]
+    executor = node.bind(mx.cpu(), inputs[:count], gradients, aux_states=inputs[count:])
+    outputs = executor.forward(row.train)
+    executor.backward([mx.nd.array(each) for each in row.heads(outputs)])
+    return [[each.asnumpy() for each in group] for group in (outputs, inputs, [gradients[at] for at in wrt])]
 
 
 def answer(row):
@@ -29,14 +43,16 @@ def answer(row):
         raise RuntimeError("MXNet accepts it")
     # MXNet moves BatchNorm's statistics in the backward pass.
     wrt = row.wrt() if row.gradient == "recorded" or (row.train and row.gradient) else ()
-    outputs, after, gradients = run(mx, row, arrays, wrt)
+    outputs, after, gradients = (run_as_graph if row.op in GRAPHS_ONLY else run)(mx, row, arrays, wrt)
     changed = [at for at, each in enumerate(after) if not np.array_equal(each, arrays[at], equal_nan=True)]
     return {
         "outputs": [stored(each, row.moments is None) for each in outputs],
         "written": {at: stored(after[at]) for at in changed},
         "gradients": [stored(each) for each in gradients if row.gradient == "recorded"],
-        "names": None if "_update" in row.op else names(mx, row),
-        "parameters": list(inspect.signature(row.function(mx.nd)).parameters),
+        "names": None if "_update" in row.op or row.op in ARRAYS_ONLY else names(mx, row),
+        "parameters": []
+        if row.op in GRAPHS_ONLY
+        else list(inspect.signature(row.function(mx.nd)).parameters),
     }
 
 
@@ -48,7 +64,7 @@ if __name__ == "__main__":
         try:
             if row.expect is None:
                 answers[str(row)] = answer(row)
-        except RuntimeError as error:
+        except Exception as error:
             problems.append(f"{row}: {str(error).strip().splitlines()[-1]}")
     if problems:
         raise SystemExit("\n".join(problems))

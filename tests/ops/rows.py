@@ -89,7 +89,7 @@ class Row:
 
     def function(self, F):
         space, name = F._internal if self.op.startswith("_") else F.op, self.op
-        if re.fullmatch("_(contrib|image|linalg)_.*|_random_(.*_like|pdf_.*)", name):
+        if re.fullmatch("_(contrib|image|linalg)_.*|_random_.*_like", name):
             _, prefix, name = name.split("_", 2)
             space = getattr(F, prefix)
         return getattr(space, name)
@@ -123,7 +123,16 @@ def run(mx, row, arrays, wrt=(), backward=True):
 
 def names(mx, row):
     """The names of the inputs, states and outputs of the row's graph node."""
-    joins = ("Concat", "stack", "add_n", "_rnn_param_concat", "Crop", "UpSampling", "amp_multicast")
+    joins = (
+        "Concat",
+        "stack",
+        "add_n",
+        "_rnn_param_concat",
+        "Crop",
+        "UpSampling",
+        "amp_multicast",
+        "khatri_rao",
+    )
     variadic = len(row.inputs) > 1 and row.op in joins
     inputs = [mx.sym.var(f"v{at}") for at in range(len(row.inputs) if variadic else 0)]
     node = row.call(mx.sym, *inputs, name="n")

@@ -1,0 +1,183 @@
+"""Resizing and warping feature maps, whose axes are batch, channel, height and width."""
+
+from typing import Any, Literal
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from gluonjax._core.dtypes import accumulator
+from gluonjax._ops.attributes import Ints
+from gluonjax._ops.bilinear import bilinear_taps, blend, pixel_table
+from gluonjax._ops.facts import Attrs, Facts
+from gluonjax._ops.table import operator
+
+_LONGEST_PRODUCT = 256
+"""Up to this length, a product with a matrix resizes an axis, and its gradient scatters nothing."""
+ResizeMode = Literal["like", "odd_scale", "size", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"]
+
+
+def _mixed(data: Array, matrix: np.ndarray, axis: int) -> Array:
+    """`matrix` (new, old) applied along the height or the width."""
+    return jnp.einsum("nchw,yh->ncyw" if axis == 2 else "nchw,xw->nchx", data, matrix.astype(data.dtype))
+
+
+def _stretched(data: Array, size: int, axis: int, align_corners: bool) -> Array:
+    old, at = data.shape[axis], np.arange(size, dtype="float32")
+    if size == old:
+        return data
+    if align_corners or size == 1:
+        sources = at * np.float32((old - 1) / (size - 1) if size > 1 else 0)
+    else:
+        sources = np.maximum((at + 0.5) * np.float32(old / size) - 0.5, 0)
+    sources = np.minimum(sources, old - 1)
+    if old <= _LONGEST_PRODUCT:
+        return _mixed(data, np.maximum(1 - np.abs(sources[:, None] - np.arange(old)), 0), axis)
+    below = sources.astype("int32")
+    share = (sources - below).astype(data.dtype).reshape(-1, *[1] * (3 - axis))
+    return data.take(below, axis, mode="clip") * (1 - share) + data.take(below + 1, axis, mode="clip") * share
+
+
+def _new_length(old: Any, given: int, scale: float | None, mode: str) -> Any:
+    if mode == "size" and scale is None:
+        return given
+    if old is None:
+        return None
+    if mode.startswith("to_"):
+        return old if old % 2 == ("odd" in mode) else old + (1 if mode.endswith("up") else -1)
+    if scale is None:
+        raise ValueError("mode='odd_scale' needs scale_height and scale_width")
+    odd = old % 2 if mode == "odd_scale" else 0
+    return int(np.float32(old - odd) * np.float32(scale)) + odd
+
+
+def _new_size(attrs: Attrs, data: Any, like: Any) -> tuple[Any, ...]:
+    if like is not None:
+        return tuple(like.shape[2:])
+    size = tuple(
+        _new_length(old, attrs[name], attrs[f"scale_{name}"], attrs["mode"])
+        for old, name in zip(data.shape[2:], ("height", "width"), strict=True)
+    )
+    if any(each is not None and each < 1 for each in size):
+        raise ValueError(f"the new height and width must be positive, but are {size}")
+    return size
+
+
+def _resize_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    for each in inputs:
+        each.has_shape((None,) * 4)
+    size = _new_size(attrs, inputs[0], inputs[1] if len(inputs) > 1 else None)
+    outputs[0].has_shape((*(inputs[0].shape or ())[:2], *size))
+
+
+@operator("_contrib_BilinearResize2D", optional={"like": lambda a: a["mode"] == "like"}, shape=_resize_shape)
+def bilinear_resize(
+    data: Array,
+    like: Array | None = None,
+    *,
+    height: int = 1,
+    width: int = 1,
+    scale_height: float | None = None,
+    scale_width: float | None = None,
+    mode: ResizeMode = "size",
+    align_corners: bool = True,
+) -> Array:
+    """The maps interpolated to a size, by scales, to the size of `like`, or to an even or an odd size."""
+    attrs = {"height": height, "width": width, "scale_height": scale_height, "scale_width": scale_width}
+    height, width = _new_size({**attrs, "mode": mode}, data, like)
+    wide = data.astype(accumulator(data.dtype))
+    return _stretched(_stretched(wide, width, 3, align_corners), height, 2, align_corners)
+
+
+def _bins(output_size: Ints) -> Ints:
+    if len(output_size) > 2 or min(output_size, default=1) < 1:
+        raise ValueError(f"output_size must be one positive number or two, not {output_size}")
+    return ((output_size or (1,)) * 2)[:2]
+
+
+def _adaptive_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    inputs[0].has_shape((None,) * 4)
+    outputs[0].has_shape((*(inputs[0].shape or ())[:2], *_bins(attrs["output_size"])))
+
+
+@operator("_contrib_AdaptiveAvgPooling2D", shape=_adaptive_shape)
+def adaptive_average_pooling(data: Array, *, output_size: Ints = ()) -> Array:
+    """The means of `output_size` bins that cover each map. They overlap where the sizes do not divide."""
+    data = data.astype(accumulator(data.dtype))
+    for axis, count in zip((3, 2), _bins(output_size)[::-1], strict=True):
+        old = data.shape[axis]
+        bins, at = np.arange(count)[:, None], np.arange(old)
+        inside = (at >= bins * old // count) & (at * count < (bins + 1) * old)
+        data = _mixed(data, inside / inside.sum(1, keepdims=True), axis)
+    return data
+
+
+def _sampler_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    data, grid = inputs
+    data.has_shape((None,) * 4)
+    batch, channels = (data.shape or ())[:2]
+    grid.has_shape((batch, 2, None, None))
+    outputs[0].has_shape((batch, channels, *(grid.shape or ())[2:]))
+
+
+@operator("BilinearSampler", shape=_sampler_shape, hints=["cudnn_off"])
+def bilinear_sampler(data: Array, grid: Array, *, cudnn_off: bool | None = None) -> Array:
+    """The maps at the points (x, y) of `grid`, where -1 and 1 are the outer pixels. Beyond them is 0."""
+    batch, _, height, width = data.shape
+    grid = grid.astype(accumulator(grid.dtype)) + 1
+    taps = bilinear_taps(grid[:, 1] * (height - 1) / 2, grid[:, 0] * (width - 1) / 2, height, width)
+    first = jnp.arange(batch, dtype="int32")[:, None, None] * (height * width)
+    return jnp.moveaxis(blend(pixel_table(data), taps, first), -1, 1)
+
+
+def _unit_grid(height: int, width: int, dtype: Any) -> Array:
+    return jnp.stack(jnp.meshgrid(*(np.linspace(-1, 1, size, dtype=dtype) for size in (width, height))))
+
+
+def _target_size(target_shape: Ints) -> Ints:
+    if len(target_shape) != 2 or min(target_shape) < 1:
+        raise ValueError(f"target_shape must be a positive height and width, not {target_shape}")
+    return target_shape
+
+
+def _grid_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    affine = attrs["transform_type"] == "affine"
+    inputs[0].has_shape((None, 6) if affine else (None, 2, None, None))
+    shape = inputs[0].shape or ()
+    outputs[0].has_shape((shape[0], 2, *_target_size(attrs["target_shape"])) if affine else shape)
+
+
+@operator("GridGenerator", shape=_grid_shape)
+def grid_generator(
+    data: Array, *, transform_type: Literal["affine", "warp"], target_shape: Ints = (0, 0)
+) -> Array:
+    """A grid for `BilinearSampler`, from affine maps of 6 numbers each, or from a flow in pixels."""
+    if transform_type == "warp":
+        height, width = data.shape[2:]
+        half_size = np.array([width - 1, height - 1], data.dtype)[:, None, None] / 2
+        return _unit_grid(height, width, data.dtype) + data / half_size
+    maps, (x, y) = data.reshape(-1, 2, 3, 1, 1), _unit_grid(target_shape[0], target_shape[1], data.dtype)
+    return maps[:, :, 0] * x + maps[:, :, 1] * y + maps[:, :, 2]
+
+
+def _transformer_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    inputs[0].has_shape((None,) * 4)
+    batch, channels = (inputs[0].shape or ())[:2]
+    inputs[1].has_shape((batch, 6))
+    outputs[0].has_shape((batch, channels, *_target_size(attrs["target_shape"])))
+
+
+@operator("SpatialTransformer", shape=_transformer_shape, hints=["cudnn_off"])
+def spatial_transformer(
+    data: Array,
+    loc: Array,
+    *,
+    target_shape: Ints = (0, 0),
+    transform_type: Literal["affine"],
+    sampler_type: Literal["bilinear"],
+    cudnn_off: bool | None = None,
+) -> Array:
+    """`BilinearSampler` on the grid of the affine maps `loc`."""
+    return bilinear_sampler(
+        data, grid_generator(loc, transform_type=transform_type, target_shape=target_shape)
+    )
