@@ -8,7 +8,10 @@ import gluonjax as mx
 from tests.support import Compilations
 
 # The tests compile thousands of small programs, and LLVM's optimizations would be most of the time.
-os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+QUICK_TO_COMPILE = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
+if jax.__version_info__[:3] <= (0, 10, 2):  # a later XLA has no other emitters, and aborts on this flag
+    QUICK_TO_COMPILE += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", QUICK_TO_COMPILE)
 jax.config.update("jax_num_cpu_devices", 2)
 mx.compat.install()
 

@@ -163,7 +163,7 @@ class Executable:
         return results[: self.output_count] + [converted(new, self.specs[at].stype) for new, at in stored]
 
     def lower(self) -> jax.stages.Lowered:
-        derived = self.hoisted.shapes() if self.hoisted else []
+        derived = self.hoisted.shapes if self.hoisted else []
         extras = self.extras([0] * self._number_count, np.zeros(2, "uint32"))
         arguments = [*(spec.abstract() for spec in self.specs), *derived, *extras]
 

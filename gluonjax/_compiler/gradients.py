@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax.tree_util import Partial
 
 from gluonjax._compiler.probes import used_whole, with_probes
+from gluonjax._compiler.residuals import saving_little
 from gluonjax._core.sparse import CSR, RowSparse, Sparse, dense
 from gluonjax._graph.inference import infer
 from gluonjax._graph.ir import Graph
@@ -15,8 +16,6 @@ from gluonjax._ops.differentiation import Pullback
 from gluonjax._ops.sparse.products import gradient_rows
 
 Evaluate = Callable[[Graph, Sequence[Any]], list[Any]]
-_RECOMPUTED = frozenset({"transpose", "reshape", "slice", "convert_element_type"})
-"""Primitives that the backward pass repeats, because saving their results would copy weights."""
 
 
 def _probed(graph: Graph, values: Sequence[Any], wrt: Sequence[int]) -> tuple[Graph, list[int], list[Any]]:
@@ -56,14 +55,14 @@ def differentiate(
         sparse = {at: each for at, each in enumerate(results[:count]) if isinstance(each, Sparse)}
         return [dense(each) for each in results[:count]], (sparse, results[count:])
 
-    if split:
-        function = jax.checkpoint(
-            function, prevent_cse=False, policy=lambda primitive, *_, **__: primitive.name not in _RECOMPUTED
-        )
     # An element that a sparse input does not store has a gradient too, so that input is made dense.
-    outputs, inner, (sparse, keys) = jax.vjp(
-        function, [dense(values[at]) for at in plain], probes, has_aux=True
-    )
+    primals = [dense(values[at]) for at in plain]
+
+    def forward() -> Any:
+        outputs, inner, others = jax.vjp(function, primals, probes, has_aux=True)
+        return (outputs, others), inner
+
+    (outputs, (sparse, keys)), inner = saving_little(forward) if split else forward()
     if any(isinstance(values[at], Sparse) for at in plain):
         sparse = {at: each for at, each in enumerate(evaluate(graph, values)) if isinstance(each, Sparse)}
     shapes = {at: values[at].shape for at in tables}

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
-from gluonjax._compiler.lowering import Environment, evaluate
+from gluonjax._compiler.lowering import Environment, evaluate, numerics
 from gluonjax._compiler.structure import numbers_in, structure_of
 from gluonjax._compiler.xla import Compiled, Target
+from gluonjax._core.context import device_of
 from gluonjax._core.spec import Spec
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops.attributes import Slot
@@ -20,19 +22,33 @@ class Hoisted:
         self.positions = positions
         self.identity = (structure_of(graph), [n for node in graph.nodes for n in numbers_in(node)])
         """Equal for executables that can share the derived values."""
-        self._target = target
+        self._graph, self._target = graph, target
+        self._arguments = [spec.abstract() for spec in specs]
         self._call: Compiled | None = None
+        operators = [node.op for node in graph.nodes if node.op]
+        if all(op.host and not op.runtime for op in operators) and not any(spec.sparse for spec in specs):
+            self._call = self._on_host  # compiling this would take longer than compiling the net
+        with numerics(target.wide, target.platform):
+            self.shapes: list[jax.ShapeDtypeStruct] = jax.eval_shape(self._derive, *self._arguments)
 
-        def derive(*values: Any) -> list[Any]:
-            return evaluate(graph, values, Environment(tuned=True))
+    def _derive(self, *values: Any) -> list[Any]:
+        return evaluate(self._graph, values, Environment(tuned=True))
 
-        self._lowered = target.lower(derive, [spec.abstract() for spec in specs])
-
-    def shapes(self) -> list[jax.ShapeDtypeStruct]:
-        return [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in self._lowered.out_info]
+    def _on_host(self, *values: Any) -> list[Any]:
+        known = {node: [np.array(value)] for node, value in zip(self._graph.inputs, values, strict=True)}
+        for node in self._graph.nodes:
+            if node.op is not None:
+                inputs = [known[source][output] for source, output in node.inputs]
+                twin = node.op.host if callable(node.op.host) else None
+                with np.errstate(all="ignore"):
+                    known[node] = node.op.apply(inputs, dict(node.attrs), twin)
+        pairs = zip(self._graph.outputs, self.shapes, strict=True)
+        results = [known[node][output].astype(like.dtype, copy=False) for (node, output), like in pairs]
+        with jax.ensure_compile_time_eval(), jax.enable_x64(self._target.wide):
+            return jax.device_put(results, device_of(self._target.ctx))
 
     def __call__(self, values: Sequence[Any]) -> list[Any]:
-        self._call = self._call or self._target.compile(self._lowered)
+        self._call = self._call or self._target.compile(self._target.lower(self._derive, self._arguments))
         return list(self._call(*(values[at] for at in self.positions)))
 
 

@@ -7,7 +7,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -101,17 +101,23 @@ def _number(value: Any, dtype: np.dtype, env: Environment) -> Any:
 
 def _lower_node(op: Operator, node: Node, values: list[Any], env: Environment) -> list[Any]:
     dtypes = output_dtypes(op, node, [Fact(None, value.dtype) for value in values])
-    attrs = dict(node.attrs)
+    attrs, numbers = dict(node.attrs), env
+    sparse = not op.has_subgraphs and any(isinstance(value, Sparse) for value in values)
+    flat = env.tuned and op.flattens and not sparse
+    if flat and (slots := [each.position for each in attrs.values() if type(each) is Slot]):
+        numbers = replace(env, reals=cpu.numbers_at(env.reals, slots))
     for name in op.runtime:
         data = values[0].dtype if values else dtypes[0] or FLOAT32
-        attrs[name] = _number(attrs[name], runtime_dtype(op.attributes[name].runtime, data), env)
+        attrs[name] = _number(attrs[name], runtime_dtype(op.attributes[name].runtime, data), numbers)
     if op.random:
         attrs["key"] = env.next_key()
     if op.has_subgraphs:
         attrs["subgraphs"] = [Function(each, env) for each in node.subgraphs]
     values = values if op.differentiable else jax.lax.stop_gradient(values)
-    sparse = not op.has_subgraphs and any(isinstance(value, Sparse) for value in values)
-    results = _apply_to_sparse(op, node, values, attrs) if sparse else op.apply(values, attrs)
+    if flat:
+        results = cpu.apply_flat(lambda arrays: op.apply(arrays, attrs), values)
+    else:
+        results = _apply_to_sparse(op, node, values, attrs) if sparse else op.apply(values, attrs)
     return [
         result if dtype is None else _as_array(result, dtype)
         for result, dtype in itertools.zip_longest(results, dtypes)

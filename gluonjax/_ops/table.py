@@ -55,6 +55,8 @@ class Operator:
     """Attributes that only tuned MXNet's kernels, and are dropped."""
     elementwise: bool = False
     """Whether each output element depends only on the inputs' elements at its position."""
+    flattens: bool = False
+    """Whether it is an update of arrays of one shape, which may as well be flat."""
     sparse: Callable[..., Any] | bool = False
     """A twin for sparse inputs, or True if the function takes them. It may return NotImplemented."""
     keeps_zeros: Condition | bool = False

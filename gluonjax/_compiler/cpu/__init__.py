@@ -2,5 +2,6 @@
 
 from gluonjax._compiler.cpu.options import compile_program
 from gluonjax._compiler.cpu.rewrite import has_work, tune
+from gluonjax._compiler.cpu.updates import apply_flat, numbers_at
 
-__all__ = ["compile_program", "has_work", "tune"]
+__all__ = ["apply_flat", "compile_program", "has_work", "numbers_at", "tune"]

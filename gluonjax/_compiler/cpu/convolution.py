@@ -2,15 +2,15 @@
 
 import enum
 import math
-from functools import partial
+import os
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from gluonjax._compiler.cpu import depthwise, winograd
 from gluonjax._compiler.cpu.products import times, times_transposed
-from gluonjax._compiler.cpu.windows import Axes, gather_gradient, padded, shifts, tap_count, taps, total
+from gluonjax._compiler.cpu.windows import Axes, padded, shifts, stored, tap_count, taps
 
 _MOST_TAPS = 64
 """A method with an operation for each tap takes too long to compile beyond this many."""
@@ -23,13 +23,24 @@ class Method(enum.Enum):
     CHANNEL_PATCHES = "the same, ordered so that MXNet's filter needs only a reshape"
     DEPTHWISE = "a sum of shifted products"
     GROUPS = "patches, and a batch of matrix products"
+    WINOGRAD = "products of transformed tiles"
+
+
+def _suits_winograd(axes: Axes, pixels: int, channels: int, filters: int, filter_is_cached: bool) -> bool:
+    if os.environ.get("GLUONJAX_WINOGRAD") == "0" or len(axes) != 2:
+        return False
+    plain = all(axis[1:4] == (3, 1, 1) and axis.outputs >= 8 for axis in axes)
+    return plain and min(channels, filters) >= 64 and pixels >= (512 if filter_is_cached else 8 * filters)
 
 
 def choose_method(
-    batch: int, axes: Axes, channels: int, filters: int, groups: int, filter_is_cached: bool
+    batch: int, axes: Axes, channels: int, filters: int, groups: int, filter_is_cached: bool, exact: bool
 ) -> Method:
-    """`filter_is_cached` says that rearranging the filter is not paid for on every call."""
-    window = tap_count(axes)
+    """`filter_is_cached` says that rearranging the filter is not paid for on every call.
+
+    With `exact`, as for float64, no method is chosen that rounds worse than a plain sum.
+    """
+    window, pixels = tap_count(axes), batch * math.prod(axis.outputs for axis in axes)
     if groups > 1:
         if window > _MOST_TAPS:
             return Method.NATIVE
@@ -37,16 +48,19 @@ def choose_method(
     # On a map not much larger than its filter, XLA's convolution is up to 100 times slower.
     small_map = min(axis.outputs - axis.kernel for axis in axes) <= 1
     if window == 1 or small_map or window * channels <= 32:
-        pixels = batch * math.prod(axis.outputs for axis in axes)
-        reshaping_is_cheaper = window == 1 or (filters > pixels and window <= _MOST_TAPS)
+        reshaping_is_cheaper = window == 1 or (filters >= pixels and window <= _MOST_TAPS)
         return Method.CHANNEL_PATCHES if reshaping_is_cheaper and not filter_is_cached else Method.PATCHES
+    if not exact and _suits_winograd(axes, pixels, channels, filters, filter_is_cached):
+        return Method.WINOGRAD
     if len(axes) > 1 and channels > 16 and channels % 16:
         return Method.ROWS
     return Method.NATIVE
 
 
-def arrange_filter(weight: Array, method: Method) -> Array:
-    """A filter of shape (outputs, inputs, *window), as the method takes it."""
+def arrange_filter(weight: Any, method: Method) -> Any:
+    """A filter of shape (outputs, inputs, *window), in NumPy or JAX, as the method takes it."""
+    if method is Method.WINOGRAD:
+        return winograd.transform_filter(weight)
     if method is Method.CHANNEL_PATCHES:
         return weight.reshape(weight.shape[0], -1)
     return weight.transpose(*range(2, weight.ndim), 1, 0)
@@ -57,11 +71,17 @@ def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Arr
     if method is Method.NATIVE:
         return _native(x, w, axes, groups)
     if method is Method.DEPTHWISE:
-        return _depthwise(jnp.repeat(x, w.shape[-1] // groups, -1), w.reshape(-1, w.shape[-1]), axes)
+        x = x if w.shape[-1] == groups else jnp.repeat(x, w.shape[-1] // groups, -1)
+        return stored(depthwise.convolve(x, w.reshape(-1, w.shape[-1]), axes))
+    if method is Method.WINOGRAD:
+        return winograd.convolve(x, w, axes)
     x = padded(x, axes)
+    if tap_count(axes) > 1:
+        x = stored(x)
     if method is Method.CHANNEL_PATCHES:
-        patches = jnp.stack(taps(x, axes), -1)
-        return times_transposed(patches.reshape(*patches.shape[:-2], -1), w)
+        first, *others = taps(x, axes)
+        patches = jnp.stack([first, *others], -1).reshape(*first.shape[:-1], -1) if others else first
+        return times_transposed(patches, w)
     if method is Method.GROUPS:
         return _grouped(x, w, axes, groups)
     if method is Method.ROWS:
@@ -94,31 +114,3 @@ def _grouped(x: Array, w: Array, axes: Axes, groups: int) -> Array:
     filters = w.reshape(by_group.shape[-1], groups, -1).swapaxes(0, 1)
     products = by_group.reshape(groups, -1, by_group.shape[-1]) @ filters
     return products.swapaxes(0, 1).reshape(*by_group.shape[1:-1], w.shape[-1])
-
-
-@partial(jax.custom_vjp, nondiff_argnums=(2,))
-def _depthwise(x: Array, w: Array, axes: Axes) -> Array:
-    """`w` has a row for each tap."""
-    return _depthwise_forward(x, w, axes)[0]
-
-
-def _depthwise_forward(x: Array, w: Array, axes: Axes) -> tuple[Array, Any]:
-    wide = padded(x, axes)
-    return total(map(jnp.multiply, taps(wide, axes), w)), (wide, w)
-
-
-def _depthwise_backward(axes: Axes, saved: Any, dy: Array) -> tuple[Array, Array]:
-    wide, w = saved
-    rows = jnp.pad(w, [(0, 1), (0, 0)])
-    dx = gather_gradient([dy], axes, lambda table, grad: grad * rows[table])
-
-    # A loop over the batch: one reduction for each tap would first copy out its shifted input.
-    def accumulate(sums: list[Array], sample: Any) -> tuple[list[Array], None]:
-        image, grad = sample
-        return [each + tap * grad for each, tap in zip(sums, taps(image, axes), strict=True)], None
-
-    sums, _ = lax.scan(accumulate, [jnp.zeros(dy.shape[1:], dy.dtype)] * w.shape[0], (wide, dy))
-    return dx, jnp.stack([each.reshape(-1, w.shape[1]).sum(0) for each in sums])
-
-
-_depthwise.defvjp(_depthwise_forward, _depthwise_backward)

@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from gluonjax._compiler.cpu.windows import stored
+
 Triple = tuple[Array, Array, Array]
 
 
@@ -17,20 +19,30 @@ def batch_norm(x: Array, gamma: Array, beta: Array, eps: float) -> Triple:
 
 
 def _forward(x: Array, gamma: Array, beta: Array, eps: float) -> tuple[Triple, Any]:
+    x = stored(x)
+    mean, variance, inverse, scale, shift = _statistics(x, gamma, beta, eps)
+    return (x * scale + shift, mean, variance), (x, mean, inverse, scale)
+
+
+@partial(jax.jit, static_argnums=3)
+def _statistics(x: Array, gamma: Array, beta: Array, eps: float) -> Any:
+    """`x - mean` has one reader, here and below. With two, XLA would write it to memory."""
     others = tuple(range(x.ndim - 1))
     mean = x.mean(others)
     variance = jnp.square(x - mean).mean(others)
     inverse = lax.rsqrt(variance + eps)
     scale = gamma * inverse
-    return ((x - mean) * scale + beta, mean, variance), (x, mean, inverse, scale)
+    return mean, variance, inverse, scale, beta - mean * scale
 
 
+@partial(jax.jit, static_argnums=0)
 def _backward(eps: float, saved: Any, gradients: Triple) -> Triple:
     x, mean, inverse, scale = saved
-    dy, others, count = gradients[0], tuple(range(x.ndim - 1)), x.size // x.shape[-1]
+    dy, others, count = stored(gradients[0]), tuple(range(x.ndim - 1)), x.size // x.shape[-1]
     dbeta = dy.sum(others)
     dgamma = (dy * (x - mean)).sum(others) * inverse
-    return (dy - dbeta / count - (x - mean) * (inverse * dgamma / count)) * scale, dgamma, dbeta
+    slope = inverse * dgamma / count
+    return stored((dy - x * slope + (mean * slope - dbeta / count)) * scale), dgamma, dbeta
 
 
 batch_norm.defvjp(_forward, _backward)

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from gluonjax._compiler.cpu import convolution, normalization, pooling, products, recurrence
+from gluonjax._compiler.cpu import convolution, normalization, pooling, products, recurrence, transposed
+from gluonjax._compiler.cpu.windows import stored
 from gluonjax._ops import Operator
 from gluonjax._ops.attributes import Opaque
 from gluonjax._ops.facts import Attrs, Facts, tie_dtypes
@@ -26,7 +28,22 @@ def DENSE(data: Array, weight: Array, *, flatten: bool) -> Array:
     return products.times_transposed(feature_rows(data, flatten), weight)
 
 
-@_private("Convolution")
+@_private("_copy")
+def STORE(data: Array) -> Array:
+    return stored(data)
+
+
+@_private("Deconvolution")
+def PHASE_FILTERS(weight: Array, *, slide: Opaque, groups: int) -> Array:
+    return transposed.phase_filters(weight, slide, groups)
+
+
+@_private("Deconvolution")
+def INTERLEAVE(data: Array, *, strides: Opaque, groups: int, cuts: Opaque) -> Array:
+    return transposed.interleave(data, strides, groups, cuts)
+
+
+@_private("Convolution", host=True)
 def ARRANGE_FILTER(weight: Array, *scales: Array, method: Opaque) -> Array:
     for scale in scales:
         weight = weight * along(scale, 0, weight.ndim)
@@ -38,13 +55,14 @@ def CONVOLVE(data: Array, weight: Array, *, axes: Opaque, groups: int, method: O
     return convolution.convolve(data, weight, axes, groups, method)
 
 
-@_private("BatchNorm", outputs=lambda attrs: 2)
+@_private("BatchNorm", outputs=lambda attrs: 2, host=True)
 def FOLD_BATCH_NORM(
     gamma: Array, beta: Array, mean: Array, variance: Array, *biases: Array, eps: float, fix_gamma: bool
 ) -> list[Array]:
     """The scale and the shift that BatchNorm amounts to outside training."""
-    mean, variance = lax.stop_gradient((mean, variance))
-    scale = lax.rsqrt(variance + eps) * (1 if fix_gamma else gamma)
+    if not isinstance(mean, np.ndarray):
+        mean, variance = lax.stop_gradient((mean, variance))
+    scale = (variance + eps) ** -0.5 * (1 if fix_gamma else gamma)
     return [scale, beta + (sum(biases) - mean) * scale]
 
 

@@ -12,9 +12,14 @@ _FAST_TO_RUN: dict[str, Any] = {
     # Convolutions are left out, so that Eigen runs them.
     "xla_cpu_experimental_ynn_fusion_type": ("LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
 }
-_FAST_TO_COMPILE: dict[str, Any] = {"xla_backend_optimization_level": 0}
+_FAST_TO_COMPILE: dict[str, Any] = {
+    "xla_backend_optimization_level": 0,
+    "xla_cpu_parallel_codegen_split_count": 1,
+}
+# This pass drops optimization barriers before fusion, which is what they are here to stop.
+_KEEP_BARRIERS = "cse_barrier_expander"
 # Waking a thread costs more than half of a small loop saves. Matrix products still use every core.
-_ONE_THREAD_PER_LOOP: dict[str, Any] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+_ONE_THREAD_PER_LOOP = "cpu-parallel-task-assigner"
 _SMALL_TRAFFIC = 32 << 20
 _WORTH_ANALYSING = 64 << 10
 
@@ -37,6 +42,7 @@ def compile_program(lowered: jax.stages.Lowered, tiny: bool) -> Any:
     try:
         if tiny:
             return lowered.compile(_FAST_TO_COMPILE)
-        return lowered.compile(_FAST_TO_RUN | (_ONE_THREAD_PER_LOOP if _moves_little(lowered) else {}))
+        skipped = [_KEEP_BARRIERS, *([_ONE_THREAD_PER_LOOP] if _moves_little(lowered) else [])]
+        return lowered.compile(_FAST_TO_RUN | {"xla_disable_hlo_passes": ",".join(skipped)})
     except jax.errors.JaxRuntimeError:  # this release of XLA does not know one of the options
         return lowered.compile()

@@ -9,19 +9,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from gluonjax._compiler.cpu.windows import Axes, gather_gradient, padded, tap_count, taps, total
+from gluonjax._compiler.cpu.windows import Axes, gather_gradient, padded, stored, tap_count, taps, total
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(1,))
 def max_pool(x: Array, axes: Axes) -> Array:
     """The gradient goes to the first maximum of each window."""
-    return reduce(jnp.maximum, taps(padded(x, axes, -np.inf), axes))
+    return _max_forward(x, axes)[0]
 
 
 def _max_forward(x: Array, axes: Axes) -> tuple[Array, Array]:
-    y, none = max_pool(x, axes), float(tap_count(axes))
-    candidates = enumerate(taps(padded(x, axes, -np.inf), axes))
-    marks = (jnp.where(tap == y, float(number), none) for number, tap in candidates)
+    candidates, none = taps(stored(padded(x, axes, -np.inf)), axes), float(tap_count(axes))
+    y = stored(reduce(jnp.maximum, candidates))
+    marks = (jnp.where(tap == y, float(number), none) for number, tap in enumerate(candidates))
     return y, reduce(jnp.minimum, marks).astype(x.dtype)
 
 
@@ -38,7 +38,7 @@ max_pool.defvjp(_max_forward, _max_backward)
 
 @partial(jax.custom_vjp, nondiff_argnums=(1,))
 def sum_pool(x: Array, axes: Axes) -> Array:
-    return total(taps(padded(x, axes), axes))
+    return stored(total(taps(stored(padded(x, axes)), axes)))
 
 
 def _sum_backward(axes: Axes, _: Any, dy: Array) -> tuple[Array]:

@@ -49,11 +49,7 @@ def _loop(cell: Cell, reverse: bool, *operands: Any) -> tuple[Array, States]:
 
 
 def _saving(cell: Cell, reverse: bool, *operands: Any) -> Any:
-    # As one opaque call: `jax.checkpoint` would otherwise add a second loop, to copy what is saved.
-    plain = partial(_forward, cell, reverse)
-    opaque = jax.custom_jvp(plain)
-    opaque.defjvp(partial(jax.jvp, plain))
-    outputs, last, gates, memories = opaque(*operands)
+    outputs, last, gates, memories = _forward(cell, reverse, *operands)
     _, weight, bias, states, running = operands
     return (outputs, last), (outputs, gates, memories, weight, bias, states[0], running)
 

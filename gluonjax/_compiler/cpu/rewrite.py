@@ -1,23 +1,25 @@
 """The pass that moves channels last, and puts tuned lowerings in place of plain ones."""
 
+import math
 from collections import Counter
 from collections.abc import Container, Sequence
 from typing import Any
 
 from gluonjax._compiler.cpu import operators
 from gluonjax._compiler.cpu.convolution import choose_method
+from gluonjax._compiler.cpu.transposed import phase_axes
 from gluonjax._compiler.cpu.windows import Axes, axes_of, tap_count
 from gluonjax._core.dtypes import FLOAT32, FLOAT64
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS, Operator
-from gluonjax._ops.convolution import channels_last, window_of
+from gluonjax._ops.convolution import channels_last, split_layout, transposed_edges, window_of
 from gluonjax._ops.facts import product
 from gluonjax._ops.normalization import uses_batch_statistics
 from gluonjax._ops.pooling import pooling_edges
 from gluonjax._ops.rnn import flat_layout, piece_sizes
 
-_TUNED = frozenset({"Convolution", "Pooling", "BatchNorm", "FullyConnected", "RNN"})
+_TUNED = frozenset({"Convolution", "Deconvolution", "Pooling", "BatchNorm", "FullyConnected", "RNN"})
 _LARGEST_POOLING_WINDOW = 64
 
 
@@ -76,6 +78,8 @@ class _Rewriter:
 
     def _set(self, entry: Entry, result: Entry, already: bool = False) -> None:
         """`result` has the channels last, which is the entry's own layout if `already`."""
+        if self._uses[entry] > 1:
+            result = self._add(entry.node, operators.STORE, [result])
         if already:
             self._original[entry] = result
         else:
@@ -143,22 +147,45 @@ class _Rewriter:
 
     def _convolved(self, node: Node, scales: Sequence[Entry] = ()) -> Entry:
         """A convolution without its bias, with each filter multiplied by `scales`."""
-        data, weight = node.inputs[:2]
-        already, groups = channels_last(node.attrs["layout"]), node.attrs["num_group"]
-        batch, *sizes = self._shape(data)
-        channels = sizes.pop(-1 if already else 0)
-        axes = axes_of(tuple(sizes), window_of(node.attrs))
-        filters, cached = node.attrs["num_filter"], weight.node in self._steady
-        method = choose_method(batch, axes, channels, filters, groups, cached)
-        weight = self.original(weight)
-        if already:
-            weight = self._add(node, "transpose", [weight], axes=(0, len(axes) + 1, *range(1, len(axes) + 1)))
-        weight = self._add(node, operators.ARRANGE_FILTER, [weight, *scales], method=method, hoist=True)
-        inputs = [self._channels_last(data, already), weight]
+        axes = axes_of(self._image_shape(node)[2], window_of(node.attrs))
+        return self._sliding(node, axes, node.attrs["num_filter"], [self._filter(node), *scales])
+
+    def _image_shape(self, node: Node) -> tuple[int, int, Any]:
+        return split_layout(self._shape(node.inputs[0]), node.attrs["layout"], len(node.attrs["kernel"]))
+
+    def _filter(self, node: Node) -> Entry:
+        """The node's filter, with the window's axes last."""
+        weight, rank = self.original(node.inputs[1]), len(node.attrs["kernel"])
+        if not channels_last(node.attrs["layout"]):
+            return weight
+        return self._add(node, "transpose", [weight], axes=(0, rank + 1, *range(1, rank + 1)))
+
+    def _sliding(self, node: Node, axes: Axes, filters: int, factors: Sequence[Entry]) -> Entry:
+        """The node's data, convolved with the product of `factors`."""
+        data, (batch, channels, _), groups = node.inputs[0], self._image_shape(node), node.attrs["num_group"]
+        cached, exact = node.inputs[1].node in self._steady, self._facts[data].dtype == FLOAT64
+        method = choose_method(batch, axes, channels, filters, groups, cached, exact)
+        weight = self._add(node, operators.ARRANGE_FILTER, factors, method=method, hoist=True)
+        inputs = [self._channels_last(data, channels_last(node.attrs["layout"])), weight]
         return self._add(node, operators.CONVOLVE, inputs, axes=axes, groups=groups, method=method)
 
     def _Convolution(self, node: Node) -> bool:
         result = self._with_bias(node, self._convolved(node), self._originals(node.inputs[2:]))
+        self._set(Entry(node), result, channels_last(node.attrs["layout"]))
+        return True
+
+    def _Deconvolution(self, node: Node) -> bool:
+        slide, sizes, groups = window_of(node.attrs), self._image_shape(node)[2], node.attrs["num_group"]
+        weight = self._add(node, operators.PHASE_FILTERS, [self._filter(node)], slide=slide, groups=groups)
+        filters = node.attrs["num_filter"] * math.prod(slide.stride)
+        phases = self._sliding(node, phase_axes(sizes, slide), filters, [weight])
+        # The window was lengthened to a multiple of the stride, and so is the image.
+        edges = zip(transposed_edges(node.attrs, sizes), slide.span, slide.stride, strict=True)
+        cuts = tuple((before, after + -span % stride) for (before, after), span, stride in edges)
+        image = self._add(
+            node, operators.INTERLEAVE, [phases], strides=slide.stride, groups=groups, cuts=cuts
+        )
+        result = self._with_bias(node, image, self._originals(node.inputs[2:]))
         self._set(Entry(node), result, channels_last(node.attrs["layout"]))
         return True
 

@@ -50,6 +50,11 @@ def total(terms: Iterable[Array]) -> Array:
     return reduce(jnp.add, terms)
 
 
+def stored(x: Any) -> Array:
+    """`x`, computed once and kept in memory. XLA would repeat its work in every loop that reads it."""
+    return lax.optimization_barrier(x)
+
+
 def pad_edges(x: Array, edges: Sequence[tuple[int, int]], fill: Any = 0) -> Array:
     """Pad, or with negative amounts crop, the axes just before the channels."""
     if not any(before or after for before, after in edges):
@@ -104,7 +109,7 @@ def gather_gradient(outputs: Sequence[Array], axes: Axes, term: Callable[..., Ar
         (max(lags), count - min(lags) - axis.outputs)
         for lags, count, axis in zip(readers, cells, axes, strict=True)
     ]
-    wide = [pad_edges(each, edges) for each in outputs]
+    wide = [stored(pad_edges(each, edges)) for each in outputs]
     batch, channels = outputs[0].shape[0], outputs[0].shape[-1]
     split = (batch, *(size for count in cells for size in (count, 1)), channels)
     terms = []
@@ -117,5 +122,5 @@ def gather_gradient(outputs: Sequence[Array], axes: Axes, term: Callable[..., Ar
         box = (slice(None), *(slice(a, a + n) for a, n in zip(starts, cells, strict=True)))
         terms.append(term(table, *(each[box].reshape(split) for each in wide)))
     sizes = [count * axis.stride for count, axis in zip(cells, axes, strict=True)]
-    joined = total(terms).reshape(batch, *sizes, channels)
+    joined = stored(total(terms)).reshape(batch, *sizes, channels)
     return joined[(slice(None), *(slice(axis.size) for axis in axes))]

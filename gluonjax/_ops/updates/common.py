@@ -71,7 +71,7 @@ def update_rule(
     def declare(function: Function) -> Function:
         if lazy is not None:
             LAZY[name] = lazy
-        traits.setdefault("shape", same_shape)
+        traits["flattens"] = traits.setdefault("shape", same_shape) is same_shape
         operator(name, state=state, sparse=with_sparse_inputs(function, lazy), **traits)(function)
         if twin:
             _declare_mixed(twin, name, function, state, lazy)

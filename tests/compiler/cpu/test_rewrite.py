@@ -1,4 +1,4 @@
-"""Every tuned lowering gives what the plain one gives, in values and in gradients."""
+"""Whole nets give the same values and gradients on the tuned path as on the plain one."""
 
 import copy
 
@@ -7,9 +7,6 @@ import pytest
 
 import gluonjax as mx
 from gluonjax import autograd, gluon, nd
-from gluonjax._compiler.cpu.convolution import Method, choose_method
-from gluonjax._compiler.cpu.windows import axes_of
-from gluonjax._ops.convolution import window_of
 from gluonjax.gluon import nn
 from tests.support import assert_close, rand, stack, weights
 
@@ -42,55 +39,6 @@ def check(monkeypatch, rng):
     return compare
 
 
-def random_convolution(seed):
-    rng = np.random.RandomState(seed)
-    rank = rng.choice([1, 2, 2, 2, 3])
-    kernel, strides, dilation = (tuple(map(int, rng.randint(1, top, rank))) for top in (4, 4, 3))
-    padding = tuple(map(int, rng.randint(0, 3, rank)))
-    channels, filters, groups = [(3, 4, 1), (20, 6, 1), (48, 40, 1), (6, 6, 6), (4, 8, 4), (6, 4, 2)][
-        seed % 6
-    ]
-    spare = rng.randint(0, 3, rank) + (0 if seed // 6 % 2 else 5 * np.array(strides))
-    sizes = [(k - 1) * d + 1 + int(extra) for k, d, extra in zip(kernel, dilation, spare, strict=True)]
-    last = seed % 7 == 3
-    layout = f"N{'DHW'[-rank:]}C" if last else None
-    layer = getattr(nn, f"Conv{rank}D")(filters, kernel, strides, padding, dilation, groups, layout)
-    return layer, (2, *sizes, channels) if last else (2, channels, *sizes), channels, sizes
-
-
-SEEDS = range(24)
-
-
-@pytest.mark.parametrize("seed", SEEDS)
-def test_convolution(seed, check):
-    check(*random_convolution(seed)[:2])
-
-
-def test_the_random_convolutions_reach_every_method():
-    found = set()
-    for layer, _, channels, sizes in map(random_convolution, SEEDS):
-        attrs = layer._kwargs
-        axes = axes_of(sizes, window_of(attrs))
-        found.add(choose_method(2, axes, channels, attrs["num_filter"], attrs["num_group"], False))
-    assert found == set(Method)
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_pooling(seed, check):
-    rng = np.random.RandomState(seed)
-    rank = int(rng.choice([1, 2, 2, 3]))
-    kernel, stride = (tuple(map(int, rng.randint(low, 4, rank))) for low in (2, 1))
-    attrs = {
-        "kernel": kernel,
-        "stride": stride,
-        "pad": tuple(map(int, rng.randint(0, 2, rank))),
-        "pool_type": ["max", "avg", "max", "sum"][seed % 4],
-        "pooling_convention": str(rng.choice(["valid", "full"])),
-        "count_include_pad": bool(rng.randint(2)),
-    }
-    check(nn.HybridLambda(lambda F, x: F.Pooling(x, **attrs)), (2, 3, *map(int, rng.randint(4, 9, rank))))
-
-
 def test_a_tied_maximum_sends_its_gradient_to_the_first(check):
     check(nn.MaxPool2D(3, 2, 1), None, x=nd.ones((1, 2, 5, 5)))
 
@@ -115,6 +63,7 @@ NETS = {
     "normalized": lambda: [nn.Conv2D(4, 3), nn.BatchNorm(scale=False), nn.GlobalAvgPool2D(), nn.Dense(3)],
     "depthwise": lambda: [nn.Conv2D(3, 3, 2, 1, groups=3), nn.BatchNorm(), nn.GlobalMaxPool2D()],
     "vectors": lambda: [nn.Dense(5, flatten=False), nn.Dense(4), nn.BatchNorm()],
+    "up": lambda: [nn.Conv2DTranspose(4, 4, 2, 1, activation="relu"), nn.Conv2DTranspose(4, 2, 2, groups=4)],
     "branches": lambda: [Branches()],
 }
 
@@ -123,6 +72,10 @@ NETS = {
 @pytest.mark.parametrize("name", NETS)
 def test_whole_nets(name, training, check):
     check(stack(*NETS[name]()), (4, 3, 6, 6), training)
+
+
+def test_a_cached_winograd_filter_is_folded_with_its_batch_norm(check):
+    check(stack(nn.Conv2D(64, 3, padding=1), nn.BatchNorm(), nn.GlobalAvgPool2D()), (2, 64, 16, 16), False)
 
 
 def test_float64(check, rng):

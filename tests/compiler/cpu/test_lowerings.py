@@ -1,0 +1,151 @@
+"""Over random layers, each tuned lowering agrees with the plain one: values and two derivatives."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from gluonjax import sym
+from gluonjax._compiler import cpu
+from gluonjax._compiler.cpu import operators
+from gluonjax._compiler.cpu.convolution import Method
+from gluonjax._compiler.lowering import Environment, evaluate, specialize
+from gluonjax._compiler.passes import resolve_mode
+from gluonjax._ops import OPERATORS
+
+CHANNELS = [(3, 4, 1), (20, 6, 1), (48, 40, 1), (6, 6, 6), (4, 8, 4), (6, 4, 2)]
+
+
+def draw(rng, low, high, rank):
+    return tuple(map(int, rng.randint(low, high, rank)))
+
+
+def image(rng, channels, sizes, last):
+    batch = int(rng.randint(1, 5))
+    layout = {"layout": f"N{'DHW'[-len(sizes) :]}C"} if last else {}
+    return (batch, *sizes, channels) if last else (batch, channels, *sizes), layout
+
+
+def convolution(rng, seed):
+    rank = rng.choice([1, 2, 2, 2, 3])
+    kernel, stride, dilate = (draw(rng, 1, top, rank) for top in (4, 4, 3))
+    channels, filters, groups = CHANNELS[seed % 6]
+    spare = rng.randint(0, 3, rank) + (0 if seed // 6 % 2 else 5 * np.array(stride))
+    sizes = [(k - 1) * d + 1 + int(extra) for k, d, extra in zip(kernel, dilate, spare, strict=True)]
+    shape, layout = image(rng, channels, sizes, seed % 7 == 3)
+    window = {"kernel": kernel, "stride": stride, "dilate": dilate, "pad": draw(rng, 0, 3, rank)}
+    return "Convolution", shape, {**window, "num_filter": filters, "num_group": groups, **layout}
+
+
+def winograd(rng, seed):
+    attrs = {"kernel": (3, 3), "pad": draw(rng, 0, 3, 2), "num_filter": 64}
+    return "Convolution", (3, 64 + seed, *draw(rng, 16, 20, 2)), attrs
+
+
+def deconvolution(rng, seed):
+    rank = rng.choice([1, 2, 2, 3])
+    kernel, stride, dilate = (draw(rng, 1, top, rank) for top in (5, 4, 3))
+    channels, filters, groups = CHANNELS[seed % 6]
+    shape, layout = image(rng, channels, draw(rng, 3, 7, rank), seed % 5 == 3)
+    window = {"kernel": kernel, "stride": stride, "dilate": dilate, "pad": draw(rng, 0, 2, rank)}
+    counts = {"num_filter": filters, "num_group": groups, "no_bias": seed % 2 == 0}
+    return "Deconvolution", shape, {**window, **counts, **layout, "adj": draw(rng, 0, stride, rank)}
+
+
+def pooling(rng, seed):
+    rank = rng.choice([1, 2, 2, 3])
+    shape, layout = image(rng, 3, draw(rng, 4, 9, rank), seed % 5 == 3)
+    attrs = {
+        "kernel": draw(rng, 3, 5, rank) if seed % 3 else (2,) * rank,
+        "stride": draw(rng, 1, 3, rank),
+        "pad": draw(rng, 0, 2, rank) if seed % 3 else (0,) * rank,
+        "pool_type": ["max", "avg", "max", "sum"][seed % 4],
+        "pooling_convention": str(rng.choice(["valid", "full"])),
+        "count_include_pad": bool(rng.randint(2)),
+    }
+    return "Pooling", shape, {**attrs, **layout}
+
+
+def global_pooling(rng, seed):
+    shape, layout = image(rng, 3, draw(rng, 2, 6, 1 + seed), True)
+    return "Pooling", shape, {"global_pool": True, "pool_type": "avg", **layout}
+
+
+def batch_norm(rng, seed):
+    return "BatchNorm", draw(rng, 3, 7, 2 + seed), {"axis": -1, "fix_gamma": seed == 1}
+
+
+def dense(rng, seed):
+    shape = (int(rng.randint(20, 40)), *draw(rng, 2, 5, 1 + seed))
+    return "FullyConnected", shape, {"num_hidden": [9, 2][seed], "flatten": seed == 0}
+
+
+def recurrent(rng, seed):
+    mode = ["lstm", "gru", "rnn_tanh"][seed]
+    attrs = {"mode": mode, "state_size": 3, "num_layers": 1, "bidirectional": seed == 2}
+    return "RNN", draw(rng, 1, 5, 3), attrs
+
+
+COUNTS = {convolution: 18, winograd: 2, deconvolution: 8, pooling: 8}
+COUNTS |= {global_pooling: 2, batch_norm: 3, dense: 2, recurrent: 3}
+CASES = [(kind, seed) for kind, count in COUNTS.items() for seed in range(count)]
+
+
+def build(kind, seed):
+    """The layer's graph, and values for its inputs."""
+    rng = np.random.RandomState(seed)
+    name, shape, attrs = kind(rng, seed)
+    dtype = "float64" if seed % 5 == 2 else "float32"
+    layer = getattr(sym, name)(sym.var("data"), **attrs)
+    arguments, _, states = layer.infer_shape(data=shape)
+    names = [*layer.list_arguments(), *layer.list_auxiliary_states()]
+    shapes = dict(zip(names, [*arguments, *states], strict=True))
+    graph = resolve_mode(layer._graph(), training=True)
+    return graph, [rng.uniform(-1, 1, shapes[node.name]).astype(dtype) for node in graph.inputs]
+
+
+def derivatives(graph, values, tuned):
+    """The output, its gradients, and the gradients of their squares."""
+
+    def loss(values):
+        (output,) = evaluate(graph, values, Environment(tuned, jax.random.key(0)))
+        slopes = np.cos(np.arange(output.size)).reshape(output.shape).astype(output.dtype)
+        return (slopes * output * (1 + output / 8)).sum(), output
+
+    def penalty(values):
+        gradients, output = jax.grad(loss, has_aux=True)(values)
+        return sum(jnp.square(each).sum() for each in gradients), [output, *gradients]
+
+    graph = specialize(graph, values, tuned)
+    lowered = jax.jit(jax.grad(penalty, has_aux=True)).lower(values)
+    return jax.tree.leaves((cpu.compile_program(lowered, False) if tuned else lowered.compile())(values))
+
+
+@pytest.mark.parametrize("kind, seed", CASES, ids=lambda each: getattr(each, "__name__", each))
+def test_tuned_agrees_with_plain(kind, seed):
+    graph, values = build(kind, seed)
+    wide = values[0].dtype == np.float64
+    with jax.enable_x64(wide):
+        pairs = zip(derivatives(graph, values, True), derivatives(graph, values, False), strict=True)
+        for tuned, plain in pairs:
+            assert (tuned.dtype, tuned.shape) == (plain.dtype, plain.shape)
+            tolerance = (1e-11 if wide else 1e-4) * max(np.abs(plain).max(), 1)
+            np.testing.assert_allclose(tuned, plain, rtol=0, atol=tolerance)
+
+
+def tuned_nodes(kind, seed):
+    graph, values = build(kind, seed)
+    return [node for node in specialize(graph, values, True).nodes if node.op]
+
+
+def test_the_cases_reach_every_lowering():
+    nodes = [node for case in CASES for node in tuned_nodes(*case)]
+    assert {node.attrs["method"] for node in nodes if node.op is operators.CONVOLVE} == set(Method)
+    private = {node.op for node in nodes if node.op is not OPERATORS[node.op.name]}
+    between_layers = {operators.STORE, operators.FOLD_BATCH_NORM}  # see test_rewrite.py
+    assert private | between_layers == {op for name, op in vars(operators).items() if name.isupper()}
+
+
+def test_winograd_can_be_turned_off(monkeypatch):
+    monkeypatch.setenv("GLUONJAX_WINOGRAD", "0")
+    assert Method.WINOGRAD not in [node.attrs.get("method") for node in tuned_nodes(winograd, 0)]
