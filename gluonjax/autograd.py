@@ -9,7 +9,7 @@ from gluonjax._graph.ir import Entry, cut, next_serial, variable
 from gluonjax._ops import OPERATORS
 from gluonjax._runtime import tape
 from gluonjax._runtime.dispatch import copy_to, invoke, is_traced
-from gluonjax._runtime.handle import Handle, Leaf, active_trace, cell_of
+from gluonjax._runtime.handle import Handle, Leaf, active_trace, cell_of, in_flavour
 from gluonjax._runtime.tracing import entry_of, symbolic
 from gluonjax.ndarray import NDArray
 
@@ -119,6 +119,11 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
+def _like(array: Handle, model: Handle) -> Any:
+    """`array` as an NDArray, or as an array of `mx.np` if `model` is one."""
+    return in_flavour(NDArray._alias(array), model._flavour)
+
+
 def mark_variables(variables: Any, gradients: Any, grad_reqs: str | Sequence[str] = "write") -> None:
     """Like `attach_grad`, with buffers that the caller supplies."""
     arrays = _listed(variables)
@@ -166,7 +171,7 @@ def grad(
         create_graph=create_graph,
         training=train_mode,
     )
-    return [NDArray._alias(each) for each in found]
+    return [_like(each, variable) for each, variable in zip(found, _listed(variables), strict=True)]
 
 
 class Function:
@@ -201,10 +206,11 @@ class Function:
             if not recording:
                 return result
             # New handles, since `forward` may return one of its inputs.
-            outputs = [copy_to(each, None, NDArray) for each in _listed(result)]
+            outputs = [_like(copy_to(each, None, Handle), each) for each in _listed(result)]
+        flavours = [each._flavour for each in outputs]
 
         def backward(gradients: Sequence[Handle]) -> list[Any]:
-            return _listed(self.backward(*(NDArray._alias(each) for each in gradients)))
+            return _listed(self.backward(*map(in_flavour, map(NDArray._alias, gradients), flavours)))
 
         tape.record_call(inputs, outputs, backward, type(self).__name__)
         return type(result)(outputs) if isinstance(result, list | tuple) else outputs[0]
@@ -213,12 +219,12 @@ class Function:
         """Trace `backward` too, into the subgraph of a node that overrides the gradient."""
         trace, kind = active_trace(), type(inputs[0])
         with trace.taking_arrays(True):
-            result = self.forward(*(NDArray._alias(each) for each in inputs))
+            result = self.forward(*(_like(each, each) for each in inputs))
             outputs = _listed(result)
             since, heads = next_serial(), [variable(f"head{at}") for at in range(len(outputs))]
             for head, output in zip(heads, outputs, strict=True):
                 trace.facts.assume(head, trace.fact(output).shape, trace.fact(output).dtype)
-            found = _listed(self.backward(*(symbolic(Entry(head), NDArray) for head in heads)))
+            found = _listed(self.backward(*map(_like, (symbolic(Entry(h), Handle) for h in heads), outputs)))
             tape.check_gradient_count(type(self).__name__, found, inputs)
             subgraph, saved = cut([entry_of(each) for each in found], heads, since)
         operands = [*outputs, *inputs, *(symbolic(entry, Handle) for entry in saved)]

@@ -22,12 +22,12 @@ from gluonjax._compiler.lowering import (
 from gluonjax._compiler.passes import resolve_mode, thread_state
 from gluonjax._compiler.xla import Compiled, Target
 from gluonjax._core.context import Context, platform_of, usable_context
-from gluonjax._core.dtypes import FLOAT32, FLOAT64, INT32, INT64, is_wide
+from gluonjax._core.dtypes import FLOAT32, FLOAT64, INT32, INT64
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.sparse import converted
 from gluonjax._core.spec import Spec
 from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
-from gluonjax._graph.inference import asks_for_wide_dtype, infer
+from gluonjax._graph.inference import infer, needs_64_bits
 from gluonjax._graph.ir import Graph
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import Slot
@@ -85,7 +85,7 @@ class Executable:
         self.tracked = {at for at, entry in stored if entry.node.op is not OPERATORS["BlockGrad"]}
         """The written inputs through whose new values gradients flow."""
         nodes = list(self.graph.all_nodes())
-        wide = any(is_wide(spec.dtype) for spec in specs) or any(map(asks_for_wide_dtype, nodes))
+        wide = needs_64_bits(self.graph, specs)
         self.target = Target(_common_context(graph, specs, ctx), wide, plain)
         self.mixes_contexts = any(spec.ctx != self.target.ctx for spec in specs)
         self.random = any(node.op and node.op.random for node in nodes)
@@ -201,7 +201,7 @@ class Executable:
 
         for name in op.runtime:
             data = values[0].dtype if values else dtypes[0] or FLOAT32
-            attrs[name] = number(attrs[name], runtime_dtype(op.attributes[name].runtime, data))
+            attrs[name] = number(attrs[name], runtime_dtype(op.attributes[name].runtime, data, dtypes[0]))
         if op.random:
             attrs["key"] = HostKey(*seed.tolist()).fold_in(1)  # a compiled program's first key
         try:

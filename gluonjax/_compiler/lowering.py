@@ -80,8 +80,10 @@ def output_dtypes(op: Operator, node: Node, inputs: Sequence[Fact]) -> list[np.d
     return [fact.dtype for fact in (*outputs, *(inputs[at] for at in node.state_positions))]
 
 
-def runtime_dtype(kind: Runtime | None, data: np.dtype) -> np.dtype:
-    """The dtype of a runtime attribute, beside data of dtype `data`."""
+def runtime_dtype(kind: Runtime | None, data: np.dtype, output: np.dtype | None) -> np.dtype:
+    """The dtype of a runtime attribute, beside a first input and a first output of these dtypes."""
+    if kind is Runtime.OPERAND and output is not None:
+        return output
     return INT32 if kind is Runtime.INDEX else accumulator(data) if kind is Runtime.REAL else data
 
 
@@ -108,7 +110,7 @@ def _lower_node(op: Operator, node: Node, values: list[Any], env: Environment) -
         numbers = replace(env, reals=cpu.numbers_at(env.reals, slots))
     for name in op.runtime:
         data = values[0].dtype if values else dtypes[0] or FLOAT32
-        attrs[name] = _number(attrs[name], runtime_dtype(op.attributes[name].runtime, data), numbers)
+        attrs[name] = _number(attrs[name], runtime_dtype(op.attributes[name].runtime, data, dtypes[0]), numbers)
     if op.random:
         attrs["key"] = env.next_key()
     if op.has_subgraphs:

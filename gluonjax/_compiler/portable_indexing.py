@@ -56,7 +56,8 @@ def _basic(emit: Emitter, data: Entry, items: Sequence[Any]) -> Entry:
         if item is None:
             data = emit("expand_dims", data, axis=axis)
     dropped = [axis for axis, item in enumerate(items) if isinstance(item, int)]
-    return emit("squeeze", data, axis=dropped) if dropped else data
+    squeeze = "_np_squeeze" if emit.node.attrs.get("numpy") else "squeeze"
+    return emit(squeeze, data, axis=dropped) if dropped else data
 
 
 def _gather(emit: Emitter, data: Entry, items: Sequence[Any], arrays: Sequence[Entry], depth: int) -> Entry:
@@ -117,7 +118,8 @@ def _index_assign(emit: Emitter, facts: Facts) -> Entry:
 def _window(emit: Emitter, facts: Facts) -> Entry:
     offset, shape = emit.node.attrs["offset"], emit.node.attrs["shape"]
     flat = emit("Reshape", emit.node.inputs[0], shape=-1)
-    return emit("Reshape", emit("slice", flat, begin=offset, end=offset + math.prod(shape)), shape=shape)
+    part = emit("slice", flat, begin=offset, end=offset + math.prod(shape))
+    return emit("Reshape", part, shape=shape) if shape else emit("_np_reshape", part, newshape=())
 
 
 def _window_assign(emit: Emitter, facts: Facts) -> Entry:

@@ -7,8 +7,7 @@ import jax
 
 from gluonjax._compiler.lowering import Environment, evaluate, numerics, specialize
 from gluonjax._compiler.passes import resolve_mode, thread_state
-from gluonjax._core.dtypes import is_wide
-from gluonjax._graph.inference import asks_for_wide_dtype
+from gluonjax._graph.inference import needs_64_bits
 from gluonjax._graph.ir import Graph, Node
 
 
@@ -31,10 +30,9 @@ class PureFunction:
         nodes = list(self.graph.all_nodes())
         self.random_node = next(filter(_draws, nodes), None)
         self._takes_key = any(node.op and node.op.random for node in nodes)
-        self._wide = any(map(asks_for_wide_dtype, nodes))
 
     def is_wide(self, values: Sequence[Any]) -> bool:
-        return self._wide or any(is_wide(value.dtype) for value in values)
+        return needs_64_bits(self.graph, values)
 
     def __call__(self, values: Sequence[Any], key: Any, platform: str) -> tuple[list[Any], dict[int, Any]]:
         """The outputs, and the new inputs by position. Only a `random_node` needs the key."""

@@ -71,7 +71,9 @@ def _segment(nodes: Sequence[Node], gives: list[Entry], first_inputs: Sequence[E
     for node in nodes:
         op, inputs = node.op, list(node.inputs)
         if (selection := SELECTIONS.get(op)) is not None:
-            choice = Choice(selection, inputs[selection.reads], Entry(variable(f"{node.name}_chosen")))
+            choice = Choice(
+                selection.given(node.attrs), inputs[selection.reads], Entry(variable(f"{node.name}_chosen"))
+            )
             op, inputs = selection.finish, [*inputs, choice.gives]
         moved[node] = node.replace(op=op, inputs=map(follow, inputs))
     outputs = [follow(entry) for entry in gives]

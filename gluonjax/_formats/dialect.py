@@ -10,7 +10,7 @@ _OWN_OPERATORS = frozenset(
     _adadelta_update _adamax_update _clip_by_global_norm _conform _csr_rows _custom_gradient
     _dcasgd_update _decoupled_adam_update _dense_adagrad_update _from_master _index _index_assign
     _index_assign_scalar _lamb_update _lars_update _lookup_ids _merge_rows _nadam_update _sgld_update
-    _belief_update _lans_update _partition _vjp _window _window_assign
+    _belief_update _jax_numpy _lans_update _partition _vjp _window _window_assign
     """.split()  # noqa: SIM905
 )
 _TAKE_A_DTYPE = ("shape_array", "size_array", "_contrib_getnnz", "_contrib_index_array", "_histogram")

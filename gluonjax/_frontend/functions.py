@@ -1,5 +1,6 @@
 """Making `nd.X` and `sym.X` from the operator table."""
 
+import importlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -12,6 +13,13 @@ from gluonjax._runtime.handle import Handle
 Function = Callable[..., Any]
 _SUPPLIED_BY_THE_COMPILER = ("training", "broadcast")
 _NAMESPACES = {f"_{space}_": space for space in ("contrib", "image", "linalg", "random", "sparse")}
+_NUMPY_MODULES = {
+    "np": "numpy",
+    "numpy": "numpy",
+    "npx": "numpy_extension",
+    "numpy_extension": "numpy_extension",
+}
+"""These are imported on first use."""
 
 
 def public_attributes(op: Operator) -> list[str]:
@@ -88,6 +96,8 @@ def generate(make: Callable[[Operator, str], Function]) -> dict[str, dict[str, F
     spaces: dict[str, dict[str, Function]] = {"op": {}, "_internal": {}}
     spaces |= {space: {} for space in _NAMESPACES.values()}
     for name, op in OPERATORS.items():
+        if name.startswith("_np"):  # `mx.np` and `mx.npx` have functions of their own
+            continue
         function = _custom(make, op) if name == "Custom" else make(op, name)
         spaces["_internal" if name.startswith("_") else "op"][name] = function
         for prefix, space in _NAMESPACES.items():
@@ -104,6 +114,9 @@ def install(namespace: dict[str, Any], functions: Mapping[str, Function]) -> Non
     module = namespace["__name__"]
 
     def missing(name: str) -> Any:
+        if name in _NUMPY_MODULES and module in ("gluonjax.ndarray", "gluonjax.symbol"):
+            namespace[name] = importlib.import_module(f"{module}.{_NUMPY_MODULES[name]}")
+            return namespace[name]
         raise AttributeError(f"{module} has no {name!r}: it is not a supported operator or function.")
 
     namespace["__getattr__"] = missing

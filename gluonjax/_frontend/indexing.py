@@ -78,7 +78,7 @@ class Selection(NamedTuple):
         offset = sum(start * math.prod(shape[axis + 1 :]) for axis, start in enumerate(self.starts))
         sizes = iter(self.sizes)
         kept = [(1 if item is None else next(sizes), item) for item in self.pattern]
-        return offset, tuple(size for size, item in kept if item != 0) or (1,)
+        return offset, tuple(size for size, item in kept if item != 0)
 
 
 def select(key: Key, shape: Shape) -> Selection:
@@ -157,10 +157,13 @@ def get_item(handle: Kind, raw_key: Any) -> Kind:
     shape = known_shape(handle)
     selection = None if shape is None else select(key, shape)
     window = None if selection is None or shape is None else selection.window(shape)
+    if window is not None and not handle._flavour:
+        window = window[0], window[1] or (1,)
     if window is not None and not traced:
         return view(handle, *window, kind)
     inputs: list[Handle] = [handle, *_index_arrays(key, handle)]
-    (result,) = invoke(OPERATORS["_index"], inputs, _attrs(handle, key, selection), kind)
+    attrs = _attrs(handle, key, selection) | ({"numpy": True} if handle._flavour else {})
+    (result,) = invoke(OPERATORS["_index"], inputs, attrs, kind)
     return result if window is None else view(handle, *window, kind, result)
 
 

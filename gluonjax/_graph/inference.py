@@ -237,3 +237,20 @@ def infer(graph: Graph, inputs: Sequence[Any]) -> Inference:
     facts.add(entry.node for entry in graph.outputs)
     facts.settle()
     return facts
+
+
+def needs_64_bits(graph: Graph, inputs: Sequence[Any]) -> bool:
+    """Whether any value in `graph` has 64 bits, given inputs that have a `shape` and a `dtype`."""
+    nodes = list(graph.all_nodes())
+    if any(is_wide(value.dtype) for value in inputs) or any(map(asks_for_wide_dtype, nodes)):
+        return True
+    return any(node.op and node.op.widens for node in nodes) and _has_wide_value(graph, infer(graph, inputs))
+
+
+def _has_wide_value(graph: Graph, facts: Inference) -> bool:
+    dtypes = (facts[entry].dtype for node in graph.nodes for entry in node.outputs)
+    return any(dtype is not None and is_wide(dtype) for dtype in dtypes) or any(
+        any(map(_has_wide_value, node.subgraphs, facts.within(node)))
+        for node in graph.nodes
+        if node.subgraphs
+    )

@@ -2,6 +2,7 @@
 
 import enum
 import numbers
+import re
 import types
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ class Runtime(enum.Enum):
     SCALAR = "cast to the dtype of the first input, or of the output if there is none"
     REAL = "float32, or float64 beside 64-bit data"
     INDEX = "int32"
+    OPERAND = "cast to the dtype of the output"
 
 
 class Slot(NamedTuple):
@@ -28,9 +30,11 @@ class Slot(NamedTuple):
 
 Scalar = Annotated[Any, Runtime.SCALAR]
 Real = Annotated[Any, Runtime.REAL]
+Operand = Annotated[Any, Runtime.OPERAND]
 Index = Annotated[Any, Runtime.INDEX]
 Indices = Annotated[tuple[Any, ...], Runtime.INDEX]
 Ints = tuple[int, ...]
+IntPairs = Annotated[tuple[Ints, ...], "pairs"]
 OptionalInts = tuple[int | None, ...]
 Floats = tuple[float, ...]
 DType = np.dtype
@@ -108,6 +112,13 @@ def _sequence(parse: Parser) -> Parser:
     return parse_all
 
 
+def _pairs(value: Any) -> tuple[Any, ...]:
+    flat = _sequence(_integer)(
+        re.findall(r"[^\s(),\[\]]+", value) if isinstance(value, str) else np.array(value)
+    )
+    return tuple(zip(flat[::2], flat[1::2], strict=True))
+
+
 def _choice(options: tuple[str, ...]) -> Parser:
     def parse(value: Any) -> str:
         if not isinstance(value, str) or value not in options:
@@ -124,6 +135,8 @@ _PARSERS: dict[Any, Parser] = {
     str: str,
     DType: as_dtype,
     Scalar: _number,
+    Operand: _number,
+    IntPairs: _pairs,
     Real: _real,
     Index: _integer,
     Indices: _sequence(_integer),

@@ -131,7 +131,7 @@ def _elemwise_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     (broadcast_shape if attrs["broadcast"] else same_shape)(attrs, inputs, outputs)
 
 
-def _assume_no_broadcast(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+def assume_no_broadcast(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     """What an operand leaves open is what its partner has, as when MXNet traces `a + b`."""
     for fact in inputs:
         for other in (*outputs, *inputs):  # a partner of size 1 says less than the output
@@ -162,7 +162,7 @@ def _declare(entry: Binary) -> None:
     reflected.__doc__ = f"{entry.formula.format('scalar', 'data')}."
     traits: dict[str, Any] = {"differentiable": entry.differentiable, "elementwise": True}
     operator(*entry.broadcast, shape=broadcast_shape, **traits)(broadcasting)
-    operator(*entry.elemwise, shape=_elemwise_shape, guess=_assume_no_broadcast, **traits)(elemwise)
+    operator(*entry.elemwise, shape=_elemwise_shape, guess=assume_no_broadcast, **traits)(elemwise)
     operator(*entry.scalar, shape=same_shape, hints=["is_int"], **traits)(with_scalar)
     if entry.reflected:
         operator(*entry.reflected, shape=same_shape, hints=["is_int"], **traits)(reflected)

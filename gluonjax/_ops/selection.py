@@ -4,7 +4,8 @@ XLA needs every shape before it runs. So a program stops at such an operator, th
 input and chooses positions, and the rest of the program takes those as one more input.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -24,6 +25,11 @@ class Selection(NamedTuple):
     """Gives the positions, from that input's value."""
     finish: Operator
     """Takes the operator's inputs and then the positions, and has its attributes."""
+    attributes: Sequence[str] = ()
+    """The attributes that `choose` takes as keywords."""
+
+    def given(self, attrs: Attrs) -> "Selection":
+        return self._replace(choose=partial(self.choose, **{name: attrs[name] for name in self.attributes}))
 
 
 SELECTIONS: dict[Operator | None, Selection] = {}

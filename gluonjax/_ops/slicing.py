@@ -69,7 +69,7 @@ def _key(pattern: Sequence[Any], arrays: Sequence[Array]) -> tuple[Any, ...]:
 def _box(data: Array, starts: Sequence[Any], sizes: Ints) -> Array:
     """The block of `sizes` at `starts`, over the leading axes."""
     if namespace(data) is np:
-        return data[tuple(slice(a, a + n) for a, n in zip(starts, sizes, strict=True))]
+        return data[(*(slice(a, a + n) for a, n in zip(starts, sizes, strict=True)), ...)]
     whole = (*sizes, *data.shape[len(sizes) :])
     return data if whole == data.shape else lax.dynamic_slice(data, _corner(data, starts), whole)
 
@@ -87,9 +87,15 @@ def _dtype_of_first(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 
 @operator("_index", dtype=_dtype_of_first, host=True)
-def index(data: Array, *arrays: Array, pattern: Opaque, starts: Indices = (), sizes: Ints = ()) -> Array:
-    """`data[key]`. The key applies to a box that can move without a new compilation."""
-    return namespace(data).atleast_1d(_read(_box(data, starts, sizes), _key(pattern, arrays)))
+def index(
+    data: Array, *arrays: Array, pattern: Opaque, starts: Indices = (), sizes: Ints = (), numpy: bool = False
+) -> Array:
+    """`data[key]`. The key applies to a box that can move without a new compilation.
+
+    One element has shape (1,), or with `numpy` no axes.
+    """
+    found = _read(_box(data, starts, sizes), _key(pattern, arrays))
+    return found if numpy else namespace(data).atleast_1d(found)
 
 
 def _assign(data: Array, value: Any, key: tuple[Any, ...], starts: Any, sizes: Ints) -> Array:

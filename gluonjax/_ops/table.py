@@ -61,6 +61,8 @@ class Operator:
     """A twin for sparse inputs, or True if the function takes them. It may return NotImplemented."""
     keeps_zeros: Condition | bool = False
     """Whether 0 gives 0, so that a sparse input's stored values are all there is to compute."""
+    widens: bool = False
+    """Whether an output can have 64 bits although no input or attribute does."""
     grows: bool = False
     """Whether a sparse result can have far more capacity than it needs, and is worth compacting."""
 
@@ -87,7 +89,7 @@ class Operator:
         """The attributes in `given`, typed and checked."""
         parsed = {}
         for name, value in given.items():
-            if name in self.hints or (name == "num_args" and self.variadic):
+            if name in self.hints or (name == "num_args" and self.variadic and name not in self.attributes):
                 continue
             attribute = self.attributes.get(name)
             if attribute is None:

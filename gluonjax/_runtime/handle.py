@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +14,18 @@ from gluonjax._runtime.cell import SYMBOLIC, Cell
 
 if TYPE_CHECKING:
     from gluonjax._runtime.views import View
+
+
+NUMPY = "numpy"
+"""The flavour of `mx.np`'s arrays and symbols. That of `nd` and `sym` is None."""
+NUMPY_KINDS: dict[bool, Any] = {}
+
+
+def numpy_kind(builds_graphs: bool) -> Any:
+    """`mx.np`'s symbol class or its array class. They enter themselves when that is first imported."""
+    if len(NUMPY_KINDS) < 2:
+        importlib.import_module("gluonjax.numpy")
+    return NUMPY_KINDS[builds_graphs]
 
 
 class Leaf:
@@ -41,6 +54,7 @@ class Handle:
     """None, a `Leaf`, or a step of the tape with the number of one of its outputs."""
     _builds_graphs: ClassVar[bool] = False
     """Whether operations give graph nodes even outside a trace."""
+    _flavour: ClassVar[str | None] = None
 
     @classmethod
     def _wrap(cls, cell: Cell, source: Any = None) -> Self:
@@ -54,6 +68,21 @@ class Handle:
         handle = cls._wrap(other._cell, other._source)
         handle._view = other._view and other._view.copy()
         return handle
+
+    def _as_kind(self, kind: Any) -> Any:
+        return kind._alias(self)
+
+    def as_np_ndarray(self) -> Any:
+        """The same memory and history, with the rules of `mx.np`."""
+        if self._cell.spec.sparse is not None:
+            raise TypeError(located("mx.np has no sparse arrays. Convert with tostype('default') first."))
+        return self._as_kind(numpy_kind(self._builds_graphs))
+
+
+def in_flavour(value: Any, flavour: str | None) -> Any:
+    """`value`, with the rules of `mx.np` if that is the flavour and it is a dense array."""
+    converts = flavour and isinstance(value, Handle) and value._cell.spec.sparse is None
+    return value.as_np_ndarray() if converts else value
 
 
 def cell_of(handle: Handle) -> Cell:

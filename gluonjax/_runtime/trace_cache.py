@@ -9,7 +9,7 @@ from gluonjax._core.cache import BoundedCache
 from gluonjax._core.context import Context
 from gluonjax._core.modes import modes
 from gluonjax._graph.ir import Graph
-from gluonjax._runtime.handle import Handle, spec_of
+from gluonjax._runtime.handle import NUMPY, Handle, in_flavour, spec_of
 
 Traced = TypeVar("Traced")
 Built = TypeVar("Built")
@@ -24,10 +24,13 @@ class Constant(NamedTuple):
 
 
 def flatten(value: Any, arrays: list[Handle]) -> Any:
-    """Append the arrays in nested lists, tuples and dicts to `arrays`, and describe the rest."""
+    """Append the arrays in nested lists, tuples and dicts to `arrays`, and describe the rest.
+
+    An array's place holds its flavour, so that a trace's arguments and results keep theirs.
+    """
     if isinstance(value, Handle):
         arrays.append(value)
-        return None
+        return value._flavour
     if isinstance(value, list | tuple):
         return (type(value), None, tuple([flatten(item, arrays) for item in value]))
     if isinstance(value, dict):
@@ -40,6 +43,8 @@ def unflatten(structure: Any, arrays: Iterable[Any], tuples_as: type = tuple) ->
     remaining = iter(arrays)
     if structure is None:
         return next(remaining)
+    if structure is NUMPY:
+        return in_flavour(next(remaining), NUMPY)
     if type(structure) is Constant:
         return structure.value
     kind, keys, children = structure
@@ -49,9 +54,13 @@ def unflatten(structure: Any, arrays: Iterable[Any], tuples_as: type = tuple) ->
     return kind(*items) if hasattr(kind, "_fields") else (tuples_as if kind is tuple else kind)(items)
 
 
+def is_array(structure: Any) -> bool:
+    return structure is None or structure is NUMPY
+
+
 def has_integers(structure: Any) -> bool:
     """Whether a flattened structure holds a Python integer, which could be an index."""
-    if structure is None:
+    if is_array(structure):
         return False
     if type(structure) is Constant:
         return structure.kind is not bool and hasattr(structure.value, "__index__")
@@ -60,6 +69,7 @@ def has_integers(structure: Any) -> bool:
 
 _READINGS: dict[str, Callable[[Sequence[Handle], Context], Any]] = {
     "shape": lambda arrays, ctx: tuple([spec_of(each).shape for each in arrays]),
+    "rank": lambda arrays, ctx: tuple([len(spec_of(each).shape) for each in arrays]),
     "dtype": lambda arrays, ctx: tuple([spec_of(each).dtype for each in arrays]),
     "context": lambda arrays, ctx: ctx,
     "training": lambda arrays, ctx: modes.training,

@@ -53,7 +53,7 @@ class Trace:
         self.bindings: dict[Node, Binding] = {}
         self.facts = Inference()
         self.guards: set[str] = set()
-        """What the code has read, of: shape, dtype, context, training and recording."""
+        """What the code has read, of: shape, rank, dtype, context, training and recording."""
         self.training: bool | None = None
         """The mode, if the traced code has set one."""
         self.recording: bool | None = None

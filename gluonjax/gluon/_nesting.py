@@ -6,7 +6,7 @@ from typing import Any
 
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._graph.ir import Graph
-from gluonjax._runtime.trace_cache import Constant
+from gluonjax._runtime.trace_cache import Constant, is_array
 
 _KEY = "__nesting__"
 _PLAIN = (type(None), bool, int, float, str)
@@ -14,7 +14,7 @@ _PLAIN = (type(None), bool, int, float, str)
 
 def paths(structure: Any, above: str = "") -> Iterator[str]:
     """Where each array of a flattened structure is, such as `/0/1/mask`."""
-    if structure is None:
+    if is_array(structure):
         yield above
     elif type(structure) is not Constant:
         _, keys, children = structure
@@ -24,7 +24,7 @@ def paths(structure: Any, above: str = "") -> Iterator[str]:
 
 def _encode(structure: Any) -> Any:
     """None for an array, a list for a sequence, and an object for a dict or a constant."""
-    if structure is None:
+    if is_array(structure):
         return None
     leaves = [structure.value] if type(structure) is Constant else structure[1] or ()
     for leaf in leaves:

@@ -57,7 +57,9 @@ def _make(op: Operator, label: str) -> Function:
             attrs.pop("ctx", None)
         if out is not None:
             return _into(op, inputs, attrs, ctx, out)
-        results = invoke(op, inputs, attrs, NDArray, ctx=ctx)
+        results = invoke(
+            op, inputs, attrs, type(inputs[0]) if inputs and inputs[0]._flavour else NDArray, ctx=ctx
+        )
         return results[0] if len(results) == 1 else results
 
     return describe(function, op, label, ["out", "name"] if has_inputs else ["ctx", "out", "name"])

@@ -10,7 +10,7 @@ from gluonjax._graph.ir import Entry, variable
 from gluonjax._graph.naming import scoped_annotations, scoped_name
 from gluonjax._ops import Operator
 from gluonjax._runtime.dispatch import invoke
-from gluonjax._runtime.handle import Handle
+from gluonjax._runtime.handle import Handle, numpy_kind
 from gluonjax._runtime.tracing import assign_entry, symbolic
 from gluonjax.symbol.symbol import Symbol
 
@@ -60,7 +60,8 @@ def _make(op: Operator, label: str) -> Function:
         annotations = _take_annotations(attr, attrs)
         name = scoped_name(name, label.lower())
         inputs = _with_new_variables(op, inputs, attrs, name, annotations)
-        result = Symbol._group(invoke(op, inputs, attrs, Symbol, name=name, annotations=annotations))
+        kind = numpy_kind(True) if inputs and inputs[0]._flavour else Symbol
+        result = kind._group(invoke(op, inputs, attrs, kind, name=name, annotations=annotations))
         if out is None:
             result._is_pieces = op.name in ("SliceChannel", "_split_v2")
             return result

@@ -67,6 +67,14 @@ class Symbol(ArrayMethods):
     def _from_entries(cls, entries: Sequence[Entry]) -> Symbol:
         return cls._group([symbolic(entry, cls) for entry in entries])
 
+    def _as_kind(self, kind: Any) -> Any:
+        if self._parts is None:
+            converted = kind._alias(self)
+        else:
+            converted = kind._group([kind._alias(part) for part in self._parts])
+        converted._is_pieces = self._is_pieces
+        return converted
+
     def _entries(self) -> list[Entry]:
         return [entry_of(part) for part in ((self,) if self._parts is None else self._parts)]
 

@@ -1,3 +1,4 @@
-"""Questions about the machine, and small helpers."""
+"""The switches of NumPy mode, questions about the machine, and small helpers."""
 
+from gluonjax._core.numpy_mode import *  # noqa: F403
 from gluonjax.util._system import *  # noqa: F403

@@ -20,6 +20,8 @@ TESTED_ELSEWHERE |= {"_foreach", "_while_loop", "_cond"}
 """These need subgraphs too: see gluon/test_control_flow.py."""
 TESTED_ELSEWHERE |= {"Custom"}
 """It has no function of its own: see test_operator.py."""
+TESTED_ELSEWHERE |= {op.name for op in OPERATORS.values() if op.name.startswith(("_np", "_jax_numpy"))}
+"""These have a table of their own: see numpy/."""
 TESTED_ELSEWHERE |= {"_partition"}
 """Only a backend makes it: see backends/."""
 TESTED_ELSEWHERE |= {"_sparse_adagrad_update", "_merge_rows"}

@@ -1,0 +1,20 @@
+"""Arrays with NumPy's rules, and NumPy's functions on them. Also known as `np`."""
+
+from typing import TYPE_CHECKING, Any
+
+from gluonjax.numpy import _constants, _general, _symbol, _ufuncs, linalg, random  # noqa: F401
+from gluonjax.numpy._array import ndarray  # noqa: F401
+from gluonjax.numpy._creation import *  # noqa: F403
+from gluonjax.numpy._reductions import *  # noqa: F403
+from gluonjax.numpy._searching import *  # noqa: F403
+from gluonjax.numpy._shapes import *  # noqa: F403
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
+
+else:
+    from gluonjax._frontend.functions import install as _install
+
+    _install(globals(), _constants.CONSTANTS | _general.GENERAL | _ufuncs.UFUNCS)
+    del TYPE_CHECKING, Any

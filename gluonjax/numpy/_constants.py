@@ -1,0 +1,32 @@
+"""Numbers, dtypes, and the functions that are about them and not about arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from gluonjax._runtime.handle import Handle
+
+_AS_IN_NUMPY = (
+    "bool_ dtype e float16 float32 float64 inf int8 int32 int64 nan newaxis pi set_printoptions uint8"
+)
+_ABOUT_DTYPES = ("can_cast", "finfo", "iinfo", "promote_types", "result_type")
+
+
+def _on_dtypes(name: str) -> Any:
+    def function(*args: Any, **kwargs: Any) -> Any:
+        return getattr(np, name)(*(a.dtype if isinstance(a, Handle) else a for a in args), **kwargs)  # type: ignore[attr-defined]
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"NumPy's `{name}`. An array stands for its dtype."
+    return function
+
+
+def min_scalar_type(a: Any) -> np.dtype:
+    """The smallest dtype that holds a number, or the dtype of an array that has axes."""
+    return np.min_scalar_type(np.asarray(a) if isinstance(a, Handle) else a)
+
+
+CONSTANTS: dict[str, Any] = {name: getattr(np, name) for name in _AS_IN_NUMPY.split()}
+CONSTANTS |= {"NAN": np.nan, "NaN": np.nan, "NINF": -np.inf, "PINF": np.inf, "NZERO": -0.0, "PZERO": 0.0}
+CONSTANTS |= {name: _on_dtypes(name) for name in _ABOUT_DTYPES}
+CONSTANTS |= {"bool": bool, "min_scalar_type": min_scalar_type}

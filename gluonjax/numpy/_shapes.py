@@ -1,0 +1,273 @@
+"""Reshaping, reordering, joining and splitting. Every result is a copy, as in MXNet."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gluonjax._core.errors import BadShape, located
+from gluonjax._frontend.indexing import known_shape
+from gluonjax._frontend.shared import split_attributes
+from gluonjax._ops.facts import axis_of
+from gluonjax._runtime.handle import Handle
+from gluonjax.numpy._calls import as_array, call, only, rank_of
+
+__all__ = """
+    append array_split atleast_1d atleast_2d atleast_3d broadcast_to column_stack concat concatenate diag
+    diagflat diagonal dsplit dstack expand_dims flip fliplr flipud hsplit hstack moveaxis ndim permute_dims
+    ravel repeat reshape resize roll rollaxis rot90 row_stack shape size split squeeze stack swapaxes tile
+    transpose tril triu vsplit vstack
+""".split()  # noqa: SIM905
+
+
+def shape(a: Any) -> tuple[int, ...]:
+    """The size of each axis."""
+    return a.shape if isinstance(a, Handle) else np.shape(a)  # type: ignore[attr-defined]
+
+
+def ndim(a: Any) -> int:
+    """The number of axes."""
+    return rank_of(a) if isinstance(a, Handle) else np.ndim(a)
+
+
+def size(a: Any, axis: int | None = None) -> int:
+    """The number of elements, in all or along one axis."""
+    return math.prod(shape(a)) if axis is None else shape(a)[axis]
+
+
+def reshape(a: Any, newshape: Any, order: str = "C", out: Any = None) -> Any:
+    """The elements in another shape, in which -1 stands for what is left."""
+    only("reshape", order=(order, "C"))
+    return call("_np_reshape", a, newshape=newshape, out=out)
+
+
+def ravel(x: Any, order: str = "C") -> Any:
+    """The elements as a vector."""
+    return reshape(x, -1, order)
+
+
+def resize(a: Any, new_shape: Any) -> Any:
+    """The elements, repeated or cut off to fill a new shape."""
+    flat, count = ravel(a), int(np.prod(new_shape))
+    if not flat.size:
+        return call("_npi_zeros", shape=new_shape, dtype=flat.dtype, ctx=flat.ctx)
+    return reshape(tile(flat, max(-(-count // flat.size), 1))[:count], new_shape)
+
+
+def squeeze(a: Any, axis: Any = None, out: Any = None) -> Any:
+    """Remove axes of size 1."""
+    return call("_np_squeeze", a, axis=axis, out=out)
+
+
+def expand_dims(a: Any, axis: Any) -> Any:
+    """Insert an axis of size 1, or one at each of several positions."""
+    if not isinstance(axis, tuple | list):
+        return call("expand_dims", a, axis=axis)
+    rank = ndim(a) + len(axis)
+    for each in sorted(axis_of(each, rank) for each in axis):
+        a = expand_dims(a, each)
+    return a
+
+
+def transpose(a: Any, axes: Any = None) -> Any:
+    """Reorder the axes. By default they are reversed."""
+    return call("_np_transpose", a, axes=axes)
+
+
+def swapaxes(a: Any, axis1: int, axis2: int) -> Any:
+    """Exchange two axes."""
+    return call("SwapAxis", a, dim1=axis1, dim2=axis2)
+
+
+def moveaxis(a: Any, source: Any, destination: Any) -> Any:
+    """Move axes to new positions, and keep the others in order."""
+    return call("_np_moveaxis", a, source=source, destination=destination)
+
+
+def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
+    """Move an axis to before the one that is at `start`."""
+    rank = ndim(a)
+    axis, start = axis_of(axis, rank), start + rank if start < 0 else start
+    return moveaxis(a, axis, start - (axis < start))
+
+
+def broadcast_to(array: Any, shape: Any) -> Any:
+    """Stretch axes of size 1, and add leading ones, to reach `shape`."""
+    return call("_npi_broadcast_to", array, shape=shape)
+
+
+def tile(A: Any, reps: Any) -> Any:
+    """Repeat the whole array along each axis."""
+    return call("tile", A, reps=reps)
+
+
+def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
+    """Repeat each element along an axis, or in the flattened array: all as often, or each its own count."""
+    if ndim(repeats) == 0:
+        return call("repeat", a, repeats=int(repeats), axis=axis)
+    source = ravel(a) if axis is None else as_array(a)
+    positions = np.repeat(np.arange(source.shape[axis or 0], dtype="int32"), np.asarray(repeats, "int64"))
+    return call("take", source, positions, axis=axis or 0)
+
+
+def flip(m: Any, axis: Any = None, out: Any = None) -> Any:
+    """Reverse the order of elements along the given axes, or along all."""
+    return call("_npi_flip", m, axis=axis, out=out)
+
+
+def flipud(m: Any) -> Any:
+    """Reverse the first axis."""
+    return flip(m, 0)
+
+
+def fliplr(m: Any) -> Any:
+    """Reverse the second axis."""
+    return flip(m, 1)
+
+
+def roll(a: Any, shift: Any, axis: Any = None) -> Any:
+    """Shift elements, and bring those that fall off one end in at the other."""
+    return call("_np_roll", a, shift=shift, axis=axis)
+
+
+def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
+    """Turn by `k` quarters, from the first of `axes` towards the second."""
+    return call("_npi_rot90", m, k=k, axes=axes)
+
+
+def diag(array: Any, k: int = 0) -> Any:
+    """A diagonal of a matrix, or the matrix that has a vector on that diagonal."""
+    return call("_np_diag", array, k=k)
+
+
+def diagflat(array: Any, k: int = 0) -> Any:
+    """The matrix that has the flattened input on a diagonal."""
+    return call("_np_diagflat", array, k=k)
+
+
+def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+    """The diagonals of the matrices that two axes span, as the last axis."""
+    return call("_np_diagonal", a, offset=offset, axis1=axis1, axis2=axis2)
+
+
+def tril(m: Any, k: int = 0) -> Any:
+    """Zeros above the `k`th diagonal."""
+    return call("_npi_tril", m, k=k)
+
+
+def triu(m: Any, k: int = 0) -> Any:
+    """Zeros below the `k`th diagonal."""
+    return call("_npi_triu", m, k=k)
+
+
+def _joined(name: str, arrays: Any, **attrs: Any) -> Any:
+    parts = list(arrays)
+    if not parts:
+        raise BadShape(located(f"{name} needs at least one array."))
+    return call(f"_npi_{name}", *parts, **attrs)
+
+
+def concatenate(seq: Sequence[Any], axis: int | None = 0, out: Any = None) -> Any:
+    """Join arrays along an existing axis, or with None their flattened elements."""
+    return _joined("concatenate", seq, axis=axis, out=out)
+
+
+def append(arr: Any, values: Any, axis: int | None = None) -> Any:
+    """`concatenate` of two arrays, which by default are flattened."""
+    return concatenate([arr, values], axis)
+
+
+def stack(arrays: Sequence[Any], axis: int = 0, out: Any = None) -> Any:
+    """Join arrays of one shape along a new axis."""
+    return _joined("stack", arrays, axis=axis, out=out)
+
+
+def vstack(arrays: Sequence[Any], out: Any = None) -> Any:
+    """Join arrays along the first axis, with vectors as rows."""
+    return _joined("vstack", arrays, out=out)
+
+
+def hstack(arrays: Sequence[Any]) -> Any:
+    """Join arrays along the second axis, or vectors end to end."""
+    return _joined("hstack", arrays)
+
+
+def dstack(arrays: Sequence[Any]) -> Any:
+    """Join arrays along the third axis."""
+    return _joined("dstack", arrays)
+
+
+def column_stack(tup: Sequence[Any]) -> Any:
+    """Join arrays along the second axis, with vectors as columns."""
+    return _joined("column_stack", tup)
+
+
+def _listed(parts: Any) -> list[Any]:
+    return parts if isinstance(parts, list) else [parts]
+
+
+def _cut(name: str, ary: Any, where: Any, axis: int) -> list[Any]:
+    array = as_array(ary)
+    where = np.asarray(where, "int64").tolist()
+    sizes = known_shape(array)
+    if sizes is not None:
+        if not -len(sizes) <= axis < len(sizes):
+            raise BadShape(located(f"An array of shape {sizes} has no axis {axis} to split."))
+        if isinstance(where, int) and (where < 1 or sizes[axis] % where):
+            raise BadShape(located("array split does not result in an equal division"))
+        if isinstance(where, list) and [*sorted(where), sizes[axis]] != sorted([*where, sizes[axis]]):
+            return _slices(array, where, axis)
+    if isinstance(where, list) and (where != sorted(where) or min(where, default=0) < 0):
+        return _slices(array, where, axis)
+    return _listed(call(name, array, axis=axis, **split_attributes(where)))
+
+
+def _slices(array: Any, cuts: list[int], axis: int) -> list[Any]:
+    """The parts between positions that are negative, out of order or past the end."""
+    before = (slice(None),) * axis_of(axis, rank_of(array))
+    bounds = zip([None, *cuts], [*cuts, None], strict=True)
+    return [array[(*before, slice(*each))].copy() for each in bounds]
+
+
+def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
+    """Cut an axis into a number of equal parts, or at the given positions."""
+    return _cut("_split_v2", ary, indices_or_sections, axis)
+
+
+def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
+    """Like `split`, but if the parts cannot be equal the first ones are one larger."""
+    if ndim(indices_or_sections) or known_shape(as_array(ary)) is None:
+        return split(ary, indices_or_sections, axis)
+    parts = np.array_split(np.empty(size(ary, axis), []), int(indices_or_sections))
+    return split(ary, np.cumsum([len(part) for part in parts[:-1]]), axis)
+
+
+def vsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+    """`split` along the first axis."""
+    return split(ary, indices_or_sections, 0)
+
+
+def hsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+    """`split` along the second axis, or the only one."""
+    is_vector = known_shape(as_array(ary)) is not None and ndim(ary) == 1
+    return _cut("_npi_hsplit", ary, indices_or_sections, 0 if is_vector else 1)
+
+
+def dsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+    """`split` along the third axis."""
+    return _cut("_npi_dsplit", ary, indices_or_sections, 2)
+
+
+def _at_least(rank: int) -> Any:
+    def raised(*arys: Any) -> Any:
+        results = [call(f"_np_atleast_{rank}d", each) for each in arys]
+        return results[0] if len(results) == 1 else results
+
+    raised.__name__ = raised.__qualname__ = f"atleast_{rank}d"
+    raised.__doc__ = f"Each array, with axes of size 1 added until it has {rank}."
+    return raised
+
+
+atleast_1d, atleast_2d, atleast_3d = map(_at_least, (1, 2, 3))
+concat, permute_dims, row_stack = concatenate, transpose, vstack

@@ -1,0 +1,124 @@
+"""Norms, decompositions and linear systems. Leading axes are batches."""
+
+import math as _math
+from typing import Any
+
+from gluonjax._core.errors import located as _located
+from gluonjax._frontend.methods import NUMBER_TYPES as _NUMBERS
+from gluonjax._ops.numpy import linalg as _flags
+from gluonjax.numpy._calls import as_array as _as_array
+from gluonjax.numpy._calls import call as _call
+from gluonjax.numpy._general import general as _general
+
+__all__ = """
+    cholesky cond cross det diagonal eig eigh eigvals eigvalsh inv lstsq matmul matrix_norm matrix_power
+    matrix_rank matrix_transpose multi_dot norm outer pinv qr slogdet solve svd svdvals tensordot tensorinv
+    tensorsolve trace vecdot vector_norm
+""".split()  # noqa: SIM905
+
+_NAMED_NORMS = {"fro": _flags.FROBENIUS, "nuc": _flags.NUCLEAR}
+
+
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    """A norm of vectors along one axis, or of matrices along two. By default, the root of all squares."""
+    array = _as_array(x)
+    if ord is None:
+        flag = _flags.ANY_SHAPE if axis is None else _flags.VECTOR if _count(axis) == 1 else _flags.FROBENIUS
+        return _call("_npi_norm", array, ord=2, axis=axis, keepdims=keepdims, flag=flag)
+    if ord in _NAMED_NORMS:
+        axes = (0, 1) if axis is None and array.ndim == 2 else axis
+        return _call("_npi_norm", array, ord=2, axis=axes, keepdims=keepdims, flag=_NAMED_NORMS[ord])
+    if isinstance(ord, str) and ord not in ("inf", "-inf"):
+        raise ValueError(_located(f"norm: {ord!r} is no order. Give a number, 'fro' or 'nuc'."))
+    order = float(ord)
+    axes = (
+        tuple(range(array.ndim)) if axis is None else (axis,) if isinstance(axis, _NUMBERS) else tuple(axis)
+    )
+    # MXNet's operator lacks the norms that are a largest or a smallest sum.
+    if _math.isinf(order) and len(axes) == 1:
+        return (abs(array).max if order > 0 else abs(array).min)(axes, keepdims=keepdims)
+    if abs(order) in (1, _math.inf) and len(axes) == 2:
+        sums = abs(array).sum(axes[abs(order) != 1], keepdims=True)
+        return (sums.max if order > 0 else sums.min)(axes, keepdims=keepdims)
+    flag = _flags.SPECTRAL if len(axes) == 2 else _flags.VECTOR
+    return _call("_npi_norm", array, ord=order, axis=axes, keepdims=keepdims, flag=flag)
+
+
+def _count(axis: Any) -> int:
+    return 1 if isinstance(axis, _NUMBERS) else len(axis)
+
+
+def svd(a: Any) -> tuple[Any, ...]:
+    """`(ut, s, v)` such that a is `ut @ diag(s) @ v`: NumPy's result for `full_matrices=False`."""
+    return tuple(_call("_npi_svd", a))
+
+
+def cholesky(a: Any, upper: bool = False) -> Any:
+    """The lower triangular L for which `L @ L.T` is a, or its transpose."""
+    factor = _call("_npi_cholesky", a)
+    return factor.mT if upper else factor
+
+
+def eig(a: Any) -> tuple[Any, ...]:
+    """The eigenvalues, and the eigenvectors as columns. Imaginary parts are dropped, as in MXNet."""
+    return tuple(_call("_npi_eig", a))
+
+
+def eigvals(a: Any) -> Any:
+    """The real parts of the eigenvalues."""
+    return _call("_npi_eigvals", a)
+
+
+def eigh(a: Any, UPLO: str = "L", upper: bool = False) -> tuple[Any, ...]:
+    """The rising eigenvalues of a symmetric matrix, and its eigenvectors. One triangle is read."""
+    return tuple(_call("_npi_eigh", a, UPLO="U" if upper else UPLO))
+
+
+def eigvalsh(a: Any, UPLO: str = "L", upper: bool = False) -> Any:
+    """The rising eigenvalues of a symmetric matrix."""
+    return _call("_npi_eigvalsh", a, UPLO="U" if upper else UPLO)
+
+
+def solve(a: Any, b: Any) -> Any:
+    """The x for which `a @ x` is b."""
+    return _call("_npi_solve", a, b)
+
+
+def pinv(a: Any, rcond: Any = 1e-15, hermitian: bool = False) -> Any:
+    """The pseudo-inverse, without the singular values below `rcond` times the largest."""
+    if isinstance(rcond, _NUMBERS):
+        return _call("_npi_pinv_scalar_rcond", a, rcond=rcond, hermitian=hermitian)
+    return _call("_npi_pinv", a, rcond, hermitian=hermitian)
+
+
+def tensorinv(a: Any, ind: int = 2) -> Any:
+    """The inverse under `tensordot` over `ind` axes."""
+    return _call("_npi_tensorinv", a, ind=ind)
+
+
+def tensorsolve(a: Any, b: Any, axes: Any = None) -> Any:
+    """The x for which `tensordot(a, x, x.ndim)` is b, once `axes` have moved to the end of a."""
+    return _call("_npi_tensorsolve", a, b, a_axes=axes)
+
+
+def inv(a: Any) -> Any:
+    """The inverse."""
+    return _call("_linalg_inverse", a)
+
+
+def _per_matrix(result: Any, a: Any) -> Any:
+    """The operators that are shared with `nd` give shape (1,) for a single matrix."""
+    return result.reshape(()) if _as_array(a).ndim == 2 else result
+
+
+def det(a: Any) -> Any:
+    """The determinant."""
+    return _per_matrix(_call("_linalg_det", a), a)
+
+
+def slogdet(a: Any) -> tuple[Any, ...]:
+    """The determinant's sign, and the logarithm of its absolute value."""
+    return tuple(_per_matrix(each, a) for each in _call("_linalg_slogdet", a))
+
+
+globals().update({name: _general("linalg", name) for name in __all__ if name not in globals()})

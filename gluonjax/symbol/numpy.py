@@ -1,0 +1,5 @@
+"""`mx.np` on Symbols, which is `F.np` in a hybridized block."""
+
+import importlib
+
+__getattr__ = importlib.import_module("gluonjax.numpy._symbol").symbolic_twin("gluonjax.numpy")
