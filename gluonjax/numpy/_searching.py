@@ -10,11 +10,11 @@ from gluonjax._ops.facts import axis_of
 from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.handle import Handle, is_symbolic, spec_of, to_numpy
 from gluonjax.numpy._calls import as_array, as_arrays, call, only, rank_of
-from gluonjax.numpy._shapes import concatenate, ravel, size
+from gluonjax.numpy._shapes import concatenate, ravel, resize, size
 
 __all__ = """
-    argsort argwhere bincount delete diff ediff1d flatnonzero insert may_share_memory nonzero pad
-    shares_memory sort take unique unravel_index where
+    argsort argwhere bincount compress delete diff ediff1d extract fill_diagonal flatnonzero insert
+    may_share_memory nonzero pad shares_memory sort take unique unravel_index where
 """.split()  # noqa: SIM905
 
 _SORTS = (None, "quicksort", "mergesort", "heapsort", "stable")
@@ -51,6 +51,24 @@ def nonzero(a: Any) -> tuple[Any, ...]:
 def flatnonzero(a: Any) -> Any:
     """The positions in the flattened array of the elements that are not 0."""
     return ravel(argwhere(ravel(a)))
+
+
+def compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) -> Any:
+    """The slices along an axis, or the elements of the flattened array, at which a vector is not 0."""
+    chosen = flatnonzero(condition) if isinstance(condition, Handle) else np.flatnonzero(condition)
+    return take(a, chosen, axis, out=out)
+
+
+def extract(condition: Any, arr: Any) -> Any:
+    """The elements at which an array of the same size is not 0."""
+    return compress(condition, arr)
+
+
+def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
+    """Overwrite the main diagonal with a number, or with values that repeat as needed."""
+    marks = np.zeros(a.shape, bool)
+    np.fill_diagonal(marks, True, wrap)
+    a[marks] = val if isinstance(val, NUMBER_TYPES) else resize(val, marks.sum())
 
 
 def take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise", out: Any = None) -> Any:

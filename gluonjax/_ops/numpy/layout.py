@@ -10,7 +10,7 @@ from jax import Array
 from gluonjax._ops.attributes import Ints
 from gluonjax._ops.facts import Attrs, Facts, axis_of, product
 from gluonjax._ops.layout import concat_shape, namespace, split_v2
-from gluonjax._ops.numpy.rules import GIVES_BOOL, PROMOTED, promoted
+from gluonjax._ops.numpy.rules import BOOL, PROMOTED, always, promoted
 from gluonjax._ops.table import OPERATORS, operator
 
 _INFER, _KEEP, _SKIP, _KEEP_REST, _MERGE, _SPLIT = -1, -2, -3, -4, -5, -6
@@ -215,7 +215,7 @@ def triu(data: Array, *, k: int = 0) -> Array:
     return jnp.triu(_as_matrices(data), k)
 
 
-@operator("_npi_share_memory", **GIVES_BOOL, shape=lambda attrs, inputs, outputs: outputs[0].has_shape(()))
+@operator("_npi_share_memory", dtype=always(BOOL), shape=lambda attrs, inputs, outputs: outputs[0].has_shape(()))
 def share_memory(a: Array, b: Array) -> Array:
     """Whether the inputs are one value. In a graph nothing else shares memory."""
     return jnp.asarray(a is b)
