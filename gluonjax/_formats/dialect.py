@@ -36,6 +36,9 @@ _ALL_OUTPUTS = {
     "LayerNorm": 3,
     "LRN": 2,
     "sort": 2,
+    "_npi_norm": 4,
+    **dict.fromkeys(("_npi_std", "_npi_var", "_npi_normal", "_npi_normal_n", "_npi_exponential"), 2),
+    **dict.fromkeys(("_npi_gumbel", "_npi_logistic", "_npi_pareto", "_npi_rayleigh", "_npi_weibull"), 2),
 }
 
 

@@ -10,6 +10,7 @@ from gluonjax._formats import symbol_json
 from gluonjax._formats.arrays import DTYPES, STORAGE_TYPES
 from gluonjax._formats.dialect import FORMER_NAMES, is_mxnets, own_attributes
 from gluonjax._formats.files import MAX_RANK, Unreadable
+from gluonjax._formats.numpy_graphs import as_read
 from gluonjax._formats.symbol_json import Document, Edge, Record, dunder
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS, Operator
@@ -18,7 +19,13 @@ from gluonjax._ops.custom import custom_operator
 
 MAX_OUTPUTS = 4_000_000
 _USER_KEYS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage", "profiler_scope")
-_COUNTS = {"num_outputs": MAX_OUTPUTS, "sections": MAX_OUTPUTS, "num_layers": 10_000, "nsize": 10_000}
+_COUNTS = {
+    "num_outputs": MAX_OUTPUTS,
+    "sections": MAX_OUTPUTS,
+    "num_args": MAX_OUTPUTS,
+    "num_layers": 10_000,
+    "nsize": 10_000,
+}
 """The attributes that say how often something is done in Python, and their limits."""
 _SHAPES = ("shape", "target_shape", "kernel", "reps")
 _parse_shape = declare(Ints, ()).parse
@@ -125,7 +132,8 @@ class _Builder:
         for at in _inputs_first(document):
             record = document.records[at]
             try:
-                made[at] = self._node(record, list(map(follow, record.inputs)), document.version).outputs
+                node = self._node(record, list(map(follow, record.inputs)), document.version)
+                made[at] = as_read(node) if document.is_np_shape else node.outputs
             except (MXNetError, ValueError, OverflowError) as error:
                 problem = str(error).splitlines()[0].removeprefix(record.op).strip(": .")
                 raise Unreadable(f"{record}: {problem}") from None

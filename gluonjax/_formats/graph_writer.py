@@ -13,6 +13,7 @@ from gluonjax._formats.dialect import (
     output_count,
     own_attributes,
 )
+from gluonjax._formats.numpy_graphs import is_numpy_graph, written_shapes
 from gluonjax._formats.symbol_json import dunder
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops.attributes import to_text
@@ -49,7 +50,7 @@ def _attributes(node: Node) -> dict[str, str]:
     return dict(sorted(({key: to_text(value) for key, value in own.items()} | marks).items()))
 
 
-def _document(graph: Graph) -> dict[str, Any]:
+def _document(graph: Graph, numpy: bool) -> dict[str, Any]:
     position = {node: at for at, node in enumerate(graph.nodes)}
     writes = dict.fromkeys(graph.variables, 0)
 
@@ -64,9 +65,9 @@ def _document(graph: Graph) -> dict[str, Any]:
         fields = {
             "op": node.op.name if node.op else "null",
             "name": node.name,
-            "attrs": _attributes(node),
+            "attrs": _attributes(node) | (written_shapes(node) if numpy else {}),
             "inputs": [edge(entry, at in states) for at, entry in enumerate(node.inputs)],
-            "subgraphs": [_document(each) for each in node.subgraphs],
+            "subgraphs": [_document(each, numpy) for each in node.subgraphs],
         }
         return {key: value for key, value in fields.items() if value or key not in ("attrs", "subgraphs")}
 
@@ -80,7 +81,9 @@ def _document(graph: Graph) -> dict[str, Any]:
 
 def write_graph(graph: Graph) -> str:
     """The JSON, a node to a line. MXNet's parser knows no `\\u` escapes, so there are none."""
-    document = _document(graph) | {"attrs": {"mxnet_version": ["int", _VERSION]}}
+    numpy = is_numpy_graph(graph)
+    marks = {"is_np_shape": ["int", 1]} if numpy else {}
+    document = _document(graph, numpy) | {"attrs": marks | {"mxnet_version": ["int", _VERSION]}}
     nodes = ",\n".join(f"    {json.dumps(each, ensure_ascii=False)}" for each in document.pop("nodes"))
     rest = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in document.items())
     return f'{{\n  "nodes": [\n{nodes}\n  ],\n{rest}\n}}\n'

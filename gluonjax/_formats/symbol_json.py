@@ -37,6 +37,7 @@ class Document:
     records: list[Record]
     heads: list[Edge]
     version: int
+    is_np_shape: bool = False
 
     def all_records(self) -> Iterator[Record]:
         for record in self.records:
@@ -79,8 +80,8 @@ def _attributes(raw: dict[str, Any], where: str) -> dict[str, str]:
 
 
 class _Parser:
-    def __init__(self, version: int) -> None:
-        self._version, self._nodes = version, 0
+    def __init__(self, version: int, is_np_shape: bool) -> None:
+        self._version, self._is_np_shape, self._nodes = version, is_np_shape, 0
 
     def graph(self, raw: Any, depth: int = 0) -> Document:
         if depth > MAX_NESTING:
@@ -93,7 +94,7 @@ class _Parser:
         if not heads:
             raise Unreadable("a graph has no outputs: 'heads' is empty")
         records = [self._record(node, at, len(nodes), depth) for at, node in enumerate(nodes)]
-        return Document(records, heads, self._version)
+        return Document(records, heads, self._version, self._is_np_shape)
 
     def _record(self, raw: Any, position: int, count: int, depth: int) -> Record:
         name = _field(raw, "name", str, f"node {position}")
@@ -133,4 +134,6 @@ def parse(stream: BinaryIO) -> Document:
         raise Unreadable("its JSON nests too deeply") from None
     except ValueError as error:
         raise Unreadable(f"its JSON is truncated or damaged: {error}") from None
-    return _Parser(_version(raw)).graph(raw)
+    return _Parser(_version(raw), raw.get("attrs", {}).get("is_np_shape", ["int", 0]) != ["int", 0]).graph(
+        raw
+    )

@@ -72,7 +72,7 @@ def resolve_reshape(shape: Sequence[Any], codes: Ints, reverse: bool = False) ->
     return tuple(result[::step])
 
 
-def _solve_one_size(fact: Fact, other: Fact) -> None:
+def solve_one_size(fact: Fact, other: Fact) -> None:
     """Both values have as many elements, which settles a single unknown size."""
     if fact.shape is None or other.shape is None or fact.shape.count(None) != 1:
         return
@@ -96,7 +96,7 @@ def _reshape_codes(attrs: Attrs, shape: PartialShape) -> Ints:
 def _reshape_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     data, output = inputs[0], outputs[0]
     if data.shape is not None:
-        _solve_one_size(data, output)
+        solve_one_size(data, output)
         codes = _reshape_codes(attrs, data.shape)
         output.has_shape(resolve_reshape(data.shape, codes, attrs["reverse"]))
     elif attrs["shape"] and all(code >= _INFER for code in attrs["shape"]):

@@ -11,6 +11,7 @@ from gluonjax._ops.attributes import Ints
 from gluonjax._ops.facts import Attrs, Facts, axis_of, product
 from gluonjax._ops.layout import concat_shape, namespace, split_v2
 from gluonjax._ops.numpy.rules import BOOL, PROMOTED, always, promoted
+from gluonjax._ops.reshaping import solve_one_size
 from gluonjax._ops.table import OPERATORS, operator
 
 _INFER, _KEEP, _SKIP, _KEEP_REST, _MERGE, _SPLIT = -1, -2, -3, -4, -5, -6
@@ -30,6 +31,7 @@ def _with_inferred(shape: Sequence[Any], sizes: Sequence[Any]) -> tuple[Any, ...
 
 
 def _reshape_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    solve_one_size(inputs[0], outputs[0])
     known = inputs[0].shape
     outputs[0].has_shape(_with_inferred((None,) if known is None else known, attrs["newshape"]))
 
@@ -215,7 +217,9 @@ def triu(data: Array, *, k: int = 0) -> Array:
     return jnp.triu(_as_matrices(data), k)
 
 
-@operator("_npi_share_memory", dtype=always(BOOL), shape=lambda attrs, inputs, outputs: outputs[0].has_shape(()))
+@operator(
+    "_npi_share_memory", dtype=always(BOOL), shape=lambda attrs, inputs, outputs: outputs[0].has_shape(())
+)
 def share_memory(a: Array, b: Array) -> Array:
     """Whether the inputs are one value. In a graph nothing else shares memory."""
     return jnp.asarray(a is b)

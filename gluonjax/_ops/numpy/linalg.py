@@ -95,7 +95,8 @@ def _symmetric(A: Array, triangle: Triangle) -> Array:
 @operator("_npi_eigh", outputs=lambda attrs: 2, dtype=FLOATING)
 def eigh(A: Array, *, UPLO: Triangle = "L") -> list[Array]:
     """The rising eigenvalues of a symmetric matrix, and its eigenvectors as columns."""
-    return list(jnp.linalg.eigh(_symmetric(A, UPLO)))
+    values, vectors = jnp.linalg.eigh(_symmetric(A, UPLO))
+    return [values, vectors * _signs(vectors, -2)]
 
 
 @operator("_npi_eigvalsh", dtype=FLOATING)

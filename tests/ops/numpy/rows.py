@@ -76,9 +76,14 @@ def _svd(matrix):
     return left * _signed(right, 1).T, values, right * _signed(right, 1)
 
 
+def _eigh(matrix):
+    values, vectors = numpy.linalg.eigh(matrix)
+    return values, vectors * _signed(vectors, 0)
+
+
 def expected(row, arrays):
     with numpy.errstate(all="ignore"):
-        return [numpy.asarray(each) for each in evaluate(row.reference, numpy, arrays, svd=_svd)]
+        return [numpy.asarray(each) for each in evaluate(row.reference, numpy, arrays, svd=_svd, eigh=_eigh)]
 
 
 def expected_dtype(row, result):
@@ -192,7 +197,7 @@ GROUPS = {
     "linalg": _rows(
         _each("np.linalg.norm({})", "t v,3 a,None,1,True a,0,0 v,np.inf a,'fro' a,'nuc' a,1 a,-np.inf a,2"),
         """np.linalg.norm(t, -2, (2, 1), True); np.linalg.cholesky(q @ q.T); np.linalg.svd(a) => svd(a)
-        np.linalg.eigvalsh(q, 'U'); [abs(x) for x in np.linalg.eigh(q)]; np.sort(np.linalg.eigvals(q))
+        np.linalg.eigvalsh(q, 'U'); np.linalg.eigh(q) => eigh(q); np.sort(np.linalg.eigvals(q))
         np.linalg.solve(q, v); np.linalg.solve(q, c); np.linalg.pinv(a); np.linalg.pinv(c, abs(z) / 100)
         np.linalg.tensorinv(q.reshape(3, 1, 3)); np.linalg.tensorsolve(q.reshape(3, 3, 1), v)
         np.linalg.inv(q); np.linalg.det(q); np.linalg.slogdet(q)

@@ -11,7 +11,9 @@ from gluonjax._ops.numpy.sampling import SAMPLERS
 from gluonjax.numpy._calls import call
 from tests.ops.numpy.rows import GROUPS, INPUTS, ROWS, SMOOTH, evaluate, expected, expected_dtype
 
-RANDOM = {f"_npi_{name}" for name in (*SAMPLERS, "uniform_n", "normal_n", "bernoulli", "choice", "multinomial")}
+RANDOM = {
+    f"_npi_{name}" for name in (*SAMPLERS, "uniform_n", "normal_n", "bernoulli", "choice", "multinomial")
+}
 """See numpy/test_random.py."""
 
 

@@ -1,0 +1,54 @@
+"""Graphs of NumPy mode, in which MXNet gives some of `nd`'s operators another meaning."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from gluonjax._core.numpy_mode import is_np_shape
+from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._ops import OPERATORS
+from gluonjax._ops.creation import shape_from_attribute
+
+_UNKNOWN = -1
+
+
+def is_numpy_graph(graph: Graph) -> bool:
+    """Whether to mark a graph's file with `is_np_shape`, which MXNet reads only in NumPy mode."""
+    names = (node.op.name for node in graph.all_nodes() if node.op)
+    return is_np_shape() or any(name.startswith("_np") and name != "_np_cumsum" for name in names)
+
+
+def _takes_shape(node: Node) -> bool:
+    return node.op is not None and node.op.shape is shape_from_attribute
+
+
+def written_shapes(node: Node) -> dict[str, str]:
+    """The attributes in which an unknown size must be -1, and not 0."""
+    shape: Any = node.attrs["shape"] if node.op is None or _takes_shape(node) else None
+    if not shape:
+        return {}
+    return {"shape" if node.op else "__shape__": str(tuple(size or _UNKNOWN for size in shape))}
+
+
+def _after(node: Node, name: str, inputs: Iterable[Entry], **attrs: Any) -> Entry:
+    op = OPERATORS[name]
+    return Entry(Node(op, inputs, op.parse(attrs), f"{node.name}{name}"))
+
+
+def as_read(node: Node) -> list[Entry]:
+    """The outputs of a node from a file of NumPy mode, in operators that mean here what it means there."""
+    name, attrs = node.op.name if node.op else "", node.attrs
+    if name == "take" and attrs["mode"] == "raise":  # compiled code cannot raise
+        node = node.replace(given={**node.given, "mode": "wrap"})
+    elif name == "_npi_delete" and len(node.inputs) == 2:
+        node = node.replace(inputs=[node.inputs[0], _after(node, "_npi_unique", node.inputs[1:])])
+    elif name == "_full" and _UNKNOWN not in attrs["shape"] and not all(attrs["shape"] or [0]):
+        blank = _after(node, "_npi_zeros", [], shape=attrs["shape"], dtype=attrs["dtype"])
+        return [_after(node, "_npi_full_like", [blank], fill_value=attrs["value"])]
+    elif _takes_shape(node):
+        node = node.replace(given={**node.given, "shape": tuple(max(size, 0) for size in attrs["shape"])})
+    elif name == "_random_randint" and not attrs["shape"]:
+        return [_after(node, "_np_reshape", node.outputs, newshape=())]
+    elif name in ("_linalg_det", "_linalg_slogdet"):
+        blank = _after(node, "_np_trace", node.inputs, axis1=-2, axis2=-1)
+        return [_after(node, "reshape_like", [each, blank]) for each in node.outputs]
+    return node.outputs
