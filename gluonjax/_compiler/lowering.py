@@ -110,7 +110,9 @@ def _lower_node(op: Operator, node: Node, values: list[Any], env: Environment) -
         numbers = replace(env, reals=cpu.numbers_at(env.reals, slots))
     for name in op.runtime:
         data = values[0].dtype if values else dtypes[0] or FLOAT32
-        attrs[name] = _number(attrs[name], runtime_dtype(op.attributes[name].runtime, data, dtypes[0]), numbers)
+        attrs[name] = _number(
+            attrs[name], runtime_dtype(op.attributes[name].runtime, data, dtypes[0]), numbers
+        )
     if op.random:
         attrs["key"] = env.next_key()
     if op.has_subgraphs:

@@ -72,6 +72,10 @@ def _lone_mask(items: list[Any]) -> int | None:
     return whole.index(False) if whole.count(False) == 1 and _is_mask(items[whole.index(False)]) else None
 
 
+def _is_traced_vector(mask: Any) -> bool:
+    return isinstance(mask, Handle) and is_traced(mask) and _rank(mask) == 1
+
+
 def read(array: Any, key: Any) -> Any:
     if type(key) in _PLAIN:
         return get_item(array, key)
@@ -80,9 +84,12 @@ def read(array: Any, key: Any) -> Any:
     if position is not None and not _rank(items[position]):
         axis = _first_axis(array, items, position)
         array, items = call("expand_dims", array, axis=axis), [*[slice(None)] * axis, items[position][None]]
-    elif position is not None and isinstance(mask := items[position], Handle) and is_traced(mask):
-        if _rank(mask) == 1 and _first_axis(array, items, position) == 0:
-            return call("_contrib_boolean_mask", array, mask)
+    elif (
+        position is not None
+        and _is_traced_vector(items[position])
+        and not _first_axis(array, items, position)
+    ):
+        return call("_contrib_boolean_mask", array, items[position])
     return get_item(array, _without_masks(array, items))
 
 

@@ -112,8 +112,10 @@ GROUPS = {
         op('_npx_relu', a) => np.maximum(a, 0); op('_npx_sigmoid', a) => 1 / (1 + np.exp(-a))""",
     ),
     "arithmetic": _rows(
-        """a + v; a - v; a * z; a / p; a % p; p ** a; a // p; e + v; a + 2; 2 - a; a - 2; a * 2.5; a / 4; 2 / p
-        p % 0.7; 5 % p; p ** 2.5; 2 ** a; p // 0.7; 5 // p; np.arctan2(a, b); np.arctan2(a, 2); np.arctan2(2, a)
+        """a + v; a - v; a * z; a / p; a % p; p ** a; a // p; e + v; a + 2; 2 - a; a - 2; a * 2.5; a / 4
+        2 / p
+        p % 0.7; 5 % p; p ** 2.5; 2 ** a; p // 0.7; 5 // p; np.arctan2(a, b); np.arctan2(a, 2)
+        np.arctan2(2, a)
         np.copysign(a, b); np.copysign(a, -1); np.copysign(2, a); np.hypot(a, v); np.hypot(a, 2)
         np.ldexp(a, b) => a * 2**b; np.ldexp(a, 2); np.ldexp(3, a) => 3 * 2**a""",
         _each("np.{0}(a, v); np.{0}(a, 0.1)", "maximum minimum fmax fmin logaddexp"),
@@ -133,7 +135,8 @@ GROUPS = {
         np.concatenate([i, a]); np.dot(i, c); a.astype('float64'); a.astype(bool); (p * 3).astype('int32')""",
     ),
     "reduction": _rows(
-        """a.sum(); t.sum((0, -1), keepdims=True); a.sum(()); np.sum(a, 1, initial=2); e.sum(0); z.sum(); m.sum()
+        """a.sum(); t.sum((0, -1), keepdims=True); a.sum(()); np.sum(a, 1, initial=2); e.sum(0); z.sum()
+        m.sum()
         i.sum(dtype='float32'); u.sum() => u.sum(dtype='uint8'); a.prod(1); a.mean(0); i.mean(); m.mean()
         a.max(); a.min(1, keepdims=True); a.std(); t.var(1, ddof=1); i.std(0); m.all(0); i.any(); a.argmax()
         a.argmin(1); a.cumsum(); t.cumsum(1); m.cumsum(1); np.trace(t, 1); np.average(a, 0)
@@ -145,11 +148,15 @@ GROUPS = {
         ),
     ),
     "layout": _rows(
-        """a.reshape(3, -1); z.reshape(1, 1); v[:1].reshape(()); e.reshape(3, 0); t.flatten(); a.T; t.transpose(1, 2, 0)
+        """a.reshape(3, -1); z.reshape(1, 1); v[:1].reshape(()); e.reshape(3, 0); t.flatten(); a.T
+        t.transpose(1, 2, 0)
         t[:1, :1, :1].squeeze(); np.expand_dims(z, 0); np.expand_dims(v, (0, -1)); t.swapaxes(0, 1)
-        np.moveaxis(t, 0, -1); np.rollaxis(t, 2, 1); np.broadcast_to(v, (2, 3)); np.tile(v, (2, 2)); a.repeat(2, 1)
-        np.repeat(v, [2, 0, 1]); np.flip(a); np.fliplr(a); np.roll(a, 2); np.roll(a, (1, -1), (0, 1)); np.rot90(a)
-        np.diag(v, 1); np.diag(q, -1); np.diagflat(a); np.diagonal(t, 0, 0, 2); np.tril(t); np.triu(q, 1); np.tril(v)
+        np.moveaxis(t, 0, -1); np.rollaxis(t, 2, 1); np.broadcast_to(v, (2, 3)); np.tile(v, (2, 2))
+        a.repeat(2, 1)
+        np.repeat(v, [2, 0, 1]); np.flip(a); np.fliplr(a); np.roll(a, 2); np.roll(a, (1, -1), (0, 1))
+        np.rot90(a)
+        np.diag(v, 1); np.diag(q, -1); np.diagflat(a); np.diagonal(t, 0, 0, 2); np.tril(t); np.triu(q, 1)
+        np.tril(v)
         np.resize(a, (2, 4)); np.atleast_1d(z); np.atleast_2d(v, z); np.atleast_3d(a)
         op('_npx_reshape', t, newshape=(-5, -6, 1, -1)) => t.reshape(6, 1, 2)
         op('_npx_reshape', t[:, :1], newshape=(-2, -3, -4)) => t[:, 0]
@@ -169,14 +176,17 @@ GROUPS = {
         np.insert(a, -1, v, 0); np.insert(a, at[1:3], z, 1); np.insert(v, k, a[0])""",
     ),
     "creation": _rows(
-        """np.zeros((2, 0)); np.ones(()); np.zeros(2, 'int64'); np.full((2,), 1.5); np.full(2, True); np.full((2, 3), v)
+        """np.zeros((2, 0)); np.ones(()); np.zeros(2, 'int64'); np.full((2,), 1.5); np.full(2, True)
+        np.full((2, 3), v)
         np.zeros_like(a); np.ones_like(m); np.full_like(i, 2.5, 'float32'); np.arange(3) => np.arange(3.0)
-        np.arange(5, 1, -1.5); np.arange(0) => np.arange(0.0); np.linspace(0, 1, 4, False); np.logspace(0, 2, 3)
+        np.arange(5, 1, -1.5); np.arange(0) => np.arange(0.0); np.linspace(0, 1, 4, False)
+        np.logspace(0, 2, 3)
         np.eye(2, 3, 1); np.identity(2); np.tri(2, 3); np.indices((2, 3)) => np.indices((2, 3), 'int32')
         np.hanning(4); np.hamming(4); np.blackman(5); np.diag_indices_from(q)""",
     ),
     "indexing": _rows(
-        """a[1]; a[1, -1]; a[:, 1:]; t[..., ::-1]; a[None, :, 0]; a[2:]; z[()]; z[None]; a[:, k]; t[[1, 0], :, [0, 1]]
+        """a[1]; a[1, -1]; a[:, 1:]; t[..., ::-1]; a[None, :, 0]; a[2:]; z[()]; z[None]; a[:, k]
+        t[[1, 0], :, [0, 1]]
         a[k[0] - 1]; a[:, [True, False, True]]; a[True]; np.take(a, k); np.take(a, i, 1, mode='wrap')
         np.take(a, i, 0, mode='clip'); np.sort(a); np.sort(a, None); np.argsort(a, 0)
         np.unravel_index(j, (4, 2)) => [x.astype('int32') for x in np.unravel_index(j, (4, 2))]
@@ -185,7 +195,8 @@ GROUPS = {
         assigned(a, at[:, m[0]], c[:2]); assigned(t, m, v[:2])""",
     ),
     "selection": _rows(
-        """a[m]; t[m[:, 0]]; a[1, m[0]]; np.nonzero(i); np.unique(j, True, True, True) => np.unique(j.ravel(), True, True, True)
+        """a[m]; t[m[:, 0]]; a[1, m[0]]; np.nonzero(i)
+        np.unique(j, True, True, True) => np.unique(j.ravel(), True, True, True)
         np.unique(i > 0, axis=1); np.bincount(k, minlength=4) => np.bincount(k, minlength=4).astype('int32')
         np.bincount(k, v); np.delete(a, k, 1); op('_npx_constraint_check', j > 0) => True""",
     ),
