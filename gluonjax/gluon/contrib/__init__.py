@@ -1,5 +1,5 @@
 """MXNet's contributed blocks."""
 
-from gluonjax.gluon.contrib import cnn, data, nn, rnn
+from gluonjax.gluon.contrib import cnn, data, estimator, nn, rnn
 
-__all__ = ["cnn", "data", "nn", "rnn"]
+__all__ = ["cnn", "data", "estimator", "nn", "rnn"]

@@ -1,0 +1,5 @@
+"""A ready-made training loop, and handlers for its events."""
+
+from gluonjax.gluon.contrib.estimator.batch_processor import *  # noqa: F403
+from gluonjax.gluon.contrib.estimator.estimator import *  # noqa: F403
+from gluonjax.gluon.contrib.estimator.event_handler import *  # noqa: F403
