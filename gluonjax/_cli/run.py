@@ -5,10 +5,12 @@ import importlib.util
 import os
 import runpy
 import sys
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from gluonjax import compat
+from gluonjax._cli.compilation_cache import keeping_programs
 
 
 def add_to(commands: Any) -> None:
@@ -16,9 +18,10 @@ def add_to(commands: Any) -> None:
         "run",
         help="run an MXNet program unchanged",
         description="Run a script or a module, with `import mxnet` giving gluonjax.",
-        usage="%(prog)s [-h] (script | -m module) [argument ...]",
+        usage="%(prog)s [-h] [--no-cache] (script | -m module) [argument ...]",
     )
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, by name")
+    parser.add_argument("--no-cache", action="store_true", help="neither read nor keep compiled programs")
     parser.add_argument("command", nargs=argparse.REMAINDER, help="what to run, and its arguments")
     parser.set_defaults(handler=partial(_run, parser))
 
@@ -43,10 +46,11 @@ def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int:
     if not (_module_exists(target) if options.is_module else os.path.exists(target)):
         parser.error(f"there is no {'module' if options.is_module else 'file'} {target!r}")
     try:
-        if options.is_module:
-            runpy.run_module(target, run_name="__main__", alter_sys=True)
-        else:
-            runpy.run_path(target, run_name="__main__")
+        with nullcontext() if options.no_cache else keeping_programs():
+            if options.is_module:
+                runpy.run_module(target, run_name="__main__", alter_sys=True)
+            else:
+                runpy.run_path(target, run_name="__main__")
     except Exception as error:
         frames = error.__traceback__  # start at the program, as Python itself would
         while frames is not None and frames.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):

@@ -124,7 +124,7 @@ def operator_program(
     """The one-node program for an eager call, and its runtime numbers: none, if they are `fixed`."""
     if fixed:
         return _parse_call(op, count, attrs, in_place, fixed)
-    key = (op, count, in_place, *attrs.items())
+    key = (op, count, in_place, type(attrs.get("scalar")), *attrs.items())
     try:
         known = _calls.get(key)
     except TypeError:  # a list among the attributes
@@ -132,9 +132,12 @@ def operator_program(
     if known is not None:
         return known
     call = _parse_call(op, count, attrs, in_place)
-    # 0.0 and -0.0 are one key, and a huge integer equals a float that is not the same number.
-    exact = all(type(number) is int or 0 < abs(number) < 2**53 for number in call[1])
-    return _calls.add(key, call) if exact else call
+    return _calls.add(key, call) if keys_are_exact(call[1]) else call
+
+
+def keys_are_exact(numbers: Sequence[Any]) -> bool:
+    """0.0 and -0.0 are one key, and a huge integer equals a float that is not the same number."""
+    return all(type(number) is int or 0 < abs(number) < 2**53 for number in numbers)
 
 
 def _parse_call(

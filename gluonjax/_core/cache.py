@@ -7,7 +7,7 @@ Value = TypeVar("Value")
 
 
 class BoundedCache(dict[Key, Value]):
-    """Forgets its oldest entry when full. A hit is a plain `dict` lookup and does no upkeep."""
+    """Forgets its oldest entries when full. A hit is a plain `dict` lookup and does no upkeep."""
 
     def __init__(self, limit: int) -> None:
         super().__init__()
@@ -16,6 +16,7 @@ class BoundedCache(dict[Key, Value]):
     def add(self, key: Key, value: Value) -> Value:
         if len(self) >= self._limit:
             # `list` takes its copy atomically, whatever other threads are adding.
-            self.pop(list(self)[0], None)  # noqa: RUF015
+            for oldest in list(self)[: 1 + self._limit // 16]:
+                self.pop(oldest, None)
         self[key] = value
         return value

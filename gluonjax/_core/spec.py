@@ -20,7 +20,7 @@ Shape = tuple[int, ...]
 class Spec:
     """A shape, a dtype, a context and a storage. Equal specs are one object, and hash by identity."""
 
-    __slots__ = ("__weakref__", "ctx", "dtype", "nbytes", "shape", "sparse", "stype")
+    __slots__ = ("__weakref__", "ctx", "dtype", "nbytes", "place", "shape", "sparse", "stype")
     shape: Shape
     dtype: np.dtype
     ctx: Context
@@ -29,6 +29,8 @@ class Spec:
     stype: str
     nbytes: int
     """How much memory a dense array takes, or a row-sparse one that stores every row. Else 0."""
+    place: int
+    """A number for the context, which is quicker to look up by."""
 
     def __new__(cls, shape: Shape, dtype: np.dtype, ctx: Context, sparse: Any = None) -> Spec:
         key = (shape, dtype, ctx, sparse)
@@ -37,6 +39,7 @@ class Spec:
             spec = super().__new__(cls)
             spec.shape, spec.dtype, spec.ctx, spec.sparse = key
             spec.stype = "default" if sparse is None else sparse.stype
+            spec.place = hash(ctx)
             whole = sparse is None or (spec.stype == "row_sparse" and sparse.indices is None)
             spec.nbytes = math.prod(shape) * dtype.itemsize if whole else 0
             with _lock:

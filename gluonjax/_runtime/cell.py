@@ -95,8 +95,8 @@ class Cell:
 
     def adopt(self, other: Cell) -> None:
         """Take over the value of a cell that will not be used again."""
-        self.write(other.value, other.spec, other.on_host, other.owned)
-        self._lease = other._lease
+        self.value, self.spec, self.on_host, self.owned = other.value, other.spec, other.on_host, other.owned
+        self.version, self._lease = next(_versions), other._lease
 
     def share(self, ctx: Context | None = None) -> Cell:
         """A new cell with the same value, on `ctx`. Nothing is copied unless the device differs."""
@@ -167,8 +167,8 @@ def zeros_cell(shape: Shape, dtype: np.dtype, ctx: Context, stype: str) -> Cell:
 def wait_for_all() -> None:
     """Block until every array that is being computed is ready."""
     if Process.uses_xla and not Process.is_forked:
-        for ctx in list(pending):
-            wait_for(pending.pop(ctx, None))
+        for place in list(pending):
+            wait_for(pending.pop(place, None))
 
 
 def wait_for(value: Any) -> None:

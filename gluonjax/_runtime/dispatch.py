@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gluonjax._compiler.executable import Backward
+from gluonjax._compiler.precision import Policy
 from gluonjax._compiler.program import Program, operator_program
 from gluonjax._core.context import Context, current_context
 from gluonjax._core.dtypes import is_float
@@ -19,6 +20,7 @@ from gluonjax._runtime.cell import SYMBOLIC, Cell, Process, host_cell, pending
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, is_symbolic, spec_of
 from gluonjax._runtime.interrupts import DeferredInterrupt
 from gluonjax._runtime.segments import run_segments
+from gluonjax._runtime.shortcuts import note_call, shortcuts
 from gluonjax._runtime.steps import Saved, Step, live_source, takes_gradient
 from gluonjax._runtime.tracing import add_node, assign_entry
 
@@ -45,10 +47,30 @@ def invoke(
     trace = modes.trace
     if kind._builds_graphs or (trace is not None and trace.takes_arrays):
         return add_node(op, inputs, attrs, kind, in_place, **naming)
-    cells = [each._cell if each._view is None else each._view.read(each) for each in inputs]
-    specs = tuple([cell.spec for cell in cells])
+    cells, values, found, any_on_host = [], [], [], False
+    for each in inputs:
+        cell = each._cell if each._view is None else each._view.read(each)
+        cells.append(cell)
+        values.append(cell.value)
+        found.append(cell.spec)
+        any_on_host |= cell.on_host
+    specs = tuple(found)
     if SYMBOLIC in specs:
         return add_node(op, inputs, attrs, kind, in_place, **naming)
+
+    key: Any = None
+    if cells and type(op) is Operator and not (any_on_host or in_place or modes.recording):
+        key = (op, specs, op.reads_mode and modes.training, Policy.everywhere)
+        if attrs:
+            key += (type(attrs.get("scalar")), *attrs.items())  # 0 must not stand for -0.0
+        try:
+            shortcut = shortcuts.get(key)
+        except TypeError:  # a list among the attributes
+            key = shortcut = None
+        if shortcut is not None and not Process.is_forked:
+            call, extras, spec = shortcut
+            pending[spec.place] = value = call(*values, *extras)[0]
+            return [kind._wrap(Cell(value, spec))]
 
     program: Program | Backward
     if isinstance(op, Operator):
@@ -89,9 +111,12 @@ def invoke(
             return _run_on_host(executable, inputs, cells, numbers, seed, kind, sources)
         Process.check_xla()
         executable.compile()
-    values = [cell.upload() if cell.on_host else cell.value for cell in cells]
+    if any_on_host:
+        values = [cell.upload() for cell in cells]
     arguments = values + _derived(program, executable, cells, values) if executable.hoisted else values
     extras = executable.extras(numbers, seed)
+    if key is not None:
+        note_call(key, executable, numbers, extras)
     if not executable.donated:
         results = executable.call(*arguments, *extras)
         saved = Saved(executable, cells, values, results, numbers, seed) if wrt else None
@@ -162,15 +187,20 @@ def _deliver(
     specs, count = executable.results, executable.output_count
     cells = [Cell(value, spec, on_host) for value, spec in zip(results, specs, strict=False)]
     if cells and not on_host:
-        pending[specs[0].ctx] = results[0]
+        pending[specs[0].place] = results[0]
     if executable.compacts:
         cells = [host_cell(c.value.compact(), c.spec.ctx) if c.spec.sparse else c for c in cells]
     step = None if sources is None else Step(sources, specs, saved)
     if saved is not None:
         saved.leases += [cell.lease() for cell in cells]
+    recording = modes.recording
     for output, at in enumerate(executable.written, count):
-        source = (step, output) if step is not None and at in executable.tracked else None
-        store(inputs[at], cells[output], source, tracked=at in executable.tracked)
+        target = inputs[at]
+        if target._view is None and not recording:
+            target._cell.adopt(cells[output])
+        else:
+            tracked = at in executable.tracked
+            store(target, cells[output], (step, output) if step and tracked else None, tracked=tracked)
     if step is None:
         return [kind._wrap(cell) for cell in cells[:count]]
     return [kind._wrap(cells[output], (step, output)) for output in range(count)]

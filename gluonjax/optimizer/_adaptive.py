@@ -123,6 +123,8 @@ class Adamax(FusedOptimizer):
 class Nadam(_WithMoments):
     """Adam with Nesterov's momentum, which warms up at a pace that `schedule_decay` sets."""
 
+    _rules_are_shared = False
+
     def __init__(
         self,
         learning_rate: float = 0.001,

@@ -109,10 +109,14 @@ def apply_plan(plan: Plan, weights: Sequence[Handle], grads: Sequence[Handle]) -
     invoke(program, [*weights, *grads, *plan.states], plan.numbers)
 
 
-def _leaves(state: Any) -> list[Handle]:
-    if isinstance(state, tuple | list):
-        return [leaf for each in state for leaf in _leaves(each)]
-    return [] if state is None else [state]
+def _leaves(states: Sequence[Any]) -> list[Handle]:
+    found: list[Handle] = []
+    for state in states:
+        if isinstance(state, (tuple, list)):
+            found += _leaves(state)
+        elif state is not None:
+            found.append(state)
+    return found
 
 
 class FusedOptimizer(Optimizer):
@@ -120,6 +124,9 @@ class FusedOptimizer(Optimizer):
 
     _states = 0
     """How many arrays of zeros, in the weight's shape and storage, the state starts as."""
+
+    _rules_are_shared = True
+    """Whether weights whose turns are alike, but for their keys and their states' values, get one rule."""
 
     def _rule(self, turn: Turn) -> Rule:
         raise NotImplementedError
@@ -150,12 +157,19 @@ class FusedOptimizer(Optimizer):
     ) -> Plan:
         counts, mixed = self._index_update_count, mixed and self.multi_precision
         recipe, numbers = [], list[float]()
+        known: dict[Any, tuple[Any, list[float]]] = {}
         rows = zip(keys, weights, grad_stypes, states, self._get_lrs(keys), self._get_wds(keys), strict=True)
         for key, weight, stype, state, lr, wd in rows:
             master = mixed and self._has_master_copy(weight)
-            rule = self._rule(Turn(key, counts[key], lr, wd, state[1] if master else state, stype))
-            recipe.append((rule.operator, rule.settings, tuple(rule.numbers), master))
-            numbers += rule.numbers.values()
+            inner = state[1] if master else state
+            alike = (counts[key], lr, wd, inner is None, stype, master) if self._rules_are_shared else key
+            if alike not in known:
+                rule = self._rule(Turn(key, counts[key], lr, wd, inner, stype))
+                part = (rule.operator, rule.settings, tuple(rule.numbers), master)
+                known[alike] = part, list(rule.numbers.values())
+            part, own = known[alike]
+            recipe.append(part)
+            numbers += own
         return Plan(_PerWeight(recipe), numbers, _leaves(states))
 
     @contextmanager

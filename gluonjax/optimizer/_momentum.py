@@ -112,6 +112,8 @@ class LARS(_WithMomentum):
     `momentum_correction`, the momentum follows a change in the learning rate.
     """
 
+    _rules_are_shared = False
+
     def __init__(
         self,
         momentum: float = 0.0,

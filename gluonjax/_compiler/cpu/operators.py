@@ -28,7 +28,7 @@ def DENSE(data: Array, weight: Array, *, flatten: bool) -> Array:
     return products.times_transposed(feature_rows(data, flatten), weight)
 
 
-@_private("_copy")
+@_private("_copy", sparse=True)
 def STORE(data: Array) -> Array:
     return stored(data)
 

@@ -19,7 +19,9 @@ from gluonjax._ops.normalization import uses_batch_statistics
 from gluonjax._ops.pooling import pooling_edges
 from gluonjax._ops.rnn import flat_layout, piece_sizes
 
-_TUNED = frozenset({"Convolution", "Deconvolution", "Pooling", "BatchNorm", "FullyConnected", "RNN"})
+_TUNED = frozenset(
+    {"Convolution", "Deconvolution", "Pooling", "BatchNorm", "FullyConnected", "RNN", "Embedding", "take"}
+)
 _LARGEST_POOLING_WINDOW = 64
 
 
@@ -92,7 +94,7 @@ class _Rewriter:
             return
         facts = [self._facts[entry] for entry in (*node.inputs, *node.outputs)]
         known = all(product(fact.shape or [None]) for fact in facts)
-        tuned = known and node.op.name in _TUNED and facts[0].dtype in (FLOAT32, FLOAT64)
+        tuned = known and node.op.name in _TUNED and facts[len(node.inputs)].dtype in (FLOAT32, FLOAT64)
         if tuned and getattr(self, f"_{node.op.name}")(node):
             return
         if known and self._follow_layout(node, node.op):
@@ -131,6 +133,14 @@ class _Rewriter:
         product = self._add(node, operators.DENSE, inputs[:2], flatten=node.attrs["flatten"])
         self._original[Entry(node)] = self._with_bias(node, product, inputs[2:])
         return True
+
+    def _take(self, node: Node) -> bool:
+        """On its own, a lookup copies whole rows. Fused with a reshape, it goes by single elements."""
+        rows = Entry(node.replace(inputs=self._originals(node.inputs)))
+        self._original[Entry(node)] = self._add(node, operators.STORE, [rows])
+        return True
+
+    _Embedding = _take
 
     def _RNN(self, node: Node) -> bool:
         """Weights that were only joined to be passed here are read where they are."""
