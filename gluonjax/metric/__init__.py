@@ -1,5 +1,6 @@
 """Metrics, which accumulate over batches."""
 
+from gluonjax import ndarray  # noqa: F401  (gluonts imports it from here)
 from gluonjax.metric._base import EvalMetric, alias, check_label_shapes, register
 from gluonjax.metric._classification import (
     Accuracy,
