@@ -110,6 +110,8 @@ def _index_assign(emit: Emitter, facts: Facts) -> Entry:
         value = emit("broadcast_add", blank, emit("Cast", node.inputs[1], dtype=facts[0].dtype))
     else:
         value = emit("broadcast_add", blank, node.inputs[1])
+    if facts[0].shape == ():
+        return emit("reshape_like", value, target)
     value = emit("reshape_like", value, emit("slice", target, **_bounds(items)))
     result = _put(emit, target, value, _bounds(items))
     return result if box is None else _put(emit, node.inputs[0], result, box)

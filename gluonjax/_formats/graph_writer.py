@@ -13,7 +13,7 @@ from gluonjax._formats.dialect import (
     output_count,
     own_attributes,
 )
-from gluonjax._formats.numpy_graphs import is_numpy_graph, written_shapes
+from gluonjax._formats.numpy_graphs import is_numpy_graph, warn_of_newer_operators, written_shapes
 from gluonjax._formats.symbol_json import dunder
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops.attributes import to_text
@@ -81,6 +81,7 @@ def _document(graph: Graph, numpy: bool) -> dict[str, Any]:
 
 def write_graph(graph: Graph) -> str:
     """The JSON, a node to a line. MXNet's parser knows no `\\u` escapes, so there are none."""
+    warn_of_newer_operators(graph)
     numpy = is_numpy_graph(graph)
     marks = {"is_np_shape": ["int", 1]} if numpy else {}
     document = _document(graph, numpy) | {"attrs": marks | {"mxnet_version": ["int", _VERSION]}}

@@ -1,14 +1,30 @@
 """Graphs of NumPy mode, in which MXNet gives some of `nd`'s operators another meaning."""
 
+import re
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from gluonjax._core.errors import user_stacklevel
 from gluonjax._core.numpy_mode import is_np_shape
 from gluonjax._graph.ir import Entry, Graph, Node
-from gluonjax._ops import OPERATORS
+from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.creation import shape_from_attribute
 
 _UNKNOWN = -1
+_ADDED_IN_2 = re.compile(
+    r"_npi_r?(floor_divide|fmax|fmin|fmod|gcd|logaddexp|logical_(and|or|xor)|bitwise_\w+_shift|laplace|triu)"
+)
+
+
+def needs_mxnet_2(op: Operator) -> bool:
+    return _ADDED_IN_2.match(op.name) is not None
+
+
+def warn_of_newer_operators(graph: Graph) -> None:
+    if names := sorted({node.op.name for node in graph.all_nodes() if node.op and needs_mxnet_2(node.op)}):
+        message = f"MXNet 1.9 cannot read this graph: {', '.join(names)} came with MXNet 2."
+        warnings.warn(message, stacklevel=user_stacklevel())
 
 
 def is_numpy_graph(graph: Graph) -> bool:

@@ -2,12 +2,29 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gluonjax.numpy import _constants, _general, _symbol, _ufuncs, linalg, random  # noqa: F401
+from gluonjax.numpy import (  # noqa: F401
+    _constants,
+    _general,
+    _symbol,
+    _ufuncs,
+    arrayprint,
+    fallback,
+    function_base,
+    io,
+    linalg,
+    multiarray,
+    random,
+    stride_tricks,
+    utils,
+)
 from gluonjax.numpy._array import ndarray  # noqa: F401
 from gluonjax.numpy._creation import *  # noqa: F403
 from gluonjax.numpy._reductions import *  # noqa: F403
+from gluonjax.numpy._retired import *  # noqa: F403
 from gluonjax.numpy._searching import *  # noqa: F403
 from gluonjax.numpy._shapes import *  # noqa: F403
+
+fallback_linalg = linalg
 
 if TYPE_CHECKING:
 

@@ -23,13 +23,13 @@ from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.handle import Handle, spec_of, to_numpy
 from gluonjax._runtime.steps import live_source
 from gluonjax._runtime.trace_cache import flatten, unflatten
-from gluonjax.numpy._calls import as_arrays, call, into, new_array, supported
+from gluonjax.numpy._calls import as_arrays, call, into, new_array, only, supported
 
 Function = Callable[..., Any]
 
 _WITH_A_TWIN = """
     allclose argpartition array_equal array_equiv choose corrcoef correlate count_nonzero cov digitize divmod
-    float_power frexp heaviside histogram histogram2d histogram_bin_edges histogramdd i0 interp isclose isin
+    float_power frexp heaviside histogram2d histogram_bin_edges histogramdd i0 interp isclose isin
     lexsort modf nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmedian nanmin nanpercentile
     nanprod nanquantile nanstd nansum nanvar packbits partition poly polyadd polyfit polyint polymul polysub
     ptp real searchsorted select signbit spacing take_along_axis trapezoid tril_indices_from triu_indices_from
@@ -146,5 +146,21 @@ def general(*path: str, has_twin: bool = True) -> Function:
     return function
 
 
-GENERAL = {name: general(name) for name in _WITH_A_TWIN}
+_any_histogram = general("histogram")
+
+
+def histogram(
+    a: Any, bins: Any = 10, range: Any = None, normed: Any = None, weights: Any = None, density: Any = None
+) -> Any:
+    """The counts of values in equal bins, or in bins with the given edges, and those edges."""
+    only("histogram", normed=(normed, None, False))
+    if isinstance(a, Handle) and is_traced(a) and weights is None and not density:  # MXNet has an operator
+        if isinstance(bins, Handle):
+            return tuple(call("_histogram", a, bins))
+        if isinstance(bins, int) and range is not None:
+            return tuple(call("_histogram", a, bin_cnt=bins, range=range))
+    return _any_histogram(a, bins, range, weights=weights, density=density)
+
+
+GENERAL = {"histogram": histogram} | {name: general(name) for name in _WITH_A_TWIN}
 GENERAL |= {name: general(name, has_twin=False) for name in _ON_THE_HOST_ONLY}

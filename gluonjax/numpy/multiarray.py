@@ -1,5 +1,10 @@
-"""MXNet's second path to the array class."""
+"""MXNet's second path to the array class and to most functions."""
 
-from gluonjax.numpy._array import ndarray
+import importlib
+from typing import Any
 
-__all__ = ["ndarray"]
+
+def __getattr__(name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return getattr(importlib.import_module("gluonjax.numpy"), name)

@@ -13,6 +13,7 @@ from gluonjax._runtime.handle import Handle as _Handle
 from gluonjax.numpy import _calls
 from gluonjax.numpy._calls import call as _call
 from gluonjax.numpy._calls import takes_device as _takes_device
+from gluonjax.random import seed  # noqa: F401
 
 __all__ = """
     beta chisquare choice exponential f gamma gumbel laplace logistic lognormal multinomial

@@ -9,6 +9,7 @@ import pytest
 
 from gluonjax import gluon, nd
 from gluonjax._formats.dialect import is_mxnets
+from gluonjax._formats.numpy_graphs import needs_mxnet_2
 from gluonjax._ops import OPERATORS
 from tests.interchange import models
 from tests.support import assert_close
@@ -78,4 +79,5 @@ def test_iree_runs_the_stablehlo(build, tmp_path):
 
 def test_only_operators_that_mxnet_has_are_written(crossed):
     theirs = set((crossed["conv"][0].parent / "operators.txt").read_text().split())
-    assert {op.name for op in OPERATORS.values() if is_mxnets(op) != (op.name in theirs)} == set()
+    written = {op.name: is_mxnets(op) and not needs_mxnet_2(op) for op in OPERATORS.values()}
+    assert {name for name, is_written in written.items() if is_written != (name in theirs)} == set()

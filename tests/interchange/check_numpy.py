@@ -12,6 +12,8 @@ from tests.interchange.check_consumers import run
 from tests.ops.numpy.rows import INPUTS, ROWS, evaluate, expected
 from tests.support import assert_close
 
+pytestmark = pytest.mark.filterwarnings("ignore:MXNet 1.9 cannot read")
+
 
 def names_of(row):
     return row.inputs() or ["z"]  # a block needs an input

@@ -13,12 +13,15 @@ from jax import Array, random
 
 from gluonjax._core.dtypes import FLOAT32, accumulator
 from gluonjax._ops.attributes import DType, Floats, Ints, Real
+from gluonjax._ops.facts import Attrs, Facts
 from gluonjax._ops.numpy.creation import checked_shape
 from gluonjax._ops.numpy.rules import GIVES_POSITIONS, always
 from gluonjax._ops.sampling import DISTRIBUTIONS
 from gluonjax._ops.table import operator
 
 Draw = Callable[..., Array]
+_FEW_TRIALS = 10_000
+"""Up to here a multinomial draws each trial, which compiles much sooner than binomials do."""
 
 
 def _shifted(noise: Draw) -> Draw:
@@ -125,7 +128,17 @@ def choice(
     return random.choice(key, len(input1) if a is None else a, checked_shape(size or ()), replace, chances)
 
 
-@operator("_npi_multinomial", optional={"a": lambda attrs: attrs["pvals"] is None}, **GIVES_POSITIONS)
+def _counts_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    outcomes = inputs[0].shape if inputs else (len(attrs["pvals"]),)
+    outputs[0].has_shape(None if outcomes is None else (*(attrs["size"] or ()), *outcomes))
+
+
+@operator(
+    "_npi_multinomial",
+    optional={"a": lambda attrs: attrs["pvals"] is None},
+    shape=_counts_shape,
+    **GIVES_POSITIONS,
+)
 def multinomial(
     a: Any = None, *, n: int, pvals: Floats | None = None, size: Ints | None = None, key: Array
 ) -> Array:
@@ -133,6 +146,10 @@ def multinomial(
     chances = jnp.asarray(pvals if a is None else a, "float32")
     if chances.ndim != 1 or n < 0:
         raise ValueError("pvals must be a vector, and n cannot be negative")
-    shape = checked_shape(size or ())
-    below = random.uniform(key, (*shape, n, 1), "float32") < jnp.cumsum(chances[:-1])
-    return jnp.diff(below.sum(-2), prepend=0, append=n)
+    bounds, shape = jnp.cumsum(chances[:-1]), checked_shape(size or ())
+    if n <= _FEW_TRIALS:
+        below = random.uniform(key, (*shape, n, 1), "float32") < bounds
+        return jnp.diff(below.sum(-2), prepend=0, append=n)
+    shares = jnp.diff(jnp.minimum(bounds, 1), prepend=0, append=1)
+    counts = random.multinomial(key, n, shares, shape=(*shape, len(chances)), dtype="float64").astype("int64")
+    return counts.at[..., -1].add(n - counts.sum(-1))
