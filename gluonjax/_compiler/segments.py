@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gluonjax._compiler.passes import in_program_order
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops.custom import CustomOperator
-from gluonjax._ops.selection import SELECTIONS, Selection
+from gluonjax._ops.selection import Selection, selection_of
 
 
 class Choice(NamedTuple):
@@ -15,6 +15,7 @@ class Choice(NamedTuple):
     selection: Selection
     reads: Entry
     gives: Entry
+    node: Node
 
 
 class Segment(NamedTuple):
@@ -29,7 +30,7 @@ class Segment(NamedTuple):
 
 
 def needs_host(graph: Graph) -> bool:
-    return any(node.op in SELECTIONS or _is_custom(node) for node in graph.nodes)
+    return any(selection_of(node.op, node.attrs) or _is_custom(node) for node in graph.nodes)
 
 
 def _is_custom(node: Node) -> bool:
@@ -47,7 +48,7 @@ def _grouped(graph: Graph) -> list[list[Node]]:
         sources = [each for each in dict.fromkeys(e.node for e in node.inputs) if each in waiting]
         waiting.difference_update(sources)
         groups[-1] += sources
-        if node.op in SELECTIONS or _is_custom(node):
+        if selection_of(node.op, node.attrs) or _is_custom(node):
             groups.append([])
         groups[-1].append(node)
         if _is_custom(node):
@@ -70,9 +71,12 @@ def _segment(nodes: Sequence[Node], gives: list[Entry], first_inputs: Sequence[E
 
     for node in nodes:
         op, inputs = node.op, list(node.inputs)
-        if (selection := SELECTIONS.get(op)) is not None:
+        if (selection := selection_of(op, node.attrs)) is not None:
             choice = Choice(
-                selection.given(node.attrs), inputs[selection.reads], Entry(variable(f"{node.name}_chosen"))
+                selection.given(node.attrs),
+                inputs[selection.reads],
+                Entry(variable(f"{node.name}_chosen")),
+                node,
             )
             op, inputs = selection.finish, [*inputs, choice.gives]
         moved[node] = node.replace(op=op, inputs=map(follow, inputs))

@@ -2,6 +2,7 @@
 
 from gluonjax._graph.ir import Node
 from gluonjax._ops import Operator
+from gluonjax._ops.updates.grouped import GroupedUpdate
 
 FORMER_NAMES = {"BatchNorm_v1": "BatchNorm", "CuDNNBatchNorm": "BatchNorm"}
 
@@ -63,8 +64,10 @@ def output_count(node: Node) -> int:
 def input_count_attribute(node: Node) -> dict[str, int]:
     """`num_args`, for the operators that need it. It counts subgraphs too."""
     op = node.op
-    if op is None or not op.variadic or op.name == "amp_multicast":
+    if op is None or not op.variadic or op.name == "amp_multicast" or isinstance(op, GroupedUpdate):
         return {}
+    if "num_arrays" in (*op.attributes, *op.hints):
+        return {"num_arrays": len(node.inputs)}
     return {"num_args": len(node.inputs) + len(node.subgraphs)}
 
 

@@ -14,6 +14,7 @@ from gluonjax._formats.numpy_graphs import as_read
 from gluonjax._formats.symbol_json import Document, Edge, Record, dunder
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS, Operator
+from gluonjax._ops.absent import explained
 from gluonjax._ops.attributes import Ints, declare
 from gluonjax._ops.custom import custom_operator
 
@@ -26,6 +27,7 @@ _COUNTS = {
     "num_layers": 10_000,
     "nsize": 10_000,
 }
+_COUNTS |= dict.fromkeys(("num_weights", "num_tensors", "num_arrays"), 100_000)
 """The attributes that say how often something is done in Python, and their limits."""
 _SHAPES = ("shape", "target_shape", "kernel", "reps")
 _parse_shape = declare(Ints, ()).parse
@@ -162,7 +164,9 @@ class _Builder:
 
 def build_graph(document: Document) -> Graph:
     if missing := unsupported_operators(document):
-        raise Unreadable(f"it uses operators that are not supported: {', '.join(sorted(missing))}")
+        raise Unreadable(
+            f"it uses operators that are not supported: {', '.join(map(explained, sorted(missing)))}"
+        )
     return _Builder().graph(document)
 
 

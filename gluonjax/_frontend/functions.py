@@ -3,10 +3,12 @@
 import importlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._ops import OPERATORS, Operator
+from gluonjax._ops.absent import ABSENT
 from gluonjax._ops.custom import custom_operator
 from gluonjax._runtime.handle import Handle
 
@@ -107,6 +109,17 @@ def generate(make: Callable[[Operator, str], Function]) -> dict[str, dict[str, F
     return spaces
 
 
+_ABSENT_BY_PLACE = {("_internal", name): name for name in ABSENT}
+_ABSENT_BY_PLACE |= {
+    ("contrib", name.removeprefix("_contrib_")): name for name in ABSENT if "_contrib_" in name
+}
+
+
+def _refuse(operator: str, /, *args: Any, **kwargs: Any) -> Any:
+    """Stands for an absent operator, so that importing it works and calling it says why."""
+    raise MXNetError(located(f"Operator {operator} is not supported: {ABSENT[operator]}."))
+
+
 def install(namespace: dict[str, Any], functions: Mapping[str, Function]) -> None:
     """Make `functions` real attributes of a module, under those that it defines itself."""
     for name, function in functions.items():
@@ -117,6 +130,17 @@ def install(namespace: dict[str, Any], functions: Mapping[str, Function]) -> Non
         if name in _NUMPY_MODULES and module in ("gluonjax.ndarray", "gluonjax.symbol"):
             namespace[name] = importlib.import_module(f"{module}.{_NUMPY_MODULES[name]}")
             return namespace[name]
+        if (absent := _ABSENT_BY_PLACE.get((module.rpartition(".")[2], name))) is not None:
+            return partial(_refuse, absent)
         raise AttributeError(f"{module} has no {name!r}: it is not a supported operator or function.")
 
     namespace["__getattr__"] = missing
+
+
+def share_plain_functions(
+    package: dict[str, Any], module: dict[str, Any], generated: Mapping[str, Any]
+) -> None:
+    """MXNet defines all but the generated functions beside its class, and code imports them from there."""
+    for name, value in package.items():
+        if inspect.isfunction(value) and not name.startswith("_") and name not in generated:
+            module.setdefault(name, value)

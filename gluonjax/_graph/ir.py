@@ -85,7 +85,7 @@ class Node:
         """Which inputs the operator may update in place."""
         if self.op is None or not self.op.state:
             return []
-        return [self.input_names.index(name) for name in self.op.state]
+        return [at for at, name in enumerate(self.input_names) if name in self.op.state]
 
     def __repr__(self) -> str:
         return f"<{self.op.name if self.op else 'variable'} {self.name}>"

@@ -31,6 +31,7 @@ class Slot(NamedTuple):
 Scalar = Annotated[Any, Runtime.SCALAR]
 Real = Annotated[Any, Runtime.REAL]
 Operand = Annotated[Any, Runtime.OPERAND]
+Reals = Annotated[tuple[Any, ...], Runtime.REAL]
 Index = Annotated[Any, Runtime.INDEX]
 Indices = Annotated[tuple[Any, ...], Runtime.INDEX]
 Ints = tuple[int, ...]
@@ -138,6 +139,7 @@ _PARSERS: dict[Any, Parser] = {
     Operand: _number,
     IntPairs: _pairs,
     Real: _real,
+    Reals: _sequence(_real),
     Index: _integer,
     Indices: _sequence(_integer),
     Opaque: lambda value: value,

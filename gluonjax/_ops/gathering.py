@@ -22,15 +22,21 @@ def positions(indices: Array, size: int, mode: str = "clip") -> Array:
     return jnp.clip(indices.astype("int32"), 0, size - 1)
 
 
-@operator("take", any_dtype=["indices"])
+def _take_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    if (shape := inputs[0].shape) is not None and inputs[1].shape is not None:
+        along = axis_of(attrs["axis"], len(shape))
+        outputs[0].has_shape((*shape[:along], *inputs[1].shape, *shape[along + 1 :]))
+
+
+@operator("take", any_dtype=["indices"], shape=_take_shape)
 def take(
     a: Array, indices: Array, *, axis: int = 0, mode: Literal["clip", "raise", "wrap"] = "clip"
 ) -> Array:
     """The slices of `a` at `indices` along an axis."""
     if mode == "raise":
         raise ValueError(
-            "mode='raise' is not supported, as compiled code cannot raise. "
-            "Check the indices first, and use mode='clip'"
+            "mode='raise' stops the program to check the indices, so it cannot be part of a compiled step, a "
+            "pure function, exported HLO, or a loop or a branch in a graph. Use mode='clip' there"
         )
     along = axis_of(axis, a.ndim)
     return jnp.take(a, positions(indices, a.shape[along], mode), along, mode="clip")

@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 
 from gluonjax._ops.facts import Attrs, Fact, Facts, axis_of, replaced
+from gluonjax._ops.gathering import take
 from gluonjax._ops.table import OPERATORS, Operator, operator
 
 
@@ -21,12 +22,14 @@ class Selection(NamedTuple):
 
     reads: int
     """The position of the input whose values decide."""
-    choose: Callable[[np.ndarray], np.ndarray]
+    choose: Callable[..., np.ndarray]
     """Gives the positions, from that input's value."""
     finish: Operator
     """Takes the operator's inputs and then the positions, and has its attributes."""
     attributes: Sequence[str] = ()
     """The attributes that `choose` takes as keywords."""
+    takes_shape: bool = False
+    """Whether `choose` also takes the shape of the first input."""
 
     def given(self, attrs: Attrs) -> "Selection":
         return self._replace(choose=partial(self.choose, **{name: attrs[name] for name in self.attributes}))
@@ -69,3 +72,24 @@ SELECTIONS[OPERATORS["_contrib_boolean_mask"]] = Selection(
         "_contrib_boolean_mask", _take_chosen, shape=_boolean_mask_shape, any_dtype=["index", "chosen"]
     ),
 )
+
+
+def _checked(indices: np.ndarray, shape: Sequence[int], *, axis: int) -> np.ndarray:
+    size = shape[axis] if -len(shape) <= axis < len(shape) else np.inf  # inference reports a bad axis
+    if len(wrong := indices[~((indices >= 0) & (indices < size))]):
+        raise ValueError(f"index {wrong[0]:g} is out of bounds for axis {axis} of size {size}")
+    return indices
+
+
+def _take_checked(a: Array, indices: Array, checked: Array, *, axis: int = 0, mode: str = "raise") -> Array:
+    return take(a, checked, axis=axis)
+
+
+_CHECKED_TAKE = Selection(
+    1, _checked, Operator("take", _take_checked, any_dtype=["indices", "checked"]), ["axis"], takes_shape=True
+)
+
+
+def selection_of(op: Operator | None, attrs: Attrs) -> Selection | None:
+    """What the host does before a node. A `take` that must raise stops a program too."""
+    return _CHECKED_TAKE if op is OPERATORS["take"] and attrs["mode"] == "raise" else SELECTIONS.get(op)

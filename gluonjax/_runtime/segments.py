@@ -1,14 +1,28 @@
 """Running a program in which the host must act, one compiled segment after another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from gluonjax._compiler.program import Program
+from gluonjax._compiler.segments import Choice
 from gluonjax._core.context import Context, current_context
+from gluonjax._graph.errors import operator_error
 from gluonjax._graph.ir import Entry
+from gluonjax._ops.facts import Fact
 from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.handle import Handle, spec_of, to_numpy
 from gluonjax._runtime.tracing import Kind
+
+
+def _choose(choice: Choice, values: Mapping[Entry, Handle]) -> np.ndarray:
+    specs = [spec_of(values[entry]) for entry in choice.node.inputs]
+    shapes = [specs[0].shape] if choice.selection.takes_shape else []
+    try:
+        return choice.selection.choose(to_numpy(values[choice.reads]), *shapes).astype("int32")
+    except ValueError as error:
+        raise operator_error(choice.node, [Fact(s.shape, s.dtype) for s in specs], error) from error
 
 
 def run_segments(
@@ -29,9 +43,8 @@ def run_segments(
     sizes = []
     for segment, part in program.segments:
         if (choice := segment.choice) is not None:
-            deciding = values[choice.reads]
-            chosen = choice.selection.choose(to_numpy(deciding)).astype("int32")
-            values[choice.gives] = Handle._wrap(host_cell(chosen, spec_of(deciding).ctx))
+            chosen = _choose(choice, values)
+            values[choice.gives] = Handle._wrap(host_cell(chosen, spec_of(values[choice.reads]).ctx))
             sizes.append(chosen.shape)
         arguments = [values[entry] for entry in segment.takes]
         if part is not None:

@@ -7,7 +7,7 @@ from gluonjax._frontend import shared as _shared
 from gluonjax.ndarray import (  # noqa: F401
     _generated,
     _internal,
-    _multi_updates,
+    _wrappers,
     contrib,
     image,
     linalg,
@@ -15,6 +15,7 @@ from gluonjax.ndarray import (  # noqa: F401
     op,
     random,
     sparse,
+    utils,
 )
 from gluonjax.ndarray._creation import (  # noqa: F401
     arange,
@@ -30,9 +31,15 @@ from gluonjax.ndarray._creation import (  # noqa: F401
     waitall,
     zeros,
 )
-from gluonjax.ndarray._exchange import from_dlpack, to_dlpack_for_read, to_dlpack_for_write  # noqa: F401
+from gluonjax.ndarray._exchange import (  # noqa: F401
+    from_dlpack,
+    from_numpy,
+    to_dlpack_for_read,
+    to_dlpack_for_write,
+)
 from gluonjax.ndarray._files import load, load_frombuffer, save  # noqa: F401
 from gluonjax.ndarray._opencv import imdecode  # noqa: F401
+from gluonjax.ndarray._wrappers import histogram, onehot_encode  # noqa: F401
 from gluonjax.ndarray.ndarray import NDArray
 
 if TYPE_CHECKING:
@@ -41,9 +48,9 @@ if TYPE_CHECKING:
 
 
 _binary = {name: _shared.binary_function(name) for name in _shared.ON_NUMBERS}
-_functions.install(vars(contrib), _multi_updates.CONTRIB)
 _functions.install(
     globals(),
-    _generated.FUNCTIONS["op"] | _multi_updates.PUBLIC | _binary | {"true_divide": _binary["divide"]},
+    _generated.FUNCTIONS["op"] | _wrappers.OPERATORS | _binary | {"true_divide": _binary["divide"]},
 )
 NDArray._functions = globals()
+_functions.share_plain_functions(globals(), vars(ndarray), _generated.FUNCTIONS["op"])

@@ -24,6 +24,12 @@ def from_jax(array: jax.Array) -> NDArray:
     return exchange.from_jax(array, NDArray)
 
 
+def from_numpy(ndarray: np.ndarray, zero_copy: bool = True, array_cls: Any = NDArray) -> Any:
+    """A copy of a NumPy array, with its dtype. It never shares memory: `zero_copy` is only a hint."""
+    copy = _from_numpy(np.array(ndarray, as_dtype(ndarray.dtype), order="C", ndmin=1), cpu())
+    return array_cls._wrap(copy._cell)
+
+
 class _Capsule:
     """A bare capsule, as older libraries hand out, behind the protocol that NumPy wants."""
 

@@ -148,6 +148,10 @@ class NDArray(ArrayMethods):
     def __dlpack_device__(self) -> Any:
         return self.to_jax().__dlpack_device__()
 
+    def to_dlpack_for_write(self) -> Any:
+        """Not available: an array's memory is never written from outside."""
+        return self._functions["to_dlpack_for_write"](self)
+
     def to_dlpack_for_read(self) -> Any:
         """A DLPack capsule of the present value."""
         return self.__dlpack__()

@@ -21,6 +21,7 @@ from gluonjax.symbol._creation import (  # noqa: F401
     arange,
     eye,
     full,
+    histogram,
     linspace,
     ones,
     split_v2,
@@ -39,3 +40,4 @@ Variable = var
 _binary = {name: _shared.binary_function(name) for name in _shared.ON_NUMBERS}
 _functions.install(globals(), _generated.FUNCTIONS["op"] | _binary | {"pow": _binary["power"]})
 Symbol._functions = globals()
+_functions.share_plain_functions(globals(), vars(symbol), _generated.FUNCTIONS["op"])

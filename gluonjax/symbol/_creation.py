@@ -108,3 +108,12 @@ def split_v2(ary: Symbol, indices_or_sections: Any, axis: int = 0, squeeze_axis:
     """Split into a number of equal parts, or at the given indices."""
     where = split_attributes(indices_or_sections)
     return _internal["_split_v2"](ary, axis=axis, squeeze_axis=squeeze_axis, **where)
+
+
+def histogram(a: Symbol, bins: Any = 10, range: Any = None, **kwargs: Any) -> Any:
+    """The counts and the edges of bins: those that a Symbol gives, or a number of them over `range`."""
+    if isinstance(bins, Symbol):
+        return _internal["_histogram"](a, bins, **kwargs)
+    if range is None:
+        raise ValueError("histogram of a Symbol needs a range, or the edges as bins.")
+    return _internal["_histogram"](a, bin_cnt=bins, range=range, **kwargs)

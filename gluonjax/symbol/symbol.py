@@ -168,6 +168,13 @@ class Symbol(ArrayMethods):
         found = {} if node is None else _attributes(node)
         return found.get(key, found.get(f"__{key}__"))
 
+    def _set_attr(self, **attributes: str) -> None:
+        """Add to the user's attributes of the node. It is private in MXNet too, but model files call it."""
+        node = self._node()
+        if node is None or not all(isinstance(each, str) for each in attributes.values()):
+            raise ValueError("_set_attr needs a Symbol of one node, and strings as values.")
+        node.annotations = {**node.annotations, **attributes}
+
     def list_attr(self, recursive: bool = False) -> dict[str, str]:
         """The attributes of the node, as strings."""
         if recursive:

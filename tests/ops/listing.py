@@ -4,10 +4,46 @@ import inspect
 from collections import defaultdict
 
 from gluonjax._ops import OPERATORS
+from gluonjax._ops.absent import ABSENT
+from tests.ops.rows import MXNET_OPERATORS
 from tests.support import ROOT
 
 PAGE = ROOT / "docs" / "operators.md"
 MARK = "<!-- The rest is generated: python -m tests.ops.listing -->"
+ARRAYS_ONLY = ("_cvcopyMakeBorder", "_cvimdecode", "_cvimread", "_cvimresize", "_imdecode")
+"""These read and edit image files, and are no part of graphs."""
+
+
+def mxnet_operators():
+    """The names of each operator of MXNet 1.9.1, under its own."""
+    return {names[0]: names for names in map(str.split, MXNET_OPERATORS.read_text().splitlines())}
+
+
+def _coverage():
+    theirs = mxnet_operators()
+    lines = [
+        "",
+        "## Coverage",
+        "",
+        f"MXNet 1.9.1 has {len(theirs)} operators, not counting backward passes.",
+        "",
+    ]
+    lines += ["| operators | count |", "|---|---|"]
+    present = [name for name in theirs if name in OPERATORS]
+    for_numpy = sum(name.startswith("_np") for name in present)
+    lines += [
+        f"| in `nd` and `sym` | {len(present) - for_numpy} |",
+        f"| behind `np` and `npx` | {for_numpy} |",
+    ]
+    lines += [f"| in `nd` only, for image files | {len(ARRAYS_ONLY)} |", f"| absent | {len(ABSENT)} |", ""]
+    lines += [
+        "Calling an absent one, or loading a graph that has one, is an `MXNetError` with its reason.",
+        "",
+    ]
+    lines += ["| absent | because |", "|---|---|"]
+    for reason in dict.fromkeys(ABSENT.values()):
+        lines.append(f"| {_code(name for name in ABSENT if ABSENT[name] == reason)} | {reason}. |")
+    return lines
 
 
 def _labels(op):
@@ -30,7 +66,7 @@ def current_page():
     for op in sorted(set(OPERATORS.values()), key=lambda op: (op.name.lstrip("_").lower(), op.name)):
         labels = list(_labels(op))
         if not labels:
-            internal.append(op.name)
+            internal += [] if op.name.startswith(("_np", "_jax_numpy")) else [op.name]
             continue
         summary = " ".join(inspect.getdoc(op.function).split("\n\n")[0].split())
         summary = summary.replace("|", r"\|")
@@ -39,7 +75,7 @@ def current_page():
         for hint in op.hints:
             if hint != "ctx" or op.inputs:  # without inputs, it places the result
                 hinted[hint].append(labels[0])
-    lines = ["", "## Tuning hints", "", "These attributes are accepted and change nothing.", ""]
+    lines = [*_coverage(), "", "## Tuning hints", "", "These attributes are accepted and change nothing.", ""]
     lines += ["| attribute | operators |", "|---|---|"]
     lines += [f"| `{hint}` | {_code(names)} |" for hint, names in sorted(hinted.items())]
     for family, rows in sorted(families.items()):

@@ -3,6 +3,7 @@
 python -m tests.ops.record
 """
 
+import ctypes
 import gzip
 import inspect
 import json
@@ -10,7 +11,7 @@ import json
 import mxnet as mx
 import numpy as np
 
-from tests.ops.rows import RECORDING, ROWS, names, run
+from tests.ops.rows import MXNET_OPERATORS, RECORDING, ROWS, names, run
 
 
 def stored(array, with_values=True):
@@ -33,6 +34,20 @@ def run_as_graph(mx, row, arrays, wrt):
     return [[each.asnumpy() for each in group] for group in (outputs, inputs, [gradients[at] for at in wrt])]
 
 
+def run_into_copies(mx, row, arrays, wrt):
+    """The updates of several weights need `out`."""
+    inputs = [mx.nd.array(each, dtype=each.dtype) for each in arrays]
+    outputs = [inputs[0].copy(), next(each for each in inputs if each.shape != inputs[0].shape).copy()]
+    row.call(mx.nd, *inputs, out=outputs)
+    return [[each.asnumpy() for each in group] for group in (outputs, inputs, [])]
+
+
+def runner(row):
+    if "multi_" in row.op and row.op.endswith("_update"):
+        return run_into_copies
+    return run_as_graph if row.op in GRAPHS_ONLY else run
+
+
 def answer(row):
     arrays = row.arrays()
     if row.rejected:
@@ -43,7 +58,7 @@ def answer(row):
         raise RuntimeError("MXNet accepts it")
     # MXNet moves BatchNorm's statistics in the backward pass.
     wrt = row.wrt() if row.gradient == "recorded" or (row.train and row.gradient) else ()
-    outputs, after, gradients = (run_as_graph if row.op in GRAPHS_ONLY else run)(mx, row, arrays, wrt)
+    outputs, after, gradients = runner(row)(mx, row, arrays, wrt)
     changed = [at for at, each in enumerate(after) if not np.array_equal(each, arrays[at], equal_nan=True)]
     return {
         "outputs": [stored(each, row.moments is None) for each in outputs],
@@ -54,6 +69,19 @@ def answer(row):
         if row.op in GRAPHS_ONLY
         else list(inspect.signature(row.function(mx.nd)).parameters),
     }
+
+
+def operator_list():
+    """A line for each operator, with its aliases after it. Those of backward passes are left out."""
+    groups = {}
+    for name in mx.operator.get_all_registered_operators():
+        handle = ctypes.c_void_p()
+        mx.base.check_call(mx.base._LIB.NNGetOpHandle(name.encode(), ctypes.byref(handle)))
+        real = ctypes.c_char_p()
+        mx.base.check_call(mx.base._LIB.MXSymbolGetAtomicSymbolName(handle, ctypes.byref(real)))
+        if "backward" not in real.value.decode():
+            groups.setdefault(real.value.decode(), set()).add(name)
+    return "".join(" ".join([real, *sorted(names - {real})]) + "\n" for real, names in sorted(groups.items()))
 
 
 if __name__ == "__main__":
@@ -68,4 +96,5 @@ if __name__ == "__main__":
             problems.append(f"{row}: {str(error).strip().splitlines()[-1]}")
     if problems:
         raise SystemExit("\n".join(problems))
+    MXNET_OPERATORS.write_text(operator_list())
     RECORDING.write_bytes(gzip.compress(json.dumps(answers, sort_keys=True).encode(), mtime=0))

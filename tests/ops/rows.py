@@ -9,7 +9,10 @@ from pathlib import Path
 import numpy as np
 
 RECORDING = Path(__file__).with_name("recorded.json.gz")
+MXNET_OPERATORS = Path(__file__).with_name("mxnet-operators.txt")
 ROWS = []
+JOINS = {"Concat", "stack", "add_n", "_rnn_param_concat", "Crop", "UpSampling", "amp_multicast"}
+JOINS |= {"khatri_rao", "multi_sum_sq"}
 
 
 class X:
@@ -123,17 +126,7 @@ def run(mx, row, arrays, wrt=(), backward=True):
 
 def names(mx, row):
     """The names of the inputs, states and outputs of the row's graph node."""
-    joins = (
-        "Concat",
-        "stack",
-        "add_n",
-        "_rnn_param_concat",
-        "Crop",
-        "UpSampling",
-        "amp_multicast",
-        "khatri_rao",
-    )
-    variadic = len(row.inputs) > 1 and row.op in joins
+    variadic = len(row.inputs) > 1 and row.op in JOINS
     inputs = [mx.sym.var(f"v{at}") for at in range(len(row.inputs) if variadic else 0)]
     node = row.call(mx.sym, *inputs, name="n")
     return [node.list_arguments(), node.list_auxiliary_states(), node.list_outputs()]

@@ -1,4 +1,4 @@
-"""Every operator, through the rows of samples.py, updates.py and corners.py."""
+"""Every operator, through the rows of samples.py and the other tables."""
 
 import gzip
 import json
@@ -11,7 +11,6 @@ import pytest
 import gluonjax as mx
 from gluonjax._frontend.functions import public_attributes
 from gluonjax._ops import OPERATORS
-from tests.ops import corners, images, samples, updates  # noqa: F401  (they fill ROWS)
 from tests.ops.rows import RECORDING, ROWS, listed, names, run
 
 TESTED_ELSEWHERE = {"_vjp", "_custom_gradient"}
@@ -22,6 +21,8 @@ TESTED_ELSEWHERE |= {"Custom"}
 """It has no function of its own: see test_operator.py."""
 TESTED_ELSEWHERE |= {op.name for op in OPERATORS.values() if op.name.startswith(("_np", "_jax_numpy"))}
 """These have a table of their own: see numpy/."""
+TESTED_ELSEWHERE |= {"reset_arrays"}
+"""Its `nd` function has no outputs: see test_namespaces.py."""
 TESTED_ELSEWHERE |= {"_partition"}
 """Only a backend makes it: see backends/."""
 TESTED_ELSEWHERE |= {"_sparse_adagrad_update", "_merge_rows"}
@@ -53,7 +54,34 @@ def assert_same(actual, expected, row=""):
 
 def state_positions(row):
     op = OPERATORS[row.op]
-    return [op.inputs.index(name) for name in op.state]
+    inputs = op.input_names(op.with_defaults(op.parse(row.attrs)), len(row.inputs))
+    return [at for at, name in enumerate(inputs) if name in op.state]
+
+
+def expected_results(row):
+    """The outputs, and then the new states."""
+    arrays = row.arrays()
+    if row.expect is not None:
+        return listed(row.expect(*arrays))
+    answer = recorded(row)
+    written = {int(at): restored(each) for at, each in answer["written"].items()}
+    return [*map(restored, answer["outputs"]), *(written.get(at, arrays[at]) for at in state_positions(row))]
+
+
+def output_specs(row):
+    if row.expect is None:
+        return [(tuple(each["shape"]), np.dtype(each["dtype"])) for each in recorded(row)["outputs"]]
+    results = expected_results(row)
+    return [(each.shape, each.dtype) for each in results[: len(results) - len(state_positions(row))]]
+
+
+def check_results(row, outputs, after):
+    """The outputs and the states are as expected, and the other inputs as they were."""
+    states = state_positions(row)
+    assert_same([*outputs, *(after[at] for at in states)], expected_results(row), row)
+    for at, before in enumerate(row.arrays()):
+        if at not in states:
+            np.testing.assert_array_equal(after[at], before, str(row))
 
 
 def hybridized(*rows):
@@ -69,11 +97,28 @@ def hybridized(*rows):
     return lambda *inputs: block(mx.nd.zeros(1), *inputs)
 
 
+def run_together(block, rows, arrays, backward=True):
+    """`run` for each row, in one call of their block."""
+    inputs = [[mx.nd.array(each, dtype=each.dtype) for each in own] for own in arrays]
+    leaves = [[own[at] for at in row.wrt()] for row, own in zip(rows, inputs, strict=True)]
+    for leaf in chain(*leaves):
+        leaf.attach_grad()
+    mx.random.seed(0)
+    with mx.autograd.record(rows[0].train):
+        outputs = block(*inputs)
+    if backward and any(leaves):
+        heads = chain(*(row.heads(each) for row, each in zip(rows, outputs, strict=True)))
+        mx.autograd.backward(list(chain(*outputs)), [mx.nd.array(each, dtype=each.dtype) for each in heads])
+    gradients = [[leaf.grad for leaf in own] for own in leaves]
+    per_row = zip(outputs, inputs, gradients, strict=True)
+    return [[[each.asnumpy() for each in group] for group in groups] for groups in per_row]
+
+
 def batches(rows, size=24):
     """Rows that can share a program, because compiling one costs more than all its operators."""
     groups = defaultdict(list)
     for row in rows:
-        groups[row.train, "64" in str(row), None if row.moments is None else row].append(row)
+        groups[row.train, "64" in str(row)].append(row)
     return [group[at : at + size] for group in groups.values() for at in range(0, len(group), size)]
 
 
@@ -94,18 +139,7 @@ def test_every_differentiable_operator_has_its_gradient_checked():
 
 @rows_where(lambda row: not row.rejected and row.moments is None)
 def test_values(row):
-    arrays, states = row.arrays(), state_positions(row)
-    outputs, after, _ = run(mx, row, arrays)
-    if row.expect is not None:
-        expected = listed(row.expect(*arrays))
-    else:
-        answer = recorded(row)
-        expected = [restored(each) for each in answer["outputs"]]
-        written = {int(at): restored(each) for at, each in answer["written"].items()}
-        expected += [written.get(at, arrays[at]) for at in states]
-    assert_same([*outputs, *(after[at] for at in states)], expected)
-    for at in set(range(len(arrays))).difference(states):
-        np.testing.assert_array_equal(after[at], arrays[at])
+    check_results(row, *run(mx, row, row.arrays())[:2])
 
 
 @rows_where(lambda row: row.moments is not None)
@@ -116,11 +150,7 @@ def test_random_values_have_the_right_moments_and_follow_the_seed(row):
         return run(mx, row, row.arrays())[0]
 
     outputs = draw(1)
-    if row.expect is None:
-        wanted = [(tuple(each["shape"]), each["dtype"]) for each in recorded(row)["outputs"]]
-    else:
-        wanted = [(each.shape, each.dtype.name) for each in listed(row.expect(*row.arrays()))]
-    assert [(each.shape, each.dtype.name) for each in outputs] == wanted
+    assert [(each.shape, each.dtype) for each in outputs] == output_specs(row)
     drawn, (mean, variance) = outputs[0], map(np.array, row.moments)
     for terms, expected in [(drawn, mean), (np.square(drawn - mean[..., None]), variance)]:
         standard_error = terms.std(-1) / np.sqrt(terms.shape[-1])
@@ -128,30 +158,77 @@ def test_random_values_have_the_right_moments_and_follow_the_seed(row):
     assert not np.array_equal(draw(None)[0], drawn)
     assert not np.array_equal(draw(2)[0], drawn)
     assert np.array_equal(draw(1)[0], drawn)
+    # Samplers with rejection loops are slow to compile, and all become operators in one way.
+    if not any(word in row.op for word in ("gamma", "poisson", "binomial")):
+        results, after, _ = run_together(hybridized(row), [row], [row.arrays()])[0]
+        assert_same([*results, *after], [*draw(0), *row.arrays()])
 
 
-@rows_where(lambda row: row.gradient in ("numeric", "float32") and row.wrt())
-def test_gradients_against_finite_differences(row):
-    """One random direction for each input. Operators without a derivative must give zeros."""
-    arrays, wrt, step, allowed = widened(row.arrays()), row.wrt(), 1e-6, {"rel": 1e-5, "abs": 1e-6}
-    if row.gradient == "float32":
-        arrays, step, allowed = row.arrays(), 4e-3, {"rel": 1e-3, "abs": 2e-4}
-    outputs, _, gradients = run(mx, row, arrays, wrt)
-    if not OPERATORS[row.op].differentiable:
-        assert not any(each.any() for each in gradients)
-        return
-    heads, rng = row.heads(outputs), row.rng("directions")
+def checked_gradients(rows, arrays, step, allowed):
+    """Each row's gradients, which agree with a central difference in a random direction for each input."""
+    block = hybridized(*rows)
+    results = run_together(block, rows, arrays)
 
-    def loss(at, change):
-        moved = [*arrays[:at], (arrays[at] + change).astype(arrays[at].dtype), *arrays[at + 1 :]]
-        mx.random.seed(0)
-        results = run(mx, row, moved, wrt, backward=False)[0]
-        return sum(np.sum(each * head, dtype="float64") for each, head in zip(results, heads, strict=True))
+    def losses(changes, sign):
+        moved = [
+            [
+                (each + sign * step * own[at]).astype(each.dtype) if at in own else each
+                for at, each in enumerate(inputs)
+            ]
+            for inputs, own in zip(arrays, changes, strict=True)
+        ]
+        for row, (outputs, _, _) in zip(rows, run_together(block, rows, moved, backward=False), strict=True):
+            yield sum(
+                np.sum(a * b, dtype="float64") for a, b in zip(outputs, row.heads(outputs), strict=True)
+            )
 
-    for at, gradient in zip(wrt, gradients, strict=True):
-        direction = rng.uniform(-1, 1, gradient.shape)
-        slope = (loss(at, step * direction) - loss(at, -step * direction)) / (2 * step)
-        assert np.sum(gradient * direction) == pytest.approx(slope, **allowed), f"input {at}"
+    for turn in range(max(len(row.wrt()) for row in rows)):  # the rows are independent, so all move at once
+        changes = [
+            {
+                at: row.rng(f"direction{at}").uniform(-1, 1, inputs[at].shape)
+                for at in row.wrt()[turn : turn + 1]
+            }
+            for row, inputs in zip(rows, arrays, strict=True)
+        ]
+        ends = zip(rows, results, changes, losses(changes, 1), losses(changes, -1), strict=True)
+        for row, (_, _, gradients), own, ahead, behind in ends:
+            for at, direction in own.items():
+                slope = pytest.approx((ahead - behind) / (2 * step), **allowed)
+                assert np.sum(gradients[turn] * direction) == slope, f"input {at} of {row}"
+    return {row: gradients for row, (_, _, gradients) in zip(rows, results, strict=True)}
+
+
+def expected_gradients(rows):
+    """For each row, zeros if the operator has no derivative, else MXNet's or those of finite differences."""
+    rows = [row for row in rows if row.wrt()]
+    found = {row: [np.zeros_like(row.arrays()[at]) for at in row.wrt()] for row in rows}
+    found |= {row: map(restored, recorded(row)["gradients"]) for row in rows if row.gradient == "recorded"}
+    rows = [row for row in rows if OPERATORS[row.op].differentiable]
+    if wide := [row for row in rows if row.gradient == "numeric"]:
+        found |= checked_gradients(
+            wide, [widened(row.arrays()) for row in wide], 1e-6, {"rel": 1e-5, "abs": 1e-6}
+        )
+    if narrow := [row for row in rows if row.gradient == "float32"]:
+        found |= checked_gradients(narrow, [row.arrays() for row in narrow], 4e-3, {"rel": 1e-3, "abs": 2e-4})
+    return {row: [each.astype("float32") for each in gradients] for row, gradients in found.items()}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    batches([row for row in ROWS if not row.rejected and row.moments is None]),
+    ids=lambda rows: f"{rows[0].op}-to-{rows[-1].op}",
+)
+def test_hybridized_values_and_gradients(rows):
+    wanted = expected_gradients(rows)
+    results = run_together(hybridized(*rows), rows, [row.arrays() for row in rows])
+    for row, (outputs, after, gradients) in zip(rows, results, strict=True):
+        check_results(row, outputs, after)
+        assert_same(gradients, wanted.get(row, []), row)
+
+
+@rows_where(lambda row: row.wrt() and not OPERATORS[row.op].differentiable)
+def test_an_operator_without_a_derivative_gives_zeros(row):
+    assert not any(each.any() for each in run(mx, row, row.arrays(), row.wrt())[2])
 
 
 @rows_where(lambda row: row.gradient == "recorded")
@@ -161,45 +238,13 @@ def test_gradients_against_mxnet(row):
     assert_same(gradients, [restored(each) for each in recorded(row)["gradients"]])
 
 
-SLOW_TO_COMPILE = ("gamma", "poisson", "binomial")
-"""Samplers with rejection loops. All distributions become operators in one way, so the rest suffice."""
-COMPARED = [
-    row
-    for row in ROWS
-    if not row.rejected and not (row.moments and any(word in row.op for word in SLOW_TO_COMPILE))
-]
-
-
-@pytest.mark.parametrize("rows", batches(COMPARED), ids=lambda rows: f"{rows[0].op}-to-{rows[-1].op}")
-def test_hybridized_is_like_eager(rows):
-    """In outputs, states and gradients. The eager gradients are the ones that were checked above."""
-    inputs = [[mx.nd.array(each, dtype=each.dtype) for each in row.arrays()] for row in rows]
-    leaves = [[arrays[at] for at in row.wrt()] for row, arrays in zip(rows, inputs, strict=True)]
-    for leaf in chain(*leaves):
-        leaf.attach_grad()
-    with mx.autograd.record(rows[0].train):
-        outputs = hybridized(*rows)(*inputs)
-    if any(leaves):
-        heads = chain(*(row.heads(each) for row, each in zip(rows, outputs, strict=True)))
-        mx.autograd.backward(list(chain(*outputs)), [mx.nd.array(each, dtype=each.dtype) for each in heads])
-    for row, after, results, wanted in zip(rows, inputs, outputs, leaves, strict=True):
-        mx.random.seed(0)
-        eager = run(mx, row, row.arrays())
-        assert_same([each.asnumpy() for each in (*results, *after)], eager[0] + eager[1], row)
-        if wanted:
-            arrays = widened(row.arrays()) if row.gradient == "numeric" else row.arrays()
-            exact = [each.astype("float32") for each in run(mx, row, arrays, row.wrt())[2]]
-            assert_same([leaf.grad.asnumpy() for leaf in wanted], exact, row)
-
-
 @rows_where(lambda row: not row.rejected and row.op != "_contrib_boolean_mask")  # its data decides
 def test_inference_gives_the_real_shapes_and_dtypes(row):
     arrays = {f"v{at}": each for at, each in enumerate(row.arrays())}
     node = row.call(mx.sym, *map(mx.sym.var, arrays))
-    outputs = run(mx, row, list(arrays.values()))[0]
     shapes = node.infer_shape(**{name: each.shape for name, each in arrays.items()})[1]
     dtypes = node.infer_type(**{name: each.dtype for name, each in arrays.items()})[1]
-    assert list(zip(shapes, dtypes, strict=True)) == [(each.shape, each.dtype) for each in outputs]
+    assert list(zip(shapes, dtypes, strict=True)) == output_specs(row)
 
 
 @rows_where(lambda row: not row.rejected and row.expect is None)
@@ -247,16 +292,9 @@ def test_a_dense_product_takes_the_storage_that_is_asked_for():
     assert (product.stype, product.asnumpy().tolist()) == ("csr", [[2, 2], [2, 2]])
 
 
-@pytest.mark.parametrize(
-    ("call", "named"),
-    [
-        (lambda x: mx.nd.take(x, mx.nd.array([0]), mode="raise"), "mode='raise' is not supported"),
-        (lambda x: mx.nd.log_softmax(x, use_length=True), "use_length"),
-    ],
-)
-def test_what_is_not_supported_is_named(call, named):
-    with pytest.raises(mx.MXNetError, match=named):
-        call(mx.nd.ones((2, 2)))
+def test_what_is_not_supported_is_named():
+    with pytest.raises(mx.MXNetError, match="use_length"):
+        mx.nd.log_softmax(mx.nd.ones((2, 2)), use_length=True)
 
 
 def test_the_shape_of_labels_is_inferred_through_pick():

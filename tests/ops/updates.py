@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.ops.rows import P, X, row
+from tests.ops.rows import A, P, X, row
 
 STEP = {"lr": 0.1, "wd": 0.2, "rescale_grad": 2, "clip_gradient": 1}
 row("sgd_update", X(6), X(6), **STEP)
@@ -179,3 +179,31 @@ row("_belief_update", *FOUR, **ADAM, **STEP, expect=belief)
 row("_sgld_update", X(6), X(6), lr=1e-14, wd=2e13, rescale_grad=4e13, expect=lambda w, g: 0.9 * w - 0.2 * g)
 ONES = X(5000, low=1, high=1)
 row("_sgld_update", ONES, ONES, lr=0.25, wd=1, moments=(0.75, 0.25), expect=lambda w, _: w)
+
+
+# Several weights at once
+
+SCALING, SEVERAL = {"rescale_grad": 2, "clip_gradient": 1}, {"num_weights": 2, "gradient": None}
+RATES = {"lrs": (0.1, 0.2), "wds": (0.3, 0)}
+for prefix, dtype in [("", "float32"), ("mp_", "float16")]:
+
+    def two_weights(*states, dtype=dtype, prefix=prefix):
+        kinds = [*states, *([X] if prefix else [])]
+        return [
+            each for n in (2, 3) for each in (X(n, dtype=dtype), X(n, dtype=dtype), *(k(n) for k in kinds))
+        ]
+
+    for name, states, attrs in [("sgd", (), SCALING), ("sgd_mom", (X,), SCALING | {"momentum": 0.9})]:
+        row(f"multi_{prefix}{name}_update", *two_weights(*states), **RATES, **attrs, **SEVERAL)
+        row(f"preloaded_multi_{prefix}{name}_update", *two_weights(*states), P(2), P(2), **attrs, **SEVERAL)
+    row(f"_multi_{prefix}adamw_update", *two_weights(X, P), [2], **RATES, etas=(1, 0.5), **ADAM, **SEVERAL)
+LAMB = {"learning_rates": (0.1, 0.2), "wds": (0.3, 0), "step_count": (1, 3), "upper_bound": 0.8}
+LAMB |= {**ADAM, **SCALING, "num_tensors": 2, "gradient": None}
+row("_multi_lamb_update", X(2), X(2), X(2), P(2), X(3), X(3), X(3), P(3), **LAMB)
+COPIES = [
+    (A(weight, "float16"), X(len(weight), dtype="float16"), X(len(weight)), P(len(weight)), weight)
+    for weight in ([0.5, -0.25], [1, 2, -1])
+]
+row("_multi_mp_lamb_update", *COPIES[0], *COPIES[1], **LAMB)
+row("multi_sum_sq", X(2, 3), X(4), num_arrays=2, gradient=None)
+row("multi_lars", P(3), [4, 0, 2], [1, 2, 0], P(3), eta=0.1, eps=0.01, rescale_grad=2, gradient=None)

@@ -16,13 +16,13 @@ from gluonjax._ops.updates.common import clipped, if_asked, update_rule, with_sp
 from gluonjax._ops.updates.momentum import sgd_mom_update
 
 
-def _squares(array: Any) -> Array:
+def sum_of_squares(array: Any) -> Array:
     values = array.values if isinstance(array, Sparse) else array
     return jnp.square(values.astype(accumulator(values.dtype))).sum()
 
 
 def _norm(array: Array) -> Array:
-    return jnp.sqrt(_squares(array))
+    return jnp.sqrt(sum_of_squares(array))
 
 
 @operator("_lars_update", state=("mom",), shape=same_shape, sparse=True)
@@ -213,7 +213,7 @@ def _each_like_its_input(tie: Callable[[Facts], None]) -> Any:
 )
 def clip_by_global_norm(*arrays: Any, count: int, max_norm: Real) -> list[Any]:
     """The L2 norm of all arrays together, then each, scaled so that it is at most `max_norm`."""
-    norm = jnp.sqrt(sum(map(_squares, arrays)))
+    norm = jnp.sqrt(sum(map(sum_of_squares, arrays)))
     scale = jnp.minimum(max_norm / (norm + 1e-8), 1)
     scaled = (a.masked(a.values * scale) if isinstance(a, Sparse) else a * scale for a in arrays)
     return [norm.reshape(1), *scaled]
