@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import gluonjax
-from gluonjax._cli import export, inspect, run
+from gluonjax._cli import check, export, inspect, run
 from gluonjax._core.errors import MXNetError, without_place
 
 
@@ -14,7 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="gluonjax", description="Gluon, compiled by JAX.")
     parser.add_argument("--version", action="version", version=f"gluonjax {gluonjax.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (run, inspect, export):
+    for command in (run, check, inspect, export):
         command.add_to(commands)
     options = parser.parse_args(arguments)
     try:
