@@ -35,7 +35,7 @@ class _Names:
         """The MXNet names that an expression can stand for. There are none if it can be anything else."""
         tail: Dotted = ()
         while isinstance(node, ast.Attribute):
-            node, tail = node.value, (node.attr, *tail)
+            tail, node = (node.attr, *tail), node.value
         if isinstance(node, ast.IfExp):
             heads = _all_or_none([self.meanings(node.body), self.meanings(node.orelse)])
         else:

@@ -137,6 +137,8 @@ class Pooled(Mean):
     """
 
     _per_batch = False
+    _local: Any
+    _global: Any
 
     def _statistics(self, label: np.ndarray, pred: np.ndarray) -> Any:
         raise NotImplementedError
@@ -166,8 +168,7 @@ class Pooled(Mean):
 
     def reset(self) -> None:
         super().reset()
-        self._local: Any = None
-        self._global: Any = None
+        self._local = self._global = None
 
     def reset_local(self) -> None:
         super().reset_local()

@@ -108,9 +108,8 @@ class FeedForward:
         batches = self._batches(X, y, training=True)
         batches.reset()
         if isinstance(eval_data, tuple | list):
-            eval_data = self._batches(
-                *(each if hasattr(each, "shape") else np.array(each) for each in eval_data)
-            )
+            data, label = eval_data
+            eval_data = self._batches(np.asarray(data), label)
         module = self._module(batches, logger=logger or logging, work_load_list=work_load_list)
 
         def keep(epoch: int, symbol: Any, arg_params: Arrays, aux_params: Arrays) -> None:

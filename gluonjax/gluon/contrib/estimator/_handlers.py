@@ -137,17 +137,17 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
     def train_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
         self._log(estimator, f"Trained {self.current_epoch} epochs in {time.time() - self.train_start:.0f}s")
 
+    def _stage(self) -> str:
+        """Validation has no `train_begin`, and no epochs to count."""
+        return f"[Epoch {self.current_epoch}]" if self.train_start else "[Validation]"
+
     def epoch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
         self.epoch_start = time.time()
-        if any(metric.name.startswith("training") for metric in self.metrics):
-            estimator.logger.info(
-                f"[Epoch {self.current_epoch}] Learning rate: {estimator.trainer.learning_rate:g}"
-            )
+        if self.train_start:
+            estimator.logger.info(f"{self._stage()} Learning rate: {estimator.trainer.learning_rate:g}")
 
     def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
-        self._log(
-            estimator, f"[Epoch {self.current_epoch}] Finished in {time.time() - self.epoch_start:.3f}s"
-        )
+        self._log(estimator, f"{self._stage()} Finished in {time.time() - self.epoch_start:.3f}s")
         self.current_epoch, self.batch_index = self.current_epoch + 1, 0
 
     def batch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> None:
@@ -158,8 +158,7 @@ class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, Bat
             self.log_interval_time += time.time() - self.batch_start
             self.processed_samples += len(kwargs["batch"][0])
             if self.batch_index % self.log_interval == 0:
-                place = f"[Epoch {self.current_epoch}][Batch {self.batch_index}]"
-                place += f"[Samples {self.processed_samples}]"
+                place = f"{self._stage()}[Batch {self.batch_index}][Samples {self.processed_samples}]"
                 self._log(estimator, f"{place} time/interval: {self.log_interval_time:.3f}s")
                 self.log_interval_time = 0.0
         self.batch_index += 1
