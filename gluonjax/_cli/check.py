@@ -19,6 +19,7 @@ from gluonjax._core.errors import MXNetError
 from gluonjax._formats import symbol_json
 from gluonjax._formats.files import Unreadable, reading
 from gluonjax._formats.graph_reader import unsupported_operators
+from gluonjax._frontend.functions import _refuse
 
 _IN_A_PROJECT = (".py", ".ipynb", "symbol.json")
 _NOT_THE_PROJECTS = ("__pycache__", "node_modules", "site-packages")
@@ -62,6 +63,8 @@ def _missing_part(path: Dotted, imported: int) -> str | None:
         if end > imported and hasattr(found, path[end - 1]):
             found = getattr(found, path[end - 1])
         elif (found := _module(path[:end])) is None:
+            return ".".join(path[:end])
+        if isinstance(found, functools.partial) and found.func is _refuse:  # it exists only to say why not
             return ".".join(path[:end])
     return None
 

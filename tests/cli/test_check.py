@@ -64,6 +64,11 @@ def test_names_are_followed_through_aliases_and_scopes(check, saved):
     )
 
 
+def test_an_operator_that_only_explains_its_absence_counts(check):
+    lines = check({"a.py": "from mxnet import nd\nnd.contrib.quantize_v2"})[1]
+    assert lines[0] == "a.py:2: mxnet.nd.contrib.quantize_v2"
+
+
 def test_a_project_that_can_run_passes(check):
     files = {
         "a.py": "try:\n  from mxnet import absent as m\n"
