@@ -28,7 +28,7 @@ from gluonjax._core.sparse import converted
 from gluonjax._core.spec import Spec
 from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
 from gluonjax._graph.inference import infer, needs_64_bits
-from gluonjax._graph.ir import Graph
+from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import Slot
 from gluonjax._ops.differentiation import Head, cotangents
@@ -47,6 +47,11 @@ def _subject(graph: Graph) -> str:
     """What to call a program in an error."""
     operators = {node.op.name for node in graph.nodes if node.op}
     return operators.pop() if len(operators) == 1 else "A compiled graph"
+
+
+def _is_all_of(graph: Graph, node: Node) -> bool:
+    """Whether the graph's inputs and outputs are the node's own, each once and in order."""
+    return node.inputs == tuple(map(Entry, graph.inputs)) and graph.outputs == tuple(node.outputs)
 
 
 def _common_context(graph: Graph, specs: Sequence[Spec], ctx: Context | None) -> Context:
@@ -107,7 +112,8 @@ class Executable:
         on_host = self._is_one_operator and not wrt and operators[0].op and operators[0].op.host
         if operators and operators[0].op and operators[0].op.host_overwrites and not self.written:
             on_host = False
-        self.host_node = operators[0] if on_host and not program.parameters else None
+        on_host = on_host and not program.parameters and _is_all_of(self.graph, operators[0])
+        self.host_node = operators[0] if on_host else None
         self.has_sparse = any(spec.sparse for spec in specs)
         if self.has_sparse:
             self.host_node = None

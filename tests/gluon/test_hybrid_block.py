@@ -218,3 +218,17 @@ def test_an_unknown_option_or_input_is_refused():
 def test_a_traced_split_into_one_piece_is_a_sequence_of_one(function, expected):
     x = np.arange(6, dtype="float32").reshape(2, 1, 3)
     assert_close(hybridized(function)(nd.array(x)), expected(x))
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda F, x, y: F.concat(x, x, dim=0), [1, 2, 1, 2]),
+        (lambda F, x, y: F.concat(y, x, dim=0), [3, 4, 1, 2]),
+        (lambda F, x, y: F.split(x, 2, axis=0)[1], [2]),
+    ],
+)
+def test_a_graph_of_one_operator_follows_its_edges_on_arrays_that_are_on_the_host(function, expected):
+    net = gluon.nn.HybridLambda(function)
+    net.hybridize()
+    assert net(nd.array([1, 2]), nd.array([3, 4])).asnumpy().tolist() == expected
