@@ -111,7 +111,7 @@ def _index_assign(emit: Emitter, facts: Facts) -> Entry:
     else:
         value = emit("broadcast_add", blank, node.inputs[1])
     if facts[0].shape == ():
-        return emit("reshape_like", value, target)
+        return emit("_np_reshape", value, newshape=())
     value = emit("reshape_like", value, emit("slice", target, **_bounds(items)))
     result = _put(emit, target, value, _bounds(items))
     return result if box is None else _put(emit, node.inputs[0], result, box)
@@ -131,10 +131,29 @@ def _window_assign(emit: Emitter, facts: Facts) -> Entry:
     return emit("reshape_like", changed, emit.node.inputs[0])
 
 
+def _mask_assign(emit: Emitter, facts: Facts) -> Entry:
+    """MXNet runs its own operator for this only in place, and so never in a graph."""
+    (data, mask, *given), axis = emit.node.inputs, emit.node.attrs["start_axis"]
+    rank, covered = emit.rank(facts[0]), emit.rank(facts[1])
+    lined_up = mask
+    for _ in range(rank - axis - covered):
+        lined_up = emit("expand_dims", lined_up, axis=-1)
+    if not given:
+        return emit("_npi_where_lscalar", lined_up, data, scalar=emit.node.attrs["value"])
+    value = given[0] if facts[0].dtype is None else emit("Cast", given[0], dtype=facts[0].dtype)
+    for _ in range(rank - covered + 1 - emit.rank(facts[2])):
+        value = emit("expand_dims", value, axis=0)
+    counted = emit("_npi_subtract_scalar", emit("_np_cumsum", emit("Cast", mask, dtype="int32")), scalar=1)
+    places = emit("reshape_like", counted, emit("Cast", mask, dtype="int32"))
+    return emit("_npi_where", lined_up, emit("take", value, places, axis=axis, mode="clip"), data)
+
+
 INDEXING: dict[str, Callable[[Emitter, Facts], Entry]] = {
     "_index": _index,
     "_index_assign": _index_assign,
     "_index_assign_scalar": _index_assign,
+    "_npi_boolean_mask_assign_scalar": _mask_assign,
+    "_npi_boolean_mask_assign_tensor": _mask_assign,
     "_window": _window,
     "_window_assign": _window_assign,
 }

@@ -143,12 +143,11 @@ def split(data: Array, *, num_outputs: int, axis: int = 1, squeeze_axis: bool = 
 def split_v2(
     data: Array, *, indices: Ints, axis: int = 1, squeeze_axis: bool = False, sections: int = 0
 ) -> list[Array]:
-    """Cut an axis into `sections` equal parts, or into parts that start at `indices`."""
+    """Cut an axis into `sections` parts, the first ones larger if need be, or at `indices`."""
     size = data.shape[axis_of(axis, data.ndim)]
     if sections:
-        if size % sections:
-            raise ValueError(f"axis {axis} of size {size} does not split into {sections} parts")
-        return split(data, num_outputs=sections, axis=axis, squeeze_axis=squeeze_axis)
+        each, rest = divmod(size, sections)
+        return _parts(data, [each * i + min(i, rest) for i in range(1, sections)], axis, squeeze_axis)
     if any(a > b for a, b in pairwise((0, *indices, size))):
         raise ValueError(f"indices {indices} must rise, and lie within the axis of size {size}")
     return _parts(data, indices[1:], axis, squeeze_axis)

@@ -143,7 +143,7 @@ def _positions(obj: Any) -> dict[str, Any] | None:
 def _checked(obj: Any, array: Any, axis: int | None, past_the_end: int) -> Any:
     """Positions as an array. If they are known, they are checked and counted from the front."""
     if isinstance(obj, Handle) and is_traced(obj):
-        return obj
+        return as_array(obj).astype("int64")
     found, limit = np.asarray(obj), size(array, axis)
     found = np.flatnonzero(found) if found.dtype == bool else found.astype("int64")
     if ((found < -limit) | (found >= limit + past_the_end)).any():

@@ -237,10 +237,9 @@ def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
 
 def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
     """Like `split`, but if the parts cannot be equal the first ones are one larger."""
-    if ndim(indices_or_sections) or known_shape(as_array(ary)) is None:
+    if ndim(indices_or_sections) or indices_or_sections < 1:
         return split(ary, indices_or_sections, axis)
-    parts = np.array_split(np.empty(size(ary, axis), []), int(indices_or_sections))
-    return split(ary, np.cumsum([len(part) for part in parts[:-1]]), axis)
+    return _listed(call("_split_v2", ary, axis=axis, indices=(), sections=int(indices_or_sections)))
 
 
 def vsplit(ary: Any, indices_or_sections: Any) -> list[Any]:

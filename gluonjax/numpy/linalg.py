@@ -27,7 +27,9 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
         flag = _flags.ANY_SHAPE if axis is None else _flags.VECTOR if _count(axis) == 1 else _flags.FROBENIUS
         return _call("_npi_norm", array, ord=2, axis=axis, keepdims=keepdims, flag=flag)
     if ord in _NAMED_NORMS:
-        axes = (0, 1) if axis is None and array.ndim == 2 else axis
+        axes = tuple(range(array.ndim)) if axis is None else axis
+        if _count(axes) != 2:
+            raise ValueError(_located(f"norm: {ord!r} is a norm of matrices, and needs two axes."))
         return _call("_npi_norm", array, ord=2, axis=axes, keepdims=keepdims, flag=_NAMED_NORMS[ord])
     if isinstance(ord, str) and ord not in ("inf", "-inf"):
         raise ValueError(_located(f"norm: {ord!r} is no order. Give a number, 'fro' or 'nuc'."))

@@ -69,13 +69,12 @@ def test_we_run_mxnets_rows(crossed):
     folder, found = crossed
     wrong = {}
     for number, row in within_reach(found):
-        names = names_of(row)
-        labels = ["data"] if len(names) == 1 else [f"data{at}" for at in range(len(names))]
+        path = folder / f"{number}-native-symbol.json"
+        if '"Custom"' in path.read_text():  # MXNet calls back into NumPy
+            continue
+        given = {label: np.array(INPUTS[name]) for label, name in numpy_models.labelled(names_of(row))}
         try:
-            graph = sym.load(folder / f"{number}-native-symbol.json")
-            results = graph.eval(
-                **{label: np.array(INPUTS[name]) for label, name in zip(labels, names, strict=True)}
-            )
+            results = sym.load(path).eval(**given)
         except MXNetError as error:
             wrong[row.text] = str(error)
             continue

@@ -5,6 +5,11 @@ from mxnet import gluon, np
 from mxnet.gluon import nn
 
 
+def labelled(names):
+    """The names that a block gives its inputs, each with the one that it has in the table."""
+    return zip(["data"] if len(names) == 1 else [f"data{at}" for at in range(len(names))], names, strict=True)
+
+
 class Expression(gluon.HybridBlock):
     """One row of ops/numpy/rows.py."""
 

@@ -55,7 +55,7 @@ def norm(
     axes = tuple(range(data.ndim)) if axis is None else tuple(axis_of(each, data.ndim) for each in axis)
     if len(set(axes)) < len(axes):
         raise ValueError(f"axis {axis} names an axis twice")
-    if flag in (FROBENIUS, NUCLEAR) and len(axes) != 2:
+    if flag == NUCLEAR and len(axes) != 2:
         raise ValueError("this norm is one of matrices, and needs two axes")
     if flag in (ANY_SHAPE, FROBENIUS) or len(axes) == 1:
         result = _vector_norm(data, ord, axes)
