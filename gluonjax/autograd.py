@@ -199,6 +199,8 @@ class Function:
             raise AssertionError("Each Function instance can only be called once. Make another.")
         self._used = True
         if is_traced(*inputs):
+            if modes.trace is None:  # a Symbol of the user's, which has no place for the gradient
+                return self.forward(*inputs)
             return self._trace(inputs)
         recording = modes.recording
         with _Scope(False, modes.training):

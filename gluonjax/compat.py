@@ -1,5 +1,6 @@
 """Making `import mxnet` give gluonjax."""
 
+import copyreg
 import importlib
 import importlib.abc
 import importlib.util
@@ -10,6 +11,8 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+from gluonjax._core.context import Context
 
 __all__ = ["install"]
 
@@ -76,6 +79,16 @@ class _AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         )
 
 
+def _context(device_type: str, device_id: int) -> Context:
+    return Context(device_type, device_id)
+
+
+def _rename_context() -> None:
+    """gluonts saves a context under its class's name, and loads only MXNet's. Pickles need no alias."""
+    Context.__module__ = f"{_ALIAS}.context"
+    copyreg.pickle(Context, lambda ctx: (_context, (ctx.device_type, ctx.device_id)))
+
+
 def install() -> None:
     """From now on `import mxnet` gives gluonjax, here and in processes that this one spawns.
 
@@ -86,6 +99,7 @@ def install() -> None:
     if _ALIAS in sys.modules:
         raise RuntimeError("MXNet is already imported. Call gluonjax.compat.install() before that.")
     vars(np).update({name: value for name, value in _NUMPY_ALIASES.items() if name not in vars(np)})
+    _rename_context()
     sys.meta_path.insert(0, _AliasFinder())
     if _SHIM not in sys.path:  # `multiprocessing` hands `sys.path` on, but not the finder
         sys.path.insert(1, _SHIM)

@@ -6,13 +6,14 @@ Three keywords are supplied by the compiler: `key` (a PRNG key), `training` and 
 
 import difflib
 import inspect
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
 
-from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax._ops.attributes import REQUIRED, Attribute, declare
 from gluonjax._ops.facts import Attrs, Facts, Rule, tie_dtypes
 
@@ -92,6 +93,10 @@ class Operator:
             if name in self.hints or (name == "num_args" and self.variadic and name not in self.attributes):
                 continue
             attribute = self.attributes.get(name)
+            if attribute is None and self._overlooks(name):
+                message = f"{self.name} has no attributes, so {name}={value!r} does nothing, as in MXNet."
+                warnings.warn(message, stacklevel=user_stacklevel())
+                continue
             if attribute is None:
                 known = ", ".join(self.attributes) or "none"
                 problem = f"has no attribute {name!r}. Its attributes are: {known}."
@@ -108,6 +113,12 @@ class Operator:
         if missing := [name for name in self._required if name not in parsed]:
             raise MXNetError(located(f"{self.name} needs a value for {', '.join(missing)}."))
         return parsed
+
+    def _overlooks(self, name: str) -> bool:
+        """MXNet parses nothing for an operator without attributes, so programs pass it those of others."""
+        if self.attributes or self.name.startswith("_np"):
+            return False
+        return any(name in other.attributes for other in OPERATORS.values())
 
     def with_defaults(self, attrs: Attrs) -> dict[str, Any]:
         return {**self._defaults, **attrs}

@@ -1,6 +1,8 @@
 """MXNet's private names, used as gluoncv, gluonnlp and gluonts use them. Formats are MXNet 1.9.1's."""
 
 import json
+import pickle
+import pydoc
 
 import numpy as np
 import pytest
@@ -102,3 +104,30 @@ def test_formats_and_the_graph_describe_the_latest_call():
     assert_close([first, *rest], [[4], [2], [1]])
     with pytest.raises(ValueError, match="does not fit"):
         block._out_format = [0, 0]
+
+
+def test_an_operator_without_attributes_warns_of_keywords_as_centernet_passes_them():
+    with pytest.warns(UserWarning, match="zeros_like has no attributes, so dtype='int64' does nothing"):
+        assert nd.zeros_like(nd.ones(1), dtype="int64").dtype == np.float32
+    saved = json.loads(sym.ones_like(sym.var("x")).tojson())
+    saved["nodes"][1]["attrs"] = {"dtype": "int64"}
+    with pytest.warns(UserWarning, match="ones_like has no attributes"):
+        assert sym.load_json(json.dumps(saved)).infer_type(x="float32")[1] == [np.float32]
+    with pytest.raises(mx.MXNetError, match="sum has no attribute 'dtype'"):
+        nd.sum(nd.ones(1), dtype="int64")
+
+
+def test_a_function_on_symbols_is_its_forward():
+    class Halve(autograd.Function):
+        def forward(self, x):
+            return x / 2
+
+    assert_close(Halve()(sym.var("x")).eval(x=nd.array([3])), [[1.5]])
+
+
+def test_under_the_alias_a_context_has_mxnets_class_name_but_pickles_without_it():
+    assert pydoc.locate(f"{mx.Context.__module__}.Context") is mx.Context
+    assert mx.Context.__module__ == "mxnet.context"
+    pickled = pickle.dumps(mx.gpu(2))
+    assert b"mxnet" not in pickled
+    assert pickle.loads(pickled) == mx.gpu(2)
