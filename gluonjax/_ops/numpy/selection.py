@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from gluonjax._core.dtypes import INT64
-from gluonjax._core.errors import located
+from gluonjax._core.errors import BadShape
 from gluonjax._ops.facts import Attrs, Facts, Rule, axis_of, replaced
 from gluonjax._ops.numpy.rules import GIVES_BOOL, GIVES_POSITIONS, OF_FIRST, from_inputs, promote
 from gluonjax._ops.selection import SELECTIONS, Selection, refuse_one_program
@@ -100,7 +100,7 @@ def unique(
 
 def _bins(data: np.ndarray, *, minlength: int) -> np.ndarray:
     if data.ndim != 1 or data.dtype.kind not in "iub" or minlength < 0 or (data < 0).any():
-        raise ValueError(located("bincount takes a vector of integers, and nothing negative."))
+        raise BadShape("it takes a vector of integers, and nothing negative")
     return np.zeros(max(int(data.max()) + 1 if data.size else 0, minlength))
 
 
@@ -124,7 +124,7 @@ def bincount(
 
 def _check(condition: np.ndarray, *, msg: str) -> np.ndarray:
     if not condition.all():
-        raise ValueError(located(msg))
+        raise BadShape(msg)  # a ValueError, as in MXNet
     return np.ones(())
 
 
