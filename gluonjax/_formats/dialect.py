@@ -28,6 +28,8 @@ _ALL_OUTPUTS = {
     "Correlation": 3,
     "GridGenerator": 2,
     "ROIPooling": 2,
+    "_linalg_det": 3,
+    "_linalg_slogdet": 4,
     "SpatialTransformer": 3,
     "CTCLoss": 2,
     "Dropout": 2,

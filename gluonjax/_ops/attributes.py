@@ -139,7 +139,7 @@ _PARSERS: dict[Any, Parser] = {
     Operand: _number,
     IntPairs: _pairs,
     Real: _real,
-    Reals: _sequence(_real),
+    Reals: _sequence(_number),
     Index: _integer,
     Indices: _sequence(_integer),
     Opaque: lambda value: value,
