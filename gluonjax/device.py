@@ -4,9 +4,29 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
-from gluonjax._core.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, num_tpus, tpu
+from gluonjax._core.context import (
+    Context,
+    cpu,
+    cpu_pinned,
+    current_context,
+    gpu,
+    gpu_memory_info,
+    num_gpus,
+    num_tpus,
+    tpu,
+)
 
-__all__ = ["Device", "cpu", "cpu_pinned", "current_device", "gpu", "num_gpus", "num_tpus", "tpu"]
+__all__ = [
+    "Device",
+    "cpu",
+    "cpu_pinned",
+    "current_device",
+    "gpu",
+    "gpu_memory_info",
+    "num_gpus",
+    "num_tpus",
+    "tpu",
+]
 
 Device, current_device = Context, current_context
 _Result = TypeVar("_Result")

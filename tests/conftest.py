@@ -31,6 +31,13 @@ def private_cache_folder(tmp_path_factory):
 
 
 @pytest.fixture
+def numpy_mode():
+    mx.npx.set_np()
+    yield
+    mx.npx.reset_np()
+
+
+@pytest.fixture
 def rng():
     return np.random.RandomState(0)
 

@@ -33,6 +33,9 @@ class Context:
     def device_type(self) -> str:
         return self.devtype2str[self.device_typeid]
 
+    def empty_cache(self) -> None:
+        """A hint, which changes nothing: JAX keeps its pool of memory, and reuses what is freed."""
+
     def __hash__(self) -> int:
         return self.device_id * 8 + self.device_typeid
 
@@ -94,6 +97,12 @@ def num_gpus() -> int:
 def num_tpus() -> int:
     """How many TPU devices JAX gives this process."""
     return len(_local_devices("tpu"))
+
+
+def gpu_memory_info(device_id: int = 0) -> tuple[int, int]:
+    """The free and the total bytes of the memory that JAX may use on a GPU."""
+    stats = device_of(gpu(device_id)).memory_stats()
+    return stats["bytes_limit"] - stats["bytes_in_use"], stats["bytes_limit"]
 
 
 def _local_devices(platform: str) -> list[Any]:

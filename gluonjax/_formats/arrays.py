@@ -100,7 +100,7 @@ def _shape_bytes(shape: Sequence[int]) -> bytes:
     return struct.pack(f"<i{len(shape)}q", len(shape), *shape)
 
 
-def _write_array(stream: BinaryIO, array: Stored) -> None:
+def _write_array(stream: BinaryIO, array: Stored, numpy_mode: bool) -> None:
     context_and_dtype = struct.pack("<iii", 1, 0, CODES[array.dtype])
     if isinstance(array, Sparse):
         parts = [array.values, *(each.astype(INT64) for each in array.indices)]
@@ -110,17 +110,22 @@ def _write_array(stream: BinaryIO, array: Stored) -> None:
             stream.write(struct.pack("<i", CODES[INT64]) + _shape_bytes(each.shape))
     else:
         parts = [array]
-        stream.write(struct.pack("<Ii", _V2 if array.ndim else _V3, 0))
+        stream.write(struct.pack("<Ii", _V3 if numpy_mode or not array.ndim else _V2, 0))
         stream.write(_shape_bytes(array.shape) + context_and_dtype)
     for part in parts:
         stream.write(np.ascontiguousarray(part).reshape(-1).view("uint8").data)
 
 
-def write_arrays(stream: BinaryIO, arrays: Iterable[Stored], count: int, names: Sequence[str]) -> None:
-    """The file that every release since 1.0 reads. `arrays` may be made one at a time."""
+def write_arrays(
+    stream: BinaryIO, arrays: Iterable[Stored], count: int, names: Sequence[str], numpy_mode: bool = False
+) -> None:
+    """The file that every release since 1.0 reads. `arrays` may be made one at a time.
+
+    MXNet 1 reads a file only in the mode that it was written for.
+    """
     stream.write(ARRAY_FILE_MAGIC + struct.pack("<QQ", 0, count))
     for array in arrays:
-        _write_array(stream, array)
+        _write_array(stream, array, numpy_mode)
     stream.write(struct.pack("<Q", len(names)))
     for name in map(str.encode, names):
         stream.write(struct.pack("<Q", len(name)) + name)

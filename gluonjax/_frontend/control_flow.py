@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonjax._core.errors import located
+from gluonjax._core.modes import modes
 from gluonjax._frontend import subgraphs
 from gluonjax._frontend.methods import ArrayMethods
 from gluonjax._ops import OPERATORS
 from gluonjax._runtime.dispatch import invoke, is_traced
-from gluonjax._runtime.handle import Handle
+from gluonjax._runtime.handle import Handle, shape_of
 from gluonjax._runtime.trace_cache import flatten, unflatten
 
 Function = Callable[..., Any]
@@ -81,6 +82,13 @@ def _stacked(steps: Sequence[list[Any]], rows: int) -> list[Any]:
     return results
 
 
+def _as_row(row: Any, data: Any) -> Any:
+    """In a graph a vector's rows have one axis, as in `nd`. Those of `mx.np` have none."""
+    if data._flavour and modes.trace is not None and is_traced(data) and shape_of(data) and data.ndim == 1:
+        return row.as_np_ndarray().reshape(())
+    return row
+
+
 def foreach(body: Function, data: Any, init_states: Any, name: str = "foreach") -> tuple[Any, Any]:
     """Call `outputs, states = body(rows, states)` along the first axis of `data`.
 
@@ -97,7 +105,8 @@ def foreach(body: Function, data: Any, init_states: Any, name: str = "foreach") 
         raise AssertionError(located("foreach needs at least one array of data."))
 
     def call(flat: list[Any]) -> Any:
-        return body(unflatten(nesting, flat), unflatten(step.state_nesting, flat[len(arrays) :]))
+        rows = [_as_row(*pair) for pair in zip(flat, arrays, strict=False)]
+        return body(unflatten(nesting, rows), unflatten(step.state_nesting, flat[len(arrays) :]))
 
     step = _Step("foreach", call, init_states)
     if is_traced(*arrays, *step.states):

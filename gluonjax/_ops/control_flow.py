@@ -56,7 +56,7 @@ def _tie_states(states: Facts, results: Facts) -> None:
 def _infer_body(body: Any, inputs: Facts, states: Facts, outputs: Facts, count: int, length: Any) -> None:
     """The first `count` outputs have a row for each of `length` steps, and the rest are states."""
     _tie_states(states, outputs[count:])
-    steps = [_one_step(fact) for fact in outputs[:count]]
+    steps = [Fact(fact.shape and fact.shape[1:], fact.dtype) for fact in outputs[:count]]
     try:
         body(inputs, [*steps, *states])
     except Conflict as error:

@@ -12,7 +12,7 @@ from gluonjax._core.context import cpu
 from gluonjax._core.modes import off_the_record
 from gluonjax._graph.ir import Entry, Node
 from gluonjax._runtime.handle import Handle
-from gluonjax._runtime.trace_cache import Constant
+from gluonjax._runtime.trace_cache import Constant, is_array
 from gluonjax._runtime.tracing import entry_of, symbolic
 from gluonjax.gluon._nesting import paths
 from gluonjax.symbol import Symbol, var
@@ -49,7 +49,7 @@ def _regroup(args: Any, fmt: Format) -> Any:
 
 
 def format_of(structure: Any) -> Format:
-    if structure is None:
+    if is_array(structure):
         return 0
     return -1 if type(structure) is Constant else [format_of(child) for child in structure[2]]
 

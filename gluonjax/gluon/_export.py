@@ -11,6 +11,7 @@ from gluonjax._core.spec import Spec
 from gluonjax._formats.files import Path
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._graph.partition import inlined
+from gluonjax._runtime.flavours import for_mode
 from gluonjax._runtime.handle import spec_of
 from gluonjax.gluon._nesting import paths, with_nesting
 from gluonjax.gluon._tracing import LatestCall
@@ -51,7 +52,10 @@ def traced_model(call: LatestCall, prefix: str) -> Model:
             declared = variable(prefix + node.name, spec.shape, spec.dtype, _FROZEN)
         else:  # its shape may have been settled, or its multipliers changed, since the trace
             declared = owners.setdefault(owner, owner._node())
-        variables[node], values[declared.name] = Entry(declared), NDArray._alias(value).detach()
+        variables[node], values[declared.name] = (
+            Entry(declared),
+            for_mode(NDArray._alias(value).detach(), value),
+        )
         inputs.append(spec)
     arguments = [at for at, binding in enumerate(traced.bindings) if isinstance(binding.source, int)]
     graph = Graph(
@@ -67,7 +71,7 @@ def traced_model(call: LatestCall, prefix: str) -> Model:
 def export(model: Model, path: Path | None, epoch: int, remove_amp_cast: bool) -> tuple[Any, Any]:
     graph, values, input_paths, structure = model
     graph = with_nesting(remove_amp_casts(graph) if remove_amp_cast else graph, input_paths, structure)
-    symbol = Symbol._from_entries(graph.outputs)
+    symbol = for_mode(Symbol._from_entries(graph.outputs))
     kinds = {node.name: "aux" if node in graph.auxiliary else "arg" for node in graph.variables}
     with off_the_record():
         params = {f"{kinds[name]}:{name}": value.copy() for name, value in values.items() if name in kinds}

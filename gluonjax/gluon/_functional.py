@@ -16,6 +16,7 @@ from gluonjax._core.modes import off_the_record, using_modes
 from gluonjax._core.sparse import Sparse, dense
 from gluonjax._core.spec import Spec
 from gluonjax._runtime.cell import Cell
+from gluonjax._runtime.flavours import for_mode
 from gluonjax._runtime.handle import Handle
 from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace
@@ -71,6 +72,8 @@ def _structural_names(block: Block) -> dict[Parameter, str]:
 class _Apply:
     def __init__(self, block: Block, names: Mapping[Parameter, str]) -> None:
         self._block, self._names, self._ctx = block, names, home_of(block)
+        self._first = next(iter(names), None)
+        """If this parameter is `mx.np`'s, so are the inputs."""
         self._cache: Cache[Any] = Cache()
 
     def _traced(self, structure: Any, arrays: Sequence[Handle], training: bool) -> PureTrace:
@@ -92,7 +95,7 @@ class _Apply:
                 return leaf
             value = leaf.to_jax() if isinstance(leaf, NDArray) else leaf
             value = jax.numpy.asarray(value) if isinstance(value, np.ndarray) else value
-            handle = placeholder(value.shape, value.dtype, self._ctx)
+            handle = for_mode(placeholder(value.shape, value.dtype, self._ctx), self._first or leaf)
             values[handle] = value
             return handle
 

@@ -13,9 +13,11 @@ from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax._core.modes import modes, off_the_record
+from gluonjax._core.numpy_mode import switches
 from gluonjax._formats.files import Path
 from gluonjax._runtime.dispatch import invoke, is_traced
-from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
+from gluonjax._runtime.flavours import flavour_of
+from gluonjax._runtime.handle import Handle, in_flavour, is_symbolic, spec_of
 from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace, stand_in
 from gluonjax.gluon._backend_chain import Chain, Step, replay, sample_like, zeros_like_spec
@@ -132,7 +134,12 @@ class HybridBlock(Block, HybridBlockSurface):
     def _takes_F(self) -> bool:
         """Whether the block is written with `hybrid_forward`, and not with `forward` alone."""
         kind = type(self)
-        return kind.forward is HybridBlock.forward or kind.hybrid_forward is not HybridBlock.hybrid_forward
+        if kind.forward is HybridBlock.forward:
+            return True
+        return self._has_hybrid_forward() and not (switches.array and _extends_a_layer(kind))
+
+    def _has_hybrid_forward(self) -> bool:
+        return type(self).hybrid_forward is not HybridBlock.hybrid_forward
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._takes_F():
@@ -158,6 +165,14 @@ class HybridBlock(Block, HybridBlockSurface):
                 modes.trace.guards = guards
             for param in deferred:
                 param._finish_deferred_init()
+        try:
+            return self.forward(*args, **kwargs)
+        except DeferredInitializationError:
+            if not (self._has_hybrid_forward() and any(param._deferred_init for param in deferred)):
+                raise
+        self.infer_shape(*args, **kwargs)  # a layer's subclass reads a parameter that the layer infers
+        for param in deferred:
+            param._finish_deferred_init()
         return self.forward(*args, **kwargs)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -186,18 +201,19 @@ class HybridBlock(Block, HybridBlockSurface):
             for param in self._reg_params.values():
                 param._finish_deferred_init()
             params = {name: param.data(ctx) for name, param in self._reg_params.items()}
-        return self.hybrid_forward(ndarray, *args, **kwargs, **params)
+        return self.hybrid_forward(ndarray, *args, **kwargs, **_beside(params, arrays))
 
     def _symbolic_forward(self, *args: Any, **kwargs: Any) -> Any:
-        params = {name: _as_symbol(param) for name, param in self._reg_params.items()}
+        arrays: list[Handle] = []
+        flatten((args, kwargs), arrays)
+        params = _beside({name: _as_symbol(param) for name, param in self._reg_params.items()}, arrays)
         with self.name_scope():
             if modes.trace is None:
                 return self.hybrid_forward(symbol, *args, **kwargs, **params)
             with modes.trace.taking_arrays(modes.trace.is_step):
                 return self.hybrid_forward(symbol, *args, **kwargs, **params)
 
-    def _trace(self, structure: Any, arrays: Sequence[Handle]) -> tuple[Trace, Traced]:
-        takes_F = self._takes_F()
+    def _trace(self, structure: Any, arrays: Sequence[Handle], takes_F: bool) -> tuple[Trace, Traced]:
         trace = Trace(context_of(arrays), takes_arrays=not takes_F)
         trace.blocks.add(self)
         function, kind = (self._symbolic_forward, Symbol) if takes_F else (self._plain_forward, NDArray)
@@ -209,7 +225,8 @@ class HybridBlock(Block, HybridBlockSurface):
     def infer_shape(self, *args: Any, **kwargs: Any) -> None:
         """Work out the parameters' unknown sizes from inputs. Nothing is computed."""
         arrays: list[Handle] = []
-        record_shapes(self._trace(flatten((args, kwargs), arrays), arrays)[0])
+        takes_F = self._takes_F() or self._has_hybrid_forward()
+        record_shapes(self._trace(flatten((args, kwargs), arrays), arrays, takes_F)[0])
 
     def _argument_names(self, structure: Any) -> Sequence[str]:
         """What to call the graph's inputs, if not `data`, or `data0`, `data1`, ..."""
@@ -221,7 +238,7 @@ class HybridBlock(Block, HybridBlockSurface):
         """A new trace, with every parameter initialized, after the backends in `chain`."""
         if chain is not None and (known := chain.resume(structure, arrays, ctx)) is not None:
             return known
-        trace, traced = self._trace(structure, arrays)
+        trace, traced = self._trace(structure, arrays, self._takes_F())
         finish_deferred(trace, traced)
         traced.inputs(arrays, ctx)  # fails, before anything is cached, if a parameter has no value
         if chain is not None:
@@ -329,12 +346,28 @@ def _options(kwargs: dict[str, Any]) -> dict[str, Any]:
     return {**(given.pop("backend_opts", None) or {}), **given}
 
 
+def _extends_a_layer(kind: type) -> bool:
+    """Whether a user's `forward` is over a built-in `hybrid_forward`, as Gluon 2 subclasses a layer."""
+    forward, hybrid = (
+        next(each for each in kind.__mro__ if name in vars(each)).__module__.startswith("gluonjax.")
+        for name in ("forward", "hybrid_forward")
+    )
+    return hybrid and not forward
+
+
+def _beside(params: dict[str, Any], arrays: Sequence[Handle]) -> dict[str, Any]:
+    """Beside arrays of `mx.np`, the parameters are such arrays too."""
+    if not params or (flavour := flavour_of(arrays)) is None:
+        return params
+    return {name: in_flavour(value, flavour) for name, value in params.items()}
+
+
 def _as_symbol(param: Parameter) -> Symbol:
     trace = modes.trace
     if trace is not None and trace.is_step and type(param).data is not Parameter.data:
         # What a subclass does to the value must be in the graph, to be differentiated with it.
         with trace.taking_arrays(True):
-            return Symbol._alias(stand_in(param.data(trace.ctx)))
+            return param._flavoured(Symbol._alias(stand_in(param.data(trace.ctx))))
     return param.var()
 
 
@@ -356,7 +389,7 @@ def _converted(
     def convert(handle: Any, kind: type[Handle]) -> Any:
         parts = getattr(handle, "_parts", None)
         if parts is not None:
-            return [convert(part, kind) for part in parts]
+            return [in_flavour(convert(part, kind), handle._flavour) for part in parts]
         return kind._alias(handle if is_symbolic(handle) else stand_in(handle))
 
     args, kwargs = unflatten(structure, [convert(each, inside) for each in arrays])

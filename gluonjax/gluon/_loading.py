@@ -13,7 +13,7 @@ from gluonjax._core.errors import MXNetError
 from gluonjax._core.modes import off_the_record
 from gluonjax._ops.rnn import layout_of_size
 from gluonjax._runtime.handle import spec_of
-from gluonjax.gluon._parameter import Contexts, Parameter, _listed, merge_shapes
+from gluonjax.gluon._parameter import Contexts, Parameter, _listed, converted, merge_shapes
 from gluonjax.ndarray import NDArray, array
 
 
@@ -79,7 +79,7 @@ def _give(param: Parameter, value: NDArray, ctx: Contexts, keeps_dtype: bool) ->
     if keeps_dtype:
         param.cast(value.dtype)
     if spec_of(value).dtype != as_dtype(param.dtype):
-        value = array(value.asnumpy(), dtype=param.dtype)  # through the host, which compiles nothing
+        value = converted(value, param.dtype)
     if _grows(param, value.shape):
         param._shape = value.shape
         if param._data is not None:
@@ -126,6 +126,11 @@ def load_into(
             value = arrays[name]
             if not isinstance(value, NDArray):
                 value = array(value, dtype=np.asarray(value).dtype if hasattr(value, "dtype") else None)
+                value = (
+                    value.as_np_ndarray().reshape(())
+                    if param.shape == () == np.shape(arrays[name])
+                    else value
+                )
             if problem := _misfit(param, value, ctx, cast_dtype):
                 raise Mismatch(f"Cannot load Parameter {name!r} from {source}: {problem}.")
             values[param] = value

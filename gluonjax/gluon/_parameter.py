@@ -14,14 +14,17 @@ from gluonjax._core.context import Context, cpu, current_context, usable_context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import BadShape, MXNetError, located, user_stacklevel
 from gluonjax._core.modes import modes, off_the_record
+from gluonjax._core.numpy_mode import switches
 from gluonjax._graph.ir import Entry, Node
 from gluonjax._runtime.dispatch import is_traced
-from gluonjax._runtime.handle import Leaf
+from gluonjax._runtime.flavours import mode_flavour
+from gluonjax._runtime.handle import Leaf, in_flavour
 from gluonjax._runtime.tracing import entry_of, symbolic
 from gluonjax.device import _takes_device
 from gluonjax.gluon._client_surface import ParameterSurface
 from gluonjax.ndarray import NDArray
 from gluonjax.ndarray._sparse_array import every_row
+from gluonjax.ndarray.ndarray import _from_numpy
 from gluonjax.symbol import Symbol
 
 Contexts = Context | Sequence[Context] | None
@@ -38,7 +41,7 @@ class _Deferred(NamedTuple):
 
 
 def shape_is_known(shape: Sequence[int] | None) -> bool:
-    return bool(shape) and all(size > 0 for size in shape or ())
+    return shape is not None and (len(shape) > 0 or switches.shape) and all(size > 0 for size in shape)
 
 
 def merge_shapes(old: Sequence[int] | None, new: Sequence[int]) -> tuple[int, ...] | None:
@@ -49,6 +52,11 @@ def merge_shapes(old: Sequence[int] | None, new: Sequence[int]) -> tuple[int, ..
     if len(old) != len(new) or any(a > 0 and b > 0 and a != b for a, b in pairs):
         return None
     return tuple(int(a if a > 0 else b) for a, b in pairs)
+
+
+def converted(value: NDArray, dtype: Any) -> NDArray:
+    """A dense copy on the CPU in another dtype. It goes through the host, which compiles nothing."""
+    return _from_numpy(value.asnumpy().astype(as_dtype(dtype)), cpu())
 
 
 def _listed(ctx: Contexts) -> list[Context]:
@@ -65,12 +73,14 @@ def _retained(table: NDArray, row_id: NDArray) -> NDArray:
 class Parameter(ParameterSurface):
     """A weight of a model, with a value and a gradient on each of its contexts.
 
-    A size of 0 in `shape` is unknown. With `allow_deferred_init`, the first input settles it.
+    A size of 0 or -1 in `shape` is unknown. With `allow_deferred_init`, the first input settles it.
     `grad_req` is "write", "add" (gradients accumulate until `zero_grad`) or "null" (none is made).
     `stype` and `grad_stype` are the storage types of the value and of the gradient.
     """
 
     _annotations: Mapping[str, str] | None = None
+    _flavour: str | None = None
+    """That of `mx.np`, if it was made or given its value in NumPy mode."""
     _in_a_dict = False
     """Whether a ParameterDict made it or was given it. If not, it is Gluon 2's, which blocks collect."""
     _given_name: str | None = None
@@ -103,6 +113,7 @@ class Parameter(ParameterSurface):
         self._grad: list[NDArray] | None = None
         self._ctx_list: list[Context] = []
         self._deferred_init: _Deferred | tuple[()] = ()
+        self._flavour = mode_flavour()
         self._variable: Node | None = None
         self._trainer: weakref.ref[Any] | None = None
         self._grad_req = ""
@@ -142,7 +153,9 @@ class Parameter(ParameterSurface):
 
     @property
     def shape(self) -> Any:
-        """The shape, with 0 for unknown sizes. Setting it may only fill those in."""
+        """The shape, with 0 for unknown sizes, or in NumPy mode -1. Setting it may only fill those in."""
+        if switches.shape and self._shape is not None:
+            return tuple(size or -1 for size in self._shape)
         return self._shape
 
     @shape.setter
@@ -169,7 +182,7 @@ class Parameter(ParameterSurface):
         default_init = initializer.Uniform() if default_init is None else default_init
         chosen = next(each for each in (init, self.init, default_init) if each is not None)
         plan = _Deferred(initializer.create(chosen), _listed(ctx), initializer.create(default_init))
-        if shape_is_known(self._shape):
+        if self._knows_shape():
             self._draw(plan)
         elif self._allow_deferred_init:
             self._deferred_init = plan
@@ -179,20 +192,28 @@ class Parameter(ParameterSurface):
                 f"{self._shape}. Give every size, or pass allow_deferred_init=True."
             )
 
+    def _knows_shape(self) -> bool:
+        return shape_is_known(self._shape) or (self._shape == () and self._flavour is not None)
+
+    def _flavoured(self, value: Any) -> Any:
+        return in_flavour(value, self._flavour or mode_flavour())
+
     def _draw(self, plan: _Deferred) -> None:
         with off_the_record():
-            value = ndarray.zeros(self._shape, plan.contexts[0], self._dtype)
+            # An initializer writes `array[:]`, which needs an axis.
+            value = self._flavoured(ndarray.zeros(self._shape or 1, plan.contexts[0], self._dtype))
             runner = plan.default_init if isinstance(plan.default_init, initializer.Initializer) else None
             description = initializer.InitDesc(self.name, {"__init__": plan.init})
             if runner is None and plan.init is not plan.default_init:
                 runner = initializer.Initializer()  # the parameter's own initializer wins
             (runner or plan.default_init)(description, value)
+            value = value if self._shape else value.reshape(())
             self._set_value(value, plan.contexts, owned=True)
 
     def _finish_deferred_init(self) -> None:
         if not self._deferred_init:
             return
-        if not shape_is_known(self._shape):
+        if not self._knows_shape():
             raise BadShape(
                 located(
                     f"Deferred initialization failed because the shape of '{self.name}' cannot be "
@@ -209,9 +230,16 @@ class Parameter(ParameterSurface):
             elif self._stype != value.stype:
                 value = value.tostype(self._stype)
             copies = [value.copyto(ctx) for ctx in contexts[owned:]]
-        self._data, self._ctx_list = [value, *copies] if owned else copies, list(contexts)
+        self._flavour = self._flavour or mode_flavour()
+        self._data = [self._flavoured(each.as_nd_ndarray()) for each in [value] * owned + copies]
+        self._ctx_list = list(contexts)
         self._deferred_init = ()
         self._attach_gradients()
+
+    def _zero_gradient(self, array: NDArray) -> NDArray:
+        if not array.ndim:
+            return _from_numpy(np.zeros((), array.dtype), array.context)
+        return ndarray.zeros(array.shape, array.context, array.dtype, self._grad_stype)
 
     def _attach_gradients(self) -> None:
         self._grad = None
@@ -219,9 +247,7 @@ class Parameter(ParameterSurface):
             return
         if self._grad_req != "null":
             with off_the_record():
-                self._grad = [
-                    ndarray.zeros(a.shape, a.context, a.dtype, self._grad_stype) for a in self._data
-                ]
+                self._grad = [self._flavoured(self._zero_gradient(a)) for a in self._data]
         for at, array in enumerate(self._data):
             array._source = None if self._grad is None else Leaf(self._grad[at], self._grad_req)
 
@@ -261,7 +287,8 @@ class Parameter(ParameterSurface):
         """The value on `ctx`, which may be left out if there is only one."""
         if self._stype != "default":
             self._refuse_dense_access()
-        return self._value(ctx or device)
+        value = self._value(ctx or device)
+        return value if value._flavour or not switches.array else value.as_np_ndarray()
 
     def _refuse_dense_access(self) -> None:
         problem = f"Parameter '{self.name}' has storage type {self._stype!r}"
@@ -296,13 +323,13 @@ class Parameter(ParameterSurface):
         if self._deferred_init and self._variable in trace.bindings:
             self._settle(trace)
         self._check_and_get(self._data, ctx or trace.ctx)
-        return NDArray._wrap(trace.bind(self._node(), self._value, self))
+        return self._flavoured(NDArray._wrap(trace.bind(self._node(), self._value, self)))
 
     def list_data(self) -> list[NDArray]:
         """The value on each context."""
         if self._stype != "default":
             self._refuse_dense_access()
-        return self._values()
+        return list(map(self._flavoured, self._values()))
 
     def _gradients(self) -> list[NDArray] | None:
         if self._data is not None and self._grad is None:
@@ -312,7 +339,7 @@ class Parameter(ParameterSurface):
 
     def grad(self, ctx: Context | None = None, *, device: Context | None = None) -> NDArray:
         """The gradient buffer on `ctx`."""
-        return self._check_and_get(self._gradients(), ctx or device)
+        return self._flavoured(self._check_and_get(self._gradients(), ctx or device))
 
     def list_grad(self) -> list[NDArray]:
         """The gradient buffer on each context."""
@@ -333,9 +360,11 @@ class Parameter(ParameterSurface):
         """Copy a value to every context. This settles a deferred shape."""
         if self._data is None and not self._deferred_init:
             raise AssertionError(located(f"Parameter '{self.name}' has not been initialized."))
-        data = data if isinstance(data, NDArray) else ndarray.array(data, dtype=self._dtype)
+        if not isinstance(data, NDArray):
+            data = ndarray.array(data, dtype=self._dtype)
+            data = data.as_np_ndarray().reshape(()) if self._shape == () else data
         if is_traced(data):
-            self._value()[:] = data.detach()
+            self._value().as_nd_ndarray()[:] = data.detach()
             return
         self.shape = data.shape
         with off_the_record():
@@ -343,7 +372,7 @@ class Parameter(ParameterSurface):
                 self._set_value(data.astype(self._dtype, copy=False), self.list_ctx())
             else:
                 for array in self._data:
-                    array[:] = data
+                    array.as_nd_ndarray()[:] = data
 
     def reset_ctx(self, ctx: Contexts) -> None:
         """Move the parameter to other contexts."""
@@ -362,7 +391,7 @@ class Parameter(ParameterSurface):
         """Set the gradient to zero on every context."""
         with off_the_record():
             for buffer in self._grad or ():
-                buffer[:] = 0
+                buffer[... if buffer._flavour else slice(None)] = 0
 
     def cast(self, dtype: Any) -> None:
         """Convert the value and the gradient to another dtype."""
@@ -370,11 +399,11 @@ class Parameter(ParameterSurface):
         self._dtype = dtype
         if self._data is None or target == self._data[0].dtype:
             return
-        with off_the_record():  # through the host, which compiles nothing
+        with off_the_record():
             old_gradients = self._grad or ()
-            self._set_value(ndarray.array(self._data[0].asnumpy(), cpu(), target), self._ctx_list)
+            self._set_value(converted(self._data[0], target), self._ctx_list)
             for new, old in zip(self._grad or (), old_gradients, strict=True):
-                new[:] = old.asnumpy() if old.stype == "default" else old
+                new.as_nd_ndarray()[:] = converted(old, target) if old.stype == "default" else old
 
     def _node(self) -> Node:
         """The variable, which is made anew if the parameter has changed outside a trace."""
@@ -392,8 +421,8 @@ class Parameter(ParameterSurface):
     def var(self) -> Symbol:
         """The Symbol that stands for the parameter in graphs."""
         if modes.trace is None:
-            return symbolic(Entry(self._node()), Symbol)
-        return Symbol._wrap(modes.trace.bind(self._node(), self.data, self))
+            return self._flavoured(symbolic(Entry(self._node()), Symbol))
+        return self._flavoured(Symbol._wrap(modes.trace.bind(self._node(), self.data, self)))
 
     def _settle(self, trace: Any, node: Node | None = None) -> None:
         """Take what a trace has inferred of the shape, and finish a deferred initialization."""
@@ -411,9 +440,12 @@ class Constant(Parameter):
             name, value = "const", name
         with off_the_record():
             self.value = value if isinstance(value, NDArray) else ndarray.array(value)
+            if switches.array and not isinstance(value, NDArray):
+                self.value = self.value.as_np_ndarray().reshape(np.shape(value))
         super().__init__(
             name, "null", self.value.shape, self.value.dtype, init=_OwnValue(self.value), differentiable=False
         )
+        self._flavour = self._flavour or self.value._flavour
 
 
 class _OwnValue:

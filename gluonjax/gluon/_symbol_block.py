@@ -15,8 +15,9 @@ from gluonjax._formats.files import Path, path_of
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops.facts import show_shape
-from gluonjax._runtime.handle import Handle
-from gluonjax._runtime.trace_cache import Constant, flatten, unflatten
+from gluonjax._runtime.flavours import flavour_of
+from gluonjax._runtime.handle import Handle, in_flavour
+from gluonjax._runtime.trace_cache import Constant, flatten, is_array, unflatten
 from gluonjax._runtime.tracing import add_node
 from gluonjax.device import _takes_device
 from gluonjax.gluon._client_surface import SymbolBlockSurface
@@ -45,7 +46,7 @@ def _symbols(nested: Any, what: str) -> tuple[Any, list[Symbol]]:
 def _has_constants(structure: Any) -> bool:
     if type(structure) is Constant:
         return structure.value is not None
-    return structure is not None and any(map(_has_constants, structure[2]))
+    return not is_array(structure) and any(map(_has_constants, structure[2]))
 
 
 def _dtypes(graph: Graph, inputs: Mapping[str, Node]) -> dict[str, np.dtype]:
@@ -219,7 +220,8 @@ class SymbolBlock(SymbolBlockSurface, HybridBlock):
             operands = [made[source][output] for source, output in node.inputs]
             fields: Any = {"name": node.name, "annotations": node.annotations, "subgraphs": node.subgraphs}
             made[node] = add_node(node.op, operands, node.given, Symbol, False, **fields)
-        return unflatten(self._structure, [made[node][output] for node, output in graph.outputs])
+        flavour = flavour_of(inputs.values())
+        return unflatten(self._structure, [in_flavour(made[node][at], flavour) for node, at in graph.outputs])
 
     def _argument_names(self, structure: Any) -> Sequence[str]:
         places = list(paths(structure))

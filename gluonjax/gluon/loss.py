@@ -7,22 +7,38 @@ that is broadcast against the terms.
 import math
 from typing import Any
 
+import numpy as np
+
+from gluonjax._core.dtypes import is_float
+from gluonjax._core.modes import modes
 from gluonjax._frontend.methods import NUMBER_TYPES
+from gluonjax._runtime.handle import is_symbolic
 from gluonjax.gluon.block import HybridBlock
 
 _TINY = 1e-12
 
 
+def _floats(label: Any, pred: Any) -> Any:
+    """Beside an array of `mx.np`, labels and weights may be integers or bools."""
+    if not pred._flavour or (modes.trace is None and is_symbolic(pred)) or is_float(np.dtype(label.dtype)):
+        return label
+    return label.astype(pred.dtype)
+
+
+def _times(F: Any, terms: Any, factor: Any) -> Any:
+    return terms * factor if terms._flavour else F.broadcast_mul(terms, factor)
+
+
 def _apply_weighting(F: Any, loss: Any, weight: float | None = None, sample_weight: Any = None) -> Any:
     if sample_weight is not None:
-        loss = F.broadcast_mul(loss, sample_weight)
+        loss = _times(F, loss, sample_weight)
     if weight is not None and not isinstance(weight, NUMBER_TYPES):
         raise AssertionError("weight must be a number. Pass an array as sample_weight.")
     return loss if weight is None else loss * weight
 
 
 def _reshape_like(F: Any, x: Any, y: Any) -> Any:
-    return F.reshape_like(x, y)
+    return F.reshape_like(_floats(x, y), y)
 
 
 def _softplus_of_minus_abs(F: Any, x: Any) -> Any:
@@ -146,7 +162,7 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
         self, F: Any, pred: Any, label: Any, sample_weight: Any = None, pos_weight: Any = None
     ) -> Any:
         label = _reshape_like(F, label, pred)
-        positive = label if pos_weight is None else F.broadcast_mul(label, pos_weight)
+        positive = label if pos_weight is None else _times(F, label, pos_weight)
         if self._from_sigmoid:
             terms = -(positive * F.log(pred + _TINY) + (1.0 - label) * F.log(1.0 - pred + _TINY))
         elif pos_weight is None:
@@ -203,6 +219,7 @@ class KLDivLoss(Loss):
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         logs = pred if self._from_logits else F.log_softmax(pred, self._axis)
+        label = _floats(label, logs)
         terms = _apply_weighting(F, label * (F.log(label + _TINY) - logs), self._weight, sample_weight)
         return F.sum(terms, axis=self._batch_axis, exclude=True)
 
@@ -284,7 +301,7 @@ class PoissonNLLLoss(Loss):
             count = F.maximum(target, 1)
             stirling = count * F.log(count) - count + 0.5 * F.log(count * (2 * math.pi))
             terms = terms + stirling * (target > 1)
-        return F.mean(_apply_weighting(F, terms, self._weight, sample_weight))
+        return _apply_weighting(F, terms, self._weight, sample_weight).mean()
 
 
 class CosineEmbeddingLoss(Loss):

@@ -13,11 +13,13 @@ from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context
 from gluonjax._core.errors import user_stacklevel
 from gluonjax._core.modes import off_the_record
+from gluonjax._core.numpy_mode import is_np_array, is_np_shape  # noqa: F401
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import Slot
 from gluonjax._ops.rnn import flat_layout, piece_sizes
 from gluonjax._runtime.dispatch import invoke
+from gluonjax._runtime.flavours import for_mode
 from gluonjax.gluon._block import HookHandle
 from gluonjax.gluon._download import (  # noqa: F401
     _get_repo_file_url,
@@ -60,7 +62,8 @@ def split_and_load(
 ) -> list[NDArray]:
     """Cut a batch into a part for each context, and put it there."""
     if not isinstance(data, NDArray):
-        data = ndarray.array(data, ctx_list[0])
+        own_dtype = data.dtype if is_np_array() and isinstance(data, np.ndarray) else None
+        data = for_mode(ndarray.array(data, ctx_list[0], own_dtype))
     parts = [data] if len(ctx_list) == 1 else split_data(data, len(ctx_list), batch_axis, even_split)
     return [part.as_in_context(ctx) for part, ctx in zip(parts, ctx_list, strict=True)]
 
@@ -108,7 +111,7 @@ def clip_global_norm(arrays: Sequence[NDArray], max_norm: float, check_isfinite:
             if scaled is not original:
                 scaled.copyto(original)
     if not check_isfinite:
-        return norm
+        return for_mode(norm, arrays[0])
     value = norm.asscalar()
     if not np.isfinite(value):
         message = "nan or inf is detected in the gradients, so their clipped values are undefined."

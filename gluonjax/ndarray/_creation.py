@@ -8,6 +8,7 @@ import numpy as np
 from gluonjax._core.context import Context, usable_context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.numpy_mode import is_np_shape
 from gluonjax._frontend.shared import split_attributes
 from gluonjax._runtime.cell import wait_for_all
 from gluonjax.ndarray import sparse
@@ -35,7 +36,7 @@ def _shape(shape: Any) -> Any:
     sizes = shape if isinstance(shape, tuple | list) else (shape,)
     if any(size < 0 for size in sizes):
         raise MXNetError(located(f"An array cannot have shape {shape}: a size is negative."))
-    return tuple(sizes) or (1,)
+    return tuple(sizes) if sizes or is_np_shape() else (1,)
 
 
 def zeros(

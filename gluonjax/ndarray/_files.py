@@ -8,6 +8,7 @@ import numpy as np
 
 from gluonjax._core.context import Context, cpu
 from gluonjax._core.errors import MXNetError, without_place
+from gluonjax._core.numpy_mode import is_np_shape
 from gluonjax._formats.arrays import read_arrays, write_arrays
 from gluonjax._formats.files import Path, Unreadable, Writer, blaming, path_of, reading, write_files
 from gluonjax._formats.stored import Contents, Sparse, Stored
@@ -56,7 +57,8 @@ def array_writer(data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> W
     for array in arrays:
         if not isinstance(array, NDArray):
             raise TypeError(f"save takes NDArrays, not a {type(array).__name__}. Convert it with nd.array().")
-    return lambda stream: write_arrays(stream, map(to_stored, arrays), len(arrays), names)
+    numpy_mode = is_np_shape() or any(array._flavour for array in arrays)
+    return lambda stream: write_arrays(stream, map(to_stored, arrays), len(arrays), names, numpy_mode)
 
 
 def save(fname: Path, data: NDArray | Sequence[NDArray] | Mapping[str, NDArray]) -> None:

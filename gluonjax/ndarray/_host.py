@@ -9,6 +9,7 @@ import numpy as np
 from gluonjax._core.context import platform_of
 from gluonjax._core.modes import modes
 from gluonjax._runtime.cell import SYMBOLIC, host_cell
+from gluonjax._runtime.flavours import for_mode
 from gluonjax._runtime.handle import Handle, to_numpy
 from gluonjax._runtime.views import view as make_view
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
@@ -16,10 +17,10 @@ from gluonjax.ndarray.ndarray import NDArray, _from_numpy
 
 def is_plain(array: Any) -> bool:
     """Whether this is a dense array on a CPU that neither the tape nor a trace follows."""
-    if type(array) is not NDArray or modes.trace is not None:
+    if not isinstance(array, NDArray) or modes.trace is not None:
         return False
     spec = array._cell.spec
-    if spec is SYMBOLIC or (modes.recording and (array._source or array._view)):
+    if spec is SYMBOLIC or spec.sparse is not None or (modes.recording and (array._source or array._view)):
         return False
     return platform_of(spec.ctx) == "cpu"
 
@@ -42,7 +43,7 @@ def on_host(array: NDArray) -> NDArray:
     """A plain array itself, or a copy, such that operators with a NumPy twin compile nothing for it."""
     if array._cell.on_host and array._view is None:
         return array
-    return NDArray._wrap(host_cell(peek(array).copy(), array._cell.spec.ctx))
+    return array._wrap(host_cell(peek(array).copy(), array._cell.spec.ctx))
 
 
 def beside(values: np.ndarray, source: Any, out: NDArray | None = None) -> NDArray:
@@ -51,7 +52,7 @@ def beside(values: np.ndarray, source: Any, out: NDArray | None = None) -> NDArr
     if (isinstance(source, NDArray) and values is source._cell.value) or values is source:
         values = values.copy()
     result = _from_numpy(values, source.context if isinstance(source, NDArray) else None)
-    return result if out is None else result.copyto(out)
+    return for_mode(result, source) if out is None else result.copyto(out)
 
 
 def row_of(array: Any, index: Any) -> Any:
@@ -59,5 +60,5 @@ def row_of(array: Any, index: Any) -> Any:
     if isinstance(index, int | np.integer) and is_plain(array) and array._view is None:
         length, *shape = array._cell.spec.shape
         if shape and 0 <= index < length:
-            return make_view(array, operator.index(index) * math.prod(shape), tuple(shape), NDArray)
+            return make_view(array, operator.index(index) * math.prod(shape), tuple(shape), type(array))
     return array[index]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
-from gluonjax._core.context import Context, device_of, gpu, num_gpus
+from gluonjax._core.context import Context, device_of, gpu_memory_info, num_gpus
 
 __all__ = [
     "get_cuda_compute_capability",
@@ -24,8 +24,7 @@ def get_gpu_count() -> int:
 
 def get_gpu_memory(gpu_dev_id: int) -> tuple[int, int]:
     """The free and the total bytes of the memory that JAX may use on a GPU."""
-    stats = device_of(gpu(gpu_dev_id)).memory_stats()
-    return stats["bytes_limit"] - stats["bytes_in_use"], stats["bytes_limit"]
+    return gpu_memory_info(gpu_dev_id)
 
 
 def get_cuda_compute_capability(ctx: Context) -> int:

@@ -22,6 +22,13 @@ def close(actual, expected):
     np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5)
 
 
+@pytest.fixture
+def numpy_mode():
+    mx.npx.set_np()
+    yield
+    mx.npx.reset_np()
+
+
 # Hybridizing does not change what a block means.
 
 
@@ -53,6 +60,20 @@ def test_arithmetic_broadcasts():
     net.hybridize()
     x, row = rand(4, 3), rand(1, 3, seed=1)
     close(net(nd.array(x), nd.array(row)), (x + row) / (row + 3))
+
+
+def test_indexing_by_arrays(numpy_mode):
+    """MXNet: IndexError, only integers and slices may index a symbol."""
+
+    class Cells(gluon.HybridBlock):
+        def hybrid_forward(self, F, grid, rows, cols):
+            return grid[rows, cols]
+
+    net = Cells()
+    net.hybridize()
+    grid, rows, cols = rand(4, 5), [3, 0, 3], [1, 4, 2]
+    out = net(mx.np.array(grid), mx.np.array(rows, dtype="int32"), mx.np.array(cols, dtype="int32"))
+    close(out, grid[rows, cols])
 
 
 class Masked(gluon.HybridBlock):
@@ -237,6 +258,18 @@ def test_sparse_gradients_accumulate():
     close(grad, np.outer([0, 1, 2, 0, 1, 0], [1, 1]))
     assert grad.stype == "row_sparse"
     assert grad.indices.asnumpy().tolist() == [1, 2, 4]
+
+
+def test_sparse_embedding_trains_in_numpy_mode(numpy_mode):
+    """MXNet: ValueError, NumPy mode cannot allocate a row-sparse gradient."""
+    table = nn.Embedding(6, 2, sparse_grad=True)
+    table.initialize(mx.init.One())
+    trainer = gluon.Trainer(table.collect_params(), "sgd", {"learning_rate": 0.25})
+    with autograd.record():
+        loss = table(mx.np.array([3, 0, 3])).sum()
+    loss.backward()
+    trainer.step(1)
+    close(table.weight.data(), np.outer([0.75, 1, 1, 0.5, 1, 1], [1, 1]))
 
 
 # Export, import and resuming.

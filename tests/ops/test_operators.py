@@ -23,6 +23,8 @@ TESTED_ELSEWHERE |= {op.name for op in OPERATORS.values() if op.name.startswith(
 """These have a table of their own: see numpy/."""
 TESTED_ELSEWHERE |= {"reset_arrays"}
 """Its `nd` function has no outputs: see test_namespaces.py."""
+TESTED_ELSEWHERE |= {"digamma", "masked_softmax", "masked_log_softmax"}
+"""Only MXNet 2 has them: see numpy_extension/."""
 TESTED_ELSEWHERE |= {"_partition"}
 """Only a backend makes it: see backends/."""
 TESTED_ELSEWHERE |= {"_sparse_adagrad_update", "_merge_rows"}

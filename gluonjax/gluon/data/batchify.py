@@ -9,6 +9,7 @@ from gluonjax import ndarray
 from gluonjax._core.context import Context
 from gluonjax._core.dtypes import CODES, as_dtype
 from gluonjax._core.errors import BadShape
+from gluonjax._runtime.flavours import for_mode
 from gluonjax.ndarray._host import is_plain, peek
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
 
@@ -19,11 +20,11 @@ def _context(use_shared_mem: bool) -> Context | None:
     return Context("cpu_shared") if use_shared_mem else None
 
 
-def _array(values: np.ndarray, ctx: Context | None) -> NDArray:
+def _array(values: np.ndarray, ctx: Context | None, sample: Any) -> NDArray:
     """An NDArray of NumPy data that no one else holds, in its own dtype."""
     if values.dtype not in CODES:
         raise TypeError(f"Samples of dtype {values.dtype} cannot be in an array. Cast them, or use AsList.")
-    return _from_numpy(values, ctx)
+    return for_mode(_from_numpy(values, ctx), sample)
 
 
 def _stack(samples: Sequence[Any], ctx: Context | None = None, fields: Any = tuple) -> Any:
@@ -33,10 +34,10 @@ def _stack(samples: Sequence[Any], ctx: Context | None = None, fields: Any = tup
         return [_stack(field, ctx, fields) for field in zip(*samples, strict=True)]
     if isinstance(first, NDArray):
         if not all(map(is_plain, samples)) or len({each._cell.spec.dtype for each in samples}) > 1:
-            return ndarray.stack(*samples).as_in_context(ctx or first.context)
+            return for_mode(ndarray.stack(*samples).as_in_context(ctx or first.context))
         ctx, samples = ctx or first.context, [peek(each) for each in samples]
     try:
-        return _array(np.array(samples), ctx)
+        return _array(np.array(samples), ctx, first)
     except ValueError as error:
         raise BadShape("The samples of a batch differ in shape. Pad them, or pass a batchify_fn.") from error
 
@@ -77,7 +78,7 @@ class Pad:
         batch = np.full((len(samples), *(longest + -longest % self._round_to)), self._pad_val, dtype)
         for at, sample in enumerate(samples):
             batch[(at, *map(slice, sample.shape))] = sample
-        return _array(batch, _context(self._use_shared_mem))
+        return _array(batch, _context(self._use_shared_mem), data[0])
 
 
 class Append:
@@ -89,7 +90,8 @@ class Append:
     def __call__(self, data: Sequence[Any]) -> list[NDArray]:
         ctx = _context(self._use_shared_mem)
         arrays = [
-            each if isinstance(each, NDArray) and not ctx else ndarray.array(each, ctx) for each in data
+            each if isinstance(each, NDArray) and not ctx else for_mode(ndarray.array(each, ctx), each)
+            for each in data
         ]
         return [each.expand_dims(self._batch_axis) for each in arrays] if self._expand else arrays
 

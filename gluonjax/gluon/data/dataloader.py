@@ -9,6 +9,7 @@ from multiprocessing.reduction import ForkingPickler
 from typing import Any, Self
 
 from gluonjax._core.context import Context
+from gluonjax._core.numpy_mode import is_np_array, set_np, use_np
 from gluonjax.gluon.data.batchify import _stack
 from gluonjax.gluon.data.dataset import _batch_of
 from gluonjax.gluon.data.sampler import BatchSampler, RandomSampler, SequentialSampler
@@ -43,7 +44,7 @@ class DataLoader:
 
     With `num_workers`, that many threads prepare up to `prefetch` batches ahead, and waiting more
     than `timeout` seconds for one is an error. Workers are never processes, since XLA cannot run in
-    a fork. `pin_memory`, `pin_device_id`, `thread_pool` and `auto_reload` change nothing.
+    a fork. `pin_memory`, `pin_device_id`, `thread_pool`, `auto_reload` and `try_nopython` change nothing.
     """
 
     def __init__(
@@ -62,6 +63,7 @@ class DataLoader:
         thread_pool: bool = False,
         timeout: float = 120,
         auto_reload: bool = False,
+        try_nopython: bool | None = None,
     ) -> None:
         if timeout <= 0:
             raise AssertionError(f"timeout must be positive, but is {timeout}.")
@@ -97,10 +99,11 @@ class DataLoader:
             yield from map(self._load, self._batch_sampler)
             return
         pool = ThreadPoolExecutor(self._num_workers, thread_name_prefix="DataLoader")
+        load = use_np(self._load) if is_np_array() else self._load  # a scope holds on one thread only
         ahead: deque[Future[Any]] = deque()
         try:
             for positions in self._batch_sampler:
-                ahead.append(pool.submit(self._load, positions))
+                ahead.append(pool.submit(load, positions))
                 if len(ahead) > self._prefetch:
                     yield self._await(ahead.popleft())
             while ahead:
@@ -129,6 +132,8 @@ def _as_in_context(data: Any, ctx: Context) -> Any:
 def _worker_initializer(dataset: Any, active_shape: bool = False, active_array: bool = False) -> None:
     global _worker_dataset
     _worker_dataset = dataset
+    if active_shape:
+        set_np(active_shape, active_array)
 
 
 def _thread_worker_fn(samples: Sequence[int], batchify_fn: Callable[..., Any], dataset: Any) -> Any:

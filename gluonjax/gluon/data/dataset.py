@@ -9,6 +9,7 @@ import numpy as np
 from gluonjax import recordio
 from gluonjax._core.dtypes import CODES
 from gluonjax._formats.files import Path, path_of
+from gluonjax._runtime.flavours import for_mode
 from gluonjax.gluon.data.sampler import FilterSampler
 from gluonjax.ndarray._host import is_plain, peek, row_of
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
@@ -33,7 +34,10 @@ def _gathered(fields: Sequence[Any], positions: Sequence[int]) -> Any:
         usable = is_plain(each) or (type(each) is np.ndarray and each.dtype in CODES)
         if not usable or (isinstance(each, NDArray) and each.ndim == 1) or np.abs(rows).max() >= len(each):
             return None
-    batch = [_from_numpy(peek(each).take(rows, 0), getattr(each, "context", None)) for each in fields]
+    batch = [
+        for_mode(_from_numpy(peek(each).take(rows, 0), getattr(each, "context", None)), each)
+        for each in fields
+    ]
     return batch if len(batch) > 1 else batch[0]
 
 
@@ -190,7 +194,7 @@ class _DownloadedDataset(Dataset):
         return len(self._label)
 
     def __getitem__(self, idx: Any) -> Any:
-        sample = row_of(self._data, idx), self._label[idx]
+        sample = for_mode(row_of(self._data, idx)), self._label[idx]
         return sample if self._transform is None else self._transform(*sample)
 
     def _batch(self, positions: Sequence[int]) -> Any:

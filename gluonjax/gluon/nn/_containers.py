@@ -1,5 +1,6 @@
 """Blocks that hold other blocks or a function."""
 
+import importlib
 import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -59,9 +60,21 @@ class HybridSequential(_Stack, HybridBlock):
         return self._chain(x, args)
 
 
+def _of_numpy(name: str) -> Any:
+    """The function of `mx.np` or `mx.npx` with this name, if any. Each takes Symbols too."""
+    modules = (importlib.import_module(f"gluonjax.{each}") for each in ("numpy", "numpy_extension"))
+    return next((getattr(module, name) for module in modules if hasattr(module, name)), None)
+
+
+def _by_name(F: Any, name: str, x: Any) -> Any:
+    if getattr(x, "_flavour", None) or not hasattr(F, name):
+        return _of_numpy(name) or getattr(F, name)
+    return getattr(F, name)
+
+
 def _function_name(function: Any, *namespaces: Any) -> str:
     if isinstance(function, str):
-        if not all(hasattr(namespace, function) for namespace in namespaces):
+        if not all(hasattr(each, function) for each in namespaces) and not _of_numpy(function):
             raise AssertionError(f"Function name {function} is not found among the operators.")
         return function
     if not callable(function):
@@ -77,7 +90,11 @@ class Lambda(Block):
         self._func_name, self._func = _function_name(function, ndarray), function
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        function = getattr(ndarray, self._func) if isinstance(self._func, str) else self._func
+        function = (
+            _by_name(ndarray, self._func, args[0] if args else None)
+            if isinstance(self._func, str)
+            else self._func
+        )
         return function(*args, **kwargs)
 
     def __repr__(self) -> str:
@@ -105,7 +122,7 @@ class HybridLambda(HybridBlock):
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(self._func, str):
-            return getattr(F, self._func)(x, *args, **kwargs)
+            return _by_name(F, self._func, x)(x, *args, **kwargs)
         if self._arity is not None and self._arity <= 1 + len(args):
             return on_arrays(self._func, (x, *args), kwargs)
         return self._func(F, x, *args, **kwargs)

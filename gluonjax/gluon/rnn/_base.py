@@ -8,6 +8,7 @@ import numpy as np
 from gluonjax import ndarray
 from gluonjax._core.dtypes import FLOAT32, is_float
 from gluonjax._core.errors import located
+from gluonjax._runtime.handle import in_flavour
 from gluonjax.gluon.block import Block, HybridBlock
 from gluonjax.gluon.parameter import ParameterDict
 from gluonjax.gluon.rnn._sequences import Unrolling, make_state
@@ -64,7 +65,7 @@ class RecurrentCell(Block):
         settings = unrolling.zero_settings()
         if dtype != FLOAT32:  # a user's own `begin_state` may not take one
             settings["dtype"] = dtype
-        return self.begin_state(**settings)
+        return [in_flavour(each, unrolling.flavour) for each in self.begin_state(**settings)]
 
     def unroll(
         self,

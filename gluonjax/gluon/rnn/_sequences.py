@@ -6,7 +6,13 @@ from typing import Any
 from gluonjax import ndarray, symbol
 from gluonjax._core.errors import located
 from gluonjax._runtime.dispatch import is_traced
+from gluonjax._runtime.flavours import for_mode
 from gluonjax._runtime.handle import Handle
+
+
+def _takes_a_name(func: Callable[..., Any]) -> bool:
+    """All do but the functions of `mx.np`."""
+    return not (getattr(func, "__module__", None) or "").startswith("gluonjax.numpy")
 
 
 def make_state(func: Callable[..., Any], name: str, info: dict[str, Any]) -> Any:
@@ -14,7 +20,7 @@ def make_state(func: Callable[..., Any], name: str, info: dict[str, Any]) -> Any
     settings = {
         "ctx" if key == "device" else key: value for key, value in info.items() if key != "__layout__"
     }
-    return func(name=name, **settings)
+    return for_mode(func(name=name, **settings) if _takes_a_name(func) else func(**settings))
 
 
 class Unrolling:
@@ -28,6 +34,7 @@ class Unrolling:
             raise ValueError(located(f"The layout must start with NT or TN, as 'NTC' does, not {layout!r}."))
         self.axis = layout.index("T")
         self._sample = inputs if merged else inputs[0]
+        self.flavour = self._sample._flavour
         self._batch_axis = 1 - self.axis if merged else 0
         self.F: Any = symbol if isinstance(self._sample, symbol.Symbol) else ndarray
         self.length = length

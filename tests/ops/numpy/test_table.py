@@ -103,4 +103,4 @@ def test_gradients(group):
 def test_every_operator_has_a_row():
     covered = set().union(*(hybridized(group)[2] for group in GROUPS))
     declared = {op.name for op in OPERATORS.values() if op.name.startswith(("_np", "_jax_numpy"))}
-    assert declared - covered == RANDOM
+    assert declared - covered == RANDOM | {"_npx_index_add", "_npx_index_update"}  # see numpy_extension/

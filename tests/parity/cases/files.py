@@ -15,6 +15,7 @@ from kit import (
     fill,
     fit,
     ints,
+    nprand,
     raises,
     ramp,
     rand,
@@ -73,6 +74,11 @@ def sparse_and_numpy_bytes(rng):
             "no rows": saved(mx.nd.sparse.zeros("row_sparse", (3, 2))),
         }
     )
+    mx.npx.set_np()
+    mx.npx.save(
+        "np.nd", {"scalar": mx.np.array(2.5), "empty": mx.np.zeros((0, 2)), "mask": mx.np.array([1, 0]) > 0}
+    )
+    out["numpy mode"] = [Path("np.nd").read_bytes(), mx.npx.load("np.nd")]
     return out
 
 
@@ -262,6 +268,8 @@ def release_1_models(rng):
     text = stack(nn.Embedding(7, 3), mx.gluon.rnn.LSTM(2, 2, bidirectional=True), nn.Dense(2, flatten=False))
     text.load_parameters(fixture("v1-lstm.params"))
     out["lstm"] = [text(tokens), imported(fixture("v1-lstm"))(tokens)]
+    mx.npx.set_np()
+    out["numpy mode"] = imported(fixture("v1-numpy"))(nprand(rng, 2, 4))
     return out
 
 
@@ -312,3 +320,15 @@ def graphs_without_auxiliary_inputs(rng):
         "inputs": [sym.list_arguments(), sym.list_auxiliary_states()],
         "value": sym.bind(mx.cpu(), args, aux_states=[rand(rng, 2), rand(rng, 2, lo=0.5)]).forward(),
     }
+
+
+@case(api=2)
+def release_2_files(rng):
+    mx.npx.set_np()
+    out = Out({"nd.save": {k: v.asnumpy() for k, v in mx.nd.load(fixture("v2-arrays.nd")).items()}})
+    out["savez"] = mx.npx.load(fixture("v2-arrays.npz"))
+    net, x = conv_net(), nprand(rng, 2, 1, 5, 5)
+    net.load_parameters(fixture("v2-conv.params"))
+    out["load_parameters"] = net(x)
+    out["imports"] = imported(fixture("v2-conv"))(x)
+    return out

@@ -12,6 +12,7 @@ from gluonjax._core.errors import MXNetError, user_stacklevel
 from gluonjax._formats.files import Path, Unreadable, blaming, path_of, reading
 from gluonjax._formats.idx_arrays import read_mnist
 from gluonjax._formats.text_tables import read_image_list
+from gluonjax._runtime.flavours import for_mode
 from gluonjax.base import data_dir
 from gluonjax.gluon._download import _get_repo_file_url, download, unpack
 from gluonjax.gluon.data.dataset import Dataset, RecordFileDataset, _DownloadedDataset
@@ -64,7 +65,7 @@ class MNIST(_Published):
     def _get_data(self) -> None:
         files = (self._train_data, self._train_label) if self._train else (self._test_data, self._test_label)
         pixels, labels = read_mnist(*map(self._path, files))
-        self._data, self._label = _from_numpy(pixels[..., None], None), labels.astype("int32")
+        self._data, self._label = for_mode(_from_numpy(pixels[..., None], None)), labels.astype("int32")
 
 
 class FashionMNIST(MNIST):
@@ -103,7 +104,7 @@ class CIFAR10(_Published):
             unpacked = {os.path.basename(path): path for path in unpack(archive, self._root)}
             paths = [unpacked.get(name, path) for name, path in zip(names, paths, strict=True)]
         pixels, labels = map(np.concatenate, zip(*map(self._read_batch, paths), strict=True))
-        self._data, self._label = _from_numpy(np.ascontiguousarray(pixels), None), labels
+        self._data, self._label = for_mode(_from_numpy(np.ascontiguousarray(pixels), None)), labels
 
 
 class CIFAR100(CIFAR10):
@@ -193,4 +194,6 @@ class ImageListDataset(Dataset):
 
     def __getitem__(self, idx: Any) -> Any:
         label, name = self._items[idx]
-        return image.imread(os.path.join(self._root, name), self._flag), _from_numpy(label.copy(), None)
+        return image.imread(os.path.join(self._root, name), self._flag), for_mode(
+            _from_numpy(label.copy(), None)
+        )
