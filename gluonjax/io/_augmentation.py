@@ -105,8 +105,9 @@ class Geometry:
             "resample": filters[self._method(image, height, width, random)],
             "fillcolor": self.fill_value,
         }
-        planes = (module.fromarray(plane) for plane in np.moveaxis(framed, 2, 0))
-        return np.dstack([each.transform((width, height), module.AFFINE, **options) for each in planes])
+        planes = (module.fromarray(plane) for plane in np.moveaxis(framed, 2, 0).astype("float32"))
+        warped = np.dstack([each.transform((width, height), module.AFFINE, **options) for each in planes])
+        return np.rint(warped).clip(0, 255).astype("uint8")
 
     def _cut(self, image: np.ndarray, height: int, width: int, anywhere: bool, random: Random) -> np.ndarray:
         spare = np.array(image.shape[:2]) - (height, width)
