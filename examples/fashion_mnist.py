@@ -36,8 +36,8 @@ def loader(folder, part, batch_size):
 def network():
     net = nn.HybridSequential()
     net.add(
-        nn.Conv2D(16, 5, strides=2, padding=2, activation="relu"),
-        nn.Conv2D(32, 3, strides=2, padding=1, activation="relu"),
+        nn.Conv2D(16, 4, strides=2, padding=1, activation="relu"),
+        nn.MaxPool2D(),
         nn.Dense(128, activation="relu"),
         nn.Dense(10),
     )
@@ -79,7 +79,10 @@ def main():
             trainer.step(len(images))
         mx.nd.waitall()
         seconds = time.perf_counter() - start
-        print(f"epoch {epoch}: {seconds:.1f} s with loading, test accuracy {accuracy(net, test):.2%}", flush=True)
+        print(
+            f"epoch {epoch}: {seconds:.1f} s with loading, test accuracy {accuracy(net, test):.2%}",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -134,6 +134,8 @@ class MXIndexedRecordIO(MXRecordIO):
         self.keys = list(self.idx)
         if self.writable:
             self.fidx = _open(self.idx_path, "w", encoding="utf-8", newline="\n", buffering=1)
+        elif not self.idx and os.path.getsize(self.uri):
+            raise MXNetError(f"'{self.idx_path}' is empty, but '{self.uri}' is not. Was its writer closed?")
 
     def close(self) -> None:
         super().close()
@@ -163,8 +165,8 @@ class MXIndexedRecordIO(MXRecordIO):
     def write_idx(self, idx: Any, buf: bytes) -> None:
         """Append a record under a key."""
         key = self.key_type(idx)
-        if any(each in str(key) for each in "\t\r\n") or str(key).lstrip().startswith("#"):
-            raise ValueError(f"The key {key!r} has a tab, a line break or a leading #, and would be misread.")
+        if any(each in str(key) for each in "\t\r\n") or str(key).lstrip().startswith(("# ", '"')):
+            raise ValueError(f"The key {key!r} has a tab or a line break, or starts with a quote or '# '.")
         with self._ready(writing=True):
             offset = self.tell()
             self.write(buf)

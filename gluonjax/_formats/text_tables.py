@@ -12,7 +12,9 @@ from gluonjax._formats.files import Path, Unreadable, blaming, path_of
 Row = tuple[int, list[str]]
 """A line's number, and its fields."""
 
-_LIKE_A_VALUE = re.compile(r"[-+]?(\.?\d|(nan|inf|infinity|na|n/a|null|none|\?)$)", re.IGNORECASE)
+_LIKE_A_VALUE = re.compile(
+    r"[-+]?(\.?\d|(nan|inf|infinity|na|n/a|null|none|\?|#n/a|#\S+[!?])$)", re.IGNORECASE
+)
 _DELIMITERS = "\t;,"
 
 
@@ -22,7 +24,8 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
         for number, line in enumerate(stream, 1):
             if "\0" in line:
                 raise Unreadable(f"line {number} is not plain text. Unpack the file, or save it as UTF-8")
-            if (text := line.strip("\n ")) and not text.startswith("#"):
+            # Only "# " starts a comment, since "#N/A" is a spreadsheet's missing value.
+            if (text := line.strip("\n ")) and not f"{text} ".startswith("# "):
                 yield number, text
 
 

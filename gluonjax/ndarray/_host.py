@@ -8,7 +8,7 @@ import numpy as np
 
 from gluonjax._core.context import platform_of
 from gluonjax._core.modes import modes
-from gluonjax._runtime.cell import SYMBOLIC, host_cell
+from gluonjax._runtime.cell import SYMBOLIC
 from gluonjax._runtime.flavours import for_mode
 from gluonjax._runtime.handle import Handle, to_numpy
 from gluonjax._runtime.views import view as make_view
@@ -39,19 +39,12 @@ def peek(array: Any) -> np.ndarray:
     return values.reshape(-1)[view.offset : view.offset + math.prod(view.shape)].reshape(view.shape)
 
 
-def on_host(array: NDArray) -> NDArray:
-    """A plain array itself, or a copy, such that operators with a NumPy twin compile nothing for it."""
-    if array._cell.on_host and array._view is None:
-        return array
-    return array._wrap(host_cell(peek(array).copy(), array._cell.spec.ctx))
-
-
 def beside(values: np.ndarray, source: Any, out: NDArray | None = None) -> NDArray:
     """An NDArray of `values`, which may be a view of `source`, on its context or else in `out`."""
-    values = np.array(values, order="C", copy=True if values.base is not None else None)
-    if (isinstance(source, NDArray) and values is source._cell.value) or values is source:
-        values = values.copy()
-    result = _from_numpy(values, source.context if isinstance(source, NDArray) else None)
+    is_array = isinstance(source, NDArray)
+    shared = values.base is not None or values is (source._cell.value if is_array else source)
+    values = np.array(values, order="C", copy=shared or None)
+    result = _from_numpy(values, source._cell.spec.ctx if is_array else None)
     return for_mode(result, source) if out is None else result.copyto(out)
 
 

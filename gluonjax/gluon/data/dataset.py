@@ -20,7 +20,7 @@ __all__ = ["ArrayDataset", "Dataset", "RecordFileDataset", "SimpleDataset"]
 def _batch_of(dataset: Any, positions: Sequence[int]) -> Any:
     """What stacking these samples would give, made in one piece, or None if that cannot be done.
 
-    A class offers this as `_batch`, which stands only for the `__getitem__` that is defined beside it.
+    A class offers this by `_makes_batches` and `_batch`, which a subclass's own `__getitem__` overrules.
     """
     owner = next((kind for kind in type(dataset).__mro__ if "__getitem__" in vars(kind)), object)
     return dataset._batch(positions) if vars(owner).get("_makes_batches") else None
@@ -120,12 +120,12 @@ class _Transformed(SimpleDataset):
 
     def _batch(self, positions: Sequence[int]) -> Any:
         transform = self._fn._fn if type(self._fn) is _OnFirst else self._fn
-        if not getattr(transform, "_takes_batches", False):
+        if not hasattr(transform, "_on_batch") or not transform._unobserved_steps():
             return None
         batch = _batch_of(self._data, positions)
         if isinstance(batch, list) and type(self._fn) is _OnFirst and batch[0].ndim == 4:
-            return [transform(batch[0]), *batch[1:]]
-        return transform(batch) if isinstance(batch, NDArray) and batch.ndim == 4 else None
+            return [transform._on_batch(batch[0]), *batch[1:]]
+        return transform._on_batch(batch) if isinstance(batch, NDArray) and batch.ndim == 4 else None
 
 
 class _OnFirst:

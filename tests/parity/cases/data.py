@@ -8,6 +8,7 @@ from pathlib import Path
 
 import mxnet as mx
 import numpy as np
+
 from kit import FIXTURES, Out, case, ints, raises, rand
 
 IMAGES = FIXTURES / "images"
@@ -24,7 +25,9 @@ def png(pixels):
     header = struct.pack(">2i5B", *pixels.shape[1::-1], 8, 2, 0, 0, 0)
     rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels.astype("uint8")))
     chunks = [b"IHDR" + header, b"IDAT" + rows, b"IEND"]
-    framed = (struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks)
+    framed = (
+        struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks
+    )
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
@@ -116,7 +119,9 @@ def rotation(rng):
 @case
 def augmenters(rng):
     out, image = Out(), ints(rng, 256, 8, 10, 3, dtype="uint8")
-    steps = mx.image.CreateAugmenter((3, 2, 3), 9, True, True, True, True, True, 0.3, 0.3, 0.3, 0.2, 0.1, 0.5, 1)
+    steps = mx.image.CreateAugmenter(
+        (3, 2, 3), 9, True, True, True, True, True, 0.3, 0.3, 0.3, 0.2, 0.1, 0.5, 1
+    )
     out["dumps"] = [each.dumps() for each in steps[:-1]]
     seed(3)
     out["images"] = [mx.image.SequentialAug(steps)(image) for _ in range(6)]
@@ -128,7 +133,12 @@ def detection_augmenters(rng):
     image = ints(rng, 256, 20, 30, 3, dtype="uint8")
     boxes = np.array([[0, 0.1, 0.2, 0.5, 0.6, 9], [1, 0.55, 0.5, 0.9, 0.95, 8]], "float32")
     steps = mx.image.CreateDetAugmenter(
-        (3, 2, 2), rand_crop=0.8, rand_pad=0.5, rand_mirror=True, inter_method=1, min_object_covered=[0.1, 0.6]
+        (3, 2, 2),
+        rand_crop=0.8,
+        rand_pad=0.5,
+        rand_mirror=True,
+        inter_method=1,
+        min_object_covered=[0.1, 0.6],
     )
     out = Out()
     out["dumps"] = [each.dumps() for each in steps]
@@ -194,7 +204,9 @@ def text_iterators(rng):
     return {
         "rounded": epochs(mx.io.CSVIter(**table), 3),
         "padded": epochs(mx.io.CSVIter(**table, label_csv="y.csv", round_batch=False, dtype="int32"), 2),
-        "sparse": epochs(mx.io.LibSVMIter(data_libsvm="x.svm", data_shape=(3,), batch_size=3, data_name="x"), 2),
+        "sparse": epochs(
+            mx.io.LibSVMIter(data_libsvm="x.svm", data_shape=(3,), batch_size=3, data_name="x"), 2
+        ),
     }
 
 

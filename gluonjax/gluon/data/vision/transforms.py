@@ -11,30 +11,47 @@ from typing import Any
 
 import numpy as np
 
-from gluonjax import image, ndarray
+from gluonjax import image
 from gluonjax.gluon.block import Block, HybridBlock
+from gluonjax.gluon.data.vision._steps import Step, on_batch, on_image, step
 from gluonjax.gluon.nn import HybridSequential, Sequential
-from gluonjax.ndarray._host import is_plain, on_host
+from gluonjax.ndarray import NDArray
+from gluonjax.ndarray._host import beside, is_plain, peek
 
 
 def _pair(size: Any) -> Any:
     return (size, size) if isinstance(size, numbers.Real) else size
 
 
-def _unobserved(block: Block) -> bool:
-    """Whether it is one of this module's own blocks, and no hook would notice how it is called."""
-    return type(block).__module__ == __name__ and not (block._forward_hooks or block._forward_pre_hooks)
+class _Direct(Block):
+    """A block that, when it is only image operators, applies them in NumPy."""
+
+    def _own_steps(self) -> list[Step] | None:
+        steps = []
+        for child in self._children.values():
+            if not isinstance(child, _Direct) or (more := child._unobserved_steps()) is None:
+                return None
+            steps += more
+        return steps
+
+    def _unobserved_steps(self) -> list[Step] | None:
+        """The block's operators, unless a subclass or a hook would notice that it is not called."""
+        if type(self).__module__ != __name__ or self._forward_hooks or self._forward_pre_hooks:
+            return None
+        return self._own_steps()
+
+    def _on_batch(self, batch: NDArray) -> NDArray:
+        """For the loader: what each image of a batch would give. It needs `_unobserved_steps`."""
+        return beside(on_batch(self._own_steps() or (), peek(batch), batch.context), batch)
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        direct = len(args) == 1 and not kwargs and is_plain(args[0]) and type(self).__module__ == __name__
+        if direct and (steps := self._own_steps()):
+            return beside(on_image(steps, peek(args[0]), args[0].context), args[0])
+        return super()._run(args, kwargs)
 
 
-class _Chain(Block):
-    @property
-    def _takes_batches(self) -> bool:
-        return _unobserved(self) and all(
-            getattr(each, "_takes_batches", False) for each in self._children.values()
-        )
-
-
-class Compose(_Chain, Sequential):
+class Compose(_Direct, Sequential):
     """Transforms, one after another."""
 
     def __init__(self, transforms: Sequence[Block] = (), prefix: str | None = None) -> None:
@@ -42,21 +59,7 @@ class Compose(_Chain, Sequential):
         self.add(*transforms)
 
 
-class _Transform(HybridBlock):
-    _is_random = False
-
-    @property
-    def _takes_batches(self) -> bool:
-        """Whether a batch gives just what its images would one by one, so that a loader may pass it."""
-        return not self._is_random and _unobserved(self)
-
-    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if len(args) == 1 and not kwargs and is_plain(args[0]) and type(self).__module__ == __name__:
-            return self.hybrid_forward(ndarray, on_host(args[0]))
-        return super()._run(args, kwargs)
-
-
-class HybridCompose(_Chain, _Transform, HybridSequential):
+class HybridCompose(_Direct, HybridSequential):
     """`Compose` for transforms that are all HybridBlocks. It can be part of a hybridized network."""
 
     def __init__(self, transforms: Sequence[Block] = (), prefix: str | None = None) -> None:
@@ -64,63 +67,59 @@ class HybridCompose(_Chain, _Transform, HybridSequential):
         self.add(*transforms)
 
 
-class Cast(_Transform):
+class _Operators(_Direct, HybridBlock):
+    def __init__(self, *steps: Step) -> None:
+        super().__init__()
+        self._steps = list(steps)
+
+    def _own_steps(self) -> list[Step]:
+        return self._steps
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        for name, attrs in self._steps:
+            x = getattr(F._internal if name.startswith("_") else F, name)(x, **dict(attrs))
+        return x
+
+
+class Cast(_Operators):
     """Converts to `dtype`."""
 
     def __init__(self, dtype: Any = "float32") -> None:
-        super().__init__()
-        self._dtype = dtype
-
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
-        return F.cast(x, self._dtype)
+        super().__init__(step("cast", dtype=dtype))
 
 
-class ToTensor(_Transform):
+class ToTensor(_Operators):
     """Moves the channels first, and turns values from 0 to 255 into float32 from 0 to 1."""
 
     def __init__(self) -> None:
-        super().__init__()
-
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
-        return F.image.to_tensor(x)
+        super().__init__(step("_image_to_tensor"))
 
 
-class Normalize(_Transform):
+class Normalize(_Operators):
     """`(x - mean) / std`, after `ToTensor`. Each is a number, or has one for each channel."""
 
     def __init__(self, mean: Any = 0.0, std: Any = 1.0) -> None:
-        super().__init__()
-        self._mean, self._std = mean, std
-
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
-        return F.image.normalize(x, mean=self._mean, std=self._std)
+        super().__init__(step("_image_normalize", mean=peek(mean), std=peek(std)))
 
 
-class Resize(_Transform):
+class Resize(_Operators):
     """Resizes to (width, height), to a square, or with `keep_ratio` the shorter side to `size`."""
 
     def __init__(self, size: Any, keep_ratio: bool = False, interpolation: int = 1) -> None:
-        super().__init__()
-        self._size, self._keep, self._interpolation = size, keep_ratio, interpolation
-
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
-        return F.image.resize(x, size=self._size, keep_ratio=self._keep, interp=self._interpolation)
+        super().__init__(step("_image_resize", size=size, keep_ratio=keep_ratio, interp=interpolation))
 
 
-class CropResize(_Transform):
+class CropResize(_Operators):
     """The part with its top left corner at (x, y), resized to `size` if that is given."""
 
     def __init__(
         self, x: int, y: int, width: int, height: int, size: Any = None, interpolation: int | None = None
     ) -> None:
-        super().__init__()
-        self._x, self._y, self._width, self._height = x, y, width, height
-        self._size, self._interpolation = size, interpolation
-
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
-        part = F.image.crop(x, x=self._x, y=self._y, width=self._width, height=self._height)
-        method = 1 if self._interpolation is None else self._interpolation
-        return F.image.resize(part, size=self._size, interp=method) if self._size else part
+        super().__init__(step("_image_crop", x=x, y=y, width=width, height=height))
+        if size:
+            self._steps.append(
+                step("_image_resize", size=size, interp=1 if interpolation is None else interpolation)
+            )
 
 
 class CenterCrop(Block):
@@ -175,79 +174,67 @@ class RandomRotation(Block):
         return x if np.random.random() > self._rotate_with_proba else image.random_rotate(x, *self._args)
 
 
-class _Random(_Transform):
-    """One operator of `nd.image`. `mx.random.seed` seeds it."""
-
-    _is_random = True
-
-    def __init__(self, operator: str, *args: float) -> None:
-        super().__init__()
-        self._operator, self._args = operator, args
-
-    def hybrid_forward(self, F: Any, x: Any) -> Any:
-        return getattr(F.image, self._operator)(x, *self._args)
-
-
-class RandomFlipLeftRight(_Random):
+class RandomFlipLeftRight(_Operators):
     """Reverses the columns, half of the time."""
 
     def __init__(self) -> None:
-        super().__init__("random_flip_left_right")
+        super().__init__(step("_image_random_flip_left_right"))
 
 
-class RandomFlipTopBottom(_Random):
+class RandomFlipTopBottom(_Operators):
     """Reverses the rows, half of the time."""
 
     def __init__(self) -> None:
-        super().__init__("random_flip_top_bottom")
+        super().__init__(step("_image_random_flip_top_bottom"))
 
 
-def _around_one(spread: float) -> tuple[float, float]:
-    return max(1 - spread, 0), 1 + spread
+def _around_one(name: str, spread: float) -> Step:
+    return step(name, min_factor=max(1 - spread, 0), max_factor=1 + spread)
 
 
-class RandomBrightness(_Random):
+class RandomBrightness(_Operators):
     """Scales the brightness by a factor that is at most `brightness` from 1."""
 
     def __init__(self, brightness: float) -> None:
-        super().__init__("random_brightness", *_around_one(brightness))
+        super().__init__(_around_one("_image_random_brightness", brightness))
 
 
-class RandomContrast(_Random):
+class RandomContrast(_Operators):
     """Scales the contrast by a factor that is at most `contrast` from 1."""
 
     def __init__(self, contrast: float) -> None:
-        super().__init__("random_contrast", *_around_one(contrast))
+        super().__init__(_around_one("_image_random_contrast", contrast))
 
 
-class RandomSaturation(_Random):
+class RandomSaturation(_Operators):
     """Scales the saturation by a factor that is at most `saturation` from 1."""
 
     def __init__(self, saturation: float) -> None:
-        super().__init__("random_saturation", *_around_one(saturation))
+        super().__init__(_around_one("_image_random_saturation", saturation))
 
 
-class RandomHue(_Random):
+class RandomHue(_Operators):
     """Turns the hue by at most `hue` of the full circle."""
 
     def __init__(self, hue: float) -> None:
-        super().__init__("random_hue", *_around_one(hue))
+        super().__init__(_around_one("_image_random_hue", hue))
 
 
-class RandomColorJitter(_Random):
+class RandomColorJitter(_Operators):
     """The four changes of color, in a random order."""
 
     def __init__(
         self, brightness: float = 0, contrast: float = 0, saturation: float = 0, hue: float = 0
     ) -> None:
-        super().__init__("random_color_jitter", brightness, contrast, saturation, hue)
+        spreads = {"brightness": brightness, "contrast": contrast, "saturation": saturation, "hue": hue}
+        super().__init__(step("_image_random_color_jitter", **spreads))
 
 
-class RandomLighting(_Random):
+class RandomLighting(_Operators):
     """Adds a color that is drawn along ImageNet's principal components, with deviation `alpha`."""
 
     def __init__(self, alpha: float) -> None:
-        super().__init__("random_lighting", alpha)
+        super().__init__(step("_image_random_lighting", alpha_std=alpha))
 
 
 class RandomApply(Sequential):
