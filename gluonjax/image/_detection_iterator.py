@@ -13,7 +13,7 @@ from gluonjax._formats.files import Path
 from gluonjax._formats.images import pillow
 from gluonjax.image._augmenters import _IMAGENET_MEAN, _IMAGENET_STD
 from gluonjax.image._detection_augmenters import CreateDetAugmenter
-from gluonjax.image._iterator import ImageIter, Sample
+from gluonjax.image._iterator import ImageIter, Sample, chosen_augmenters
 from gluonjax.ndarray._host import peek
 
 
@@ -43,7 +43,7 @@ class ImageDetIter(ImageIter):
         last_batch_handle: str = "pad",
         **kwargs: Any,
     ) -> None:
-        augmenters = CreateDetAugmenter(data_shape, **kwargs) if aug_list is None else aug_list
+        augmenters = chosen_augmenters(aug_list, CreateDetAugmenter, data_shape, kwargs)
         sources = path_imgrec, path_imglist, path_root, path_imgidx
         options = shuffle, part_index, num_parts, augmenters, imglist, data_name, label_name
         super().__init__(batch_size, data_shape, 1, *sources, *options, last_batch_handle=last_batch_handle)

@@ -2,12 +2,13 @@
 
 import os
 import random
+import warnings
 from typing import Any
 
 import numpy as np
 
 from gluonjax import recordio
-from gluonjax._core.errors import MXNetError
+from gluonjax._core.errors import MXNetError, user_stacklevel
 from gluonjax._formats.files import Path, blaming, reading
 from gluonjax._formats.text_tables import read_image_list
 from gluonjax.image._augmenters import CreateAugmenter
@@ -22,6 +23,15 @@ Sample = tuple[np.ndarray, np.ndarray]
 def listed_images(rows: Any) -> dict[int, tuple[np.ndarray, str]]:
     """What `read_image_list` gives, from rows of `[label, path]` or `[label, label, ..., path]`."""
     return {key: (np.ravel(np.array(row[:-1], "float32")), row[-1]) for key, row in enumerate(rows, 1)}
+
+
+def chosen_augmenters(aug_list: Any, create: Any, data_shape: Any, options: dict[str, Any]) -> Any:
+    if aug_list is None:
+        return create(data_shape, **options)
+    if options:
+        message = f"Beside aug_list, {', '.join(options)} has no effect. Put an augmenter in the list."
+        warnings.warn(message, stacklevel=user_stacklevel())
+    return aug_list
 
 
 class ImageIter(DataIter):
@@ -63,7 +73,7 @@ class ImageIter(DataIter):
         self.shuffle, self.last_batch_handle = shuffle, last_batch_handle
         self.provide_data = [(data_name, (batch_size, *data_shape))]
         self.provide_label = [(label_name, (batch_size, label_width) if label_width > 1 else (batch_size,))]
-        self.auglist = CreateAugmenter(data_shape, **kwargs) if aug_list is None else aug_list
+        self.auglist = chosen_augmenters(aug_list, CreateAugmenter, data_shape, kwargs)
 
         self.imglist: Any = None
         if path_imglist or imglist is not None:

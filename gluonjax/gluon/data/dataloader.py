@@ -190,7 +190,8 @@ class _MultiWorkerIter:
         pending.wait(self._timeout)
         if not pending.ready():
             raise _PoolTimeout(
-                f"A batch took over {self._timeout} s. A worker died, or needs a longer timeout."
+                f"A batch took over {self._timeout} s. A worker died, the loader that owns the pool was "
+                "not kept in a variable, or the timeout is too short."
             )
         # The bytes come from this program's own workers.
         return pickle.loads(pending.get()) if self._dataset is None else pending.get()

@@ -1,4 +1,4 @@
-"""Image operators applied straight to NumPy arrays. For a small image, dispatch would cost more than they do."""
+"""Image operators applied straight to NumPy arrays: on a small image, dispatch costs more than they do."""
 
 from collections.abc import Sequence
 from functools import lru_cache
