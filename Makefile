@@ -2,8 +2,10 @@
 PYTHON ?= python3
 # MXNet needs NumPy 1.23, whose last Python is 3.11.
 PYTHON_FOR_MXNET ?= python3.11
+# Where Debian's dataset-fashion-mnist puts its files.
+FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
 
-.PHONY: demo test lint interchange clean
+.PHONY: demo test lint interchange fashion-mnist fashion-mnist-mxnet clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/digits.py
@@ -20,6 +22,12 @@ lint: .venv-test/ready
 interchange: .venv-test/ready .venv-mxnet/installed .venv-iree/installed
 	MXNET_PYTHON=$(CURDIR)/.venv-mxnet/bin/python IREE_PYTHON=$(CURDIR)/.venv-iree/bin/python \
 		.venv-test/bin/python -m pytest -q tests/interchange/check_consumers.py
+
+fashion-mnist: .venv-demo/ready
+	.venv-demo/bin/gluonjax run examples/fashion_mnist.py $(FASHION_MNIST)
+
+fashion-mnist-mxnet: .venv-mxnet/installed
+	.venv-mxnet/bin/python examples/fashion_mnist.py $(FASHION_MNIST)
 
 .venv-mxnet/installed: PYTHON = $(PYTHON_FOR_MXNET)
 .venv-mxnet/installed: PACKAGES = mxnet==1.9.1 numpy==1.23.5

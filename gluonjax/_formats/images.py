@@ -59,7 +59,7 @@ def encode_image(pixels: np.ndarray, extension: str, quality: int) -> bytes:
     if pixels.dtype != np.uint8 and (pixels.dtype != np.uint16 or kind != "PNG" or pixels.shape[2] > 1):
         pixels = np.rint(pixels).clip(0, 255).astype("uint8")
     pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., :3] if kind == "JPEG" else pixels
-    options = {
+    options: dict[str, dict[str, Any]] = {
         "JPEG": {"quality": min(max(quality, 0), 100)},
         "PNG": {"compress_level": min(max(quality, 0), 9)},
         "WEBP": {"lossless": True},

@@ -120,9 +120,9 @@ class Cell:
     def readable(self) -> Any:
         """The value, unless reading it would wait for threads that a fork has left behind."""
         if Process.is_forked and not self.on_host:
-            parts = [each for each in jax.tree.leaves(self.value) if isinstance(each, jax.Array)]
-            if platform_of(self.spec.ctx) != "cpu" or not all(each.is_ready() for each in parts):
+            if platform_of(self.spec.ctx) != "cpu":
                 Process.check_xla()
+            wait_for(self.value)
         return self.value
 
     def download(self) -> np.ndarray:
@@ -174,7 +174,7 @@ def wait_for_all() -> None:
 def wait_for(value: Any) -> None:
     for array in jax.tree.leaves(value):
         if isinstance(array, jax.Array) and not array.is_deleted():
-            if Process.is_forked and not array.is_ready():
+            if Process.is_forked and not array.is_ready():  # type: ignore[attr-defined]
                 Process.check_xla()
             array.block_until_ready()
 

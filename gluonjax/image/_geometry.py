@@ -180,4 +180,5 @@ def imrotate(src: Any, rotation_degrees: Any, zoom_in: bool = False, zoom_out: b
 def random_rotate(src: Any, angle_limits: Any, zoom_in: bool = False, zoom_out: bool = False) -> NDArray:
     """`imrotate`, each image by an angle between the two limits. `numpy.random.seed` seeds it."""
     count = len(src) if src.ndim == 4 else 1
-    return imrotate(src, np.random.uniform(*angle_limits, size=count), zoom_in, zoom_out)
+    low, high = angle_limits
+    return imrotate(src, np.random.uniform(low, high, count), zoom_in, zoom_out)

@@ -72,7 +72,8 @@ class ImageIter(DataIter):
         self.data_shape, self.label_width, self.path_root = tuple(data_shape), label_width, path_root
         self.shuffle, self.last_batch_handle = shuffle, last_batch_handle
         self.provide_data = [(data_name, (batch_size, *data_shape))]
-        self.provide_label = [(label_name, (batch_size, label_width) if label_width > 1 else (batch_size,))]
+        label_shape = (batch_size, label_width) if label_width > 1 else (batch_size,)
+        self.provide_label: list[Any] = [(label_name, label_shape)]
         self.auglist = chosen_augmenters(aug_list, CreateAugmenter, data_shape, kwargs)
 
         self.imglist: Any = None

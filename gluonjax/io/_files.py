@@ -62,10 +62,10 @@ class MXDataIter(BatchHolder):
         self._source, self._leftover = source, leftover
         self._cursor, self._wrapped, self._frozen = 0, False, False
         source.rewind()
-        self.first_batch: DataBatch | None = self._read()
+        self.first_batch: Any = self._read()
 
     def _named(self, data_name: str, label_name: str) -> "MXDataIter":
-        first: Any = self.first_batch
+        first = self.first_batch
         self.provide_data = [DataDesc(data_name, first.data[0].shape, first.data[0].dtype)]
         self.provide_label = [DataDesc(label_name, first.label[0].shape, first.label[0].dtype)]
         return self

@@ -1,9 +1,11 @@
 """Iterators over other iterators."""
 
+import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
+from gluonjax._core.errors import MXNetError
 from gluonjax.io._base import BatchHolder, DataBatch, DataDesc
 
 
@@ -53,10 +55,19 @@ class PrefetchingIter(BatchHolder):
         self.n_iter, self.rename_data, self.rename_label = len(self.iters), rename_data, rename_label
         super().__init__(self.provide_data[0][1][0])
         self._pool = ThreadPoolExecutor(self.n_iter, thread_name_prefix="PrefetchingIter")
+        self._pid = os.getpid()
         self._read_ahead()
 
     def _read_ahead(self) -> None:
         self._ahead = [self._pool.submit(_next_or_none, each) for each in self.iters]
+
+    def _finished(self) -> list[Future[Any]]:
+        if self._pid != os.getpid():
+            raise MXNetError(
+                "A PrefetchingIter's threads do not survive a fork. Make a new one in the child."
+            )
+        wait(self._ahead)
+        return self._ahead
 
     def _describe(self, attribute: str, renames: Sequence[Mapping[str, str]] | None) -> list[Any]:
         if renames is None:
@@ -76,13 +87,13 @@ class PrefetchingIter(BatchHolder):
         return self._describe("provide_label", self.rename_label)
 
     def reset(self) -> None:
-        wait(self._ahead)
+        self._finished()
         for each in self.iters:
             each.reset()
         self._read_ahead()
 
     def iter_next(self) -> bool:
-        batches = [each.result() for each in self._ahead]
+        batches = [each.result() for each in self._finished()]
         if all(batch is None for batch in batches):
             return False
         if any(batch is None or batch.pad != batches[0].pad for batch in batches):

@@ -99,3 +99,8 @@ def test_a_malformed_detection_label_is_named(tmp_path):
 def test_bad_arguments_are_named(call, cause):
     with pytest.raises(MXNetError, match=cause):
         call(nd.array(pixels(0), dtype="uint8"))
+
+
+def test_an_option_that_aug_list_overrides_is_reported():
+    with pytest.warns(UserWarning, match="rand_mirror has no effect"):
+        image.ImageIter(1, (3, 2, 2), imglist=[], aug_list=[], rand_mirror=True)

@@ -75,9 +75,9 @@ class Pad:
         # An empty list has no say in the dtype.
         found = np.result_type(*{each.dtype for each in samples if each.size} or [samples[0].dtype])
         dtype = found if self._dtype is None else as_dtype(self._dtype)
-        batch = np.full((len(samples), *(longest + -longest % self._round_to)), self._pad_val, dtype)
+        batch: Any = np.full((len(samples), *(longest + -longest % self._round_to)), self._pad_val, dtype)
         for at, sample in enumerate(samples):
-            batch[(at, *map(slice, sample.shape))] = sample
+            batch[(at, *[slice(size) for size in sample.shape])] = sample
         return _array(batch, _context(self._use_shared_mem), data[0])
 
 

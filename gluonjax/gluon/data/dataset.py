@@ -90,7 +90,7 @@ class SimpleDataset(Dataset):
         return len(self._data)
 
     def __getitem__(self, idx: Any) -> Any:
-        return self._data[idx]
+        return row_of(self._data, idx)
 
 
 class _Selection(SimpleDataset):
@@ -119,7 +119,7 @@ class _Transformed(SimpleDataset):
         return self._fn(*sample) if isinstance(sample, tuple) else self._fn(sample)
 
     def _batch(self, positions: Sequence[int]) -> Any:
-        transform = self._fn._fn if type(self._fn) is _OnFirst else self._fn
+        transform: Any = self._fn._fn if type(self._fn) is _OnFirst else self._fn
         if not hasattr(transform, "_on_batch") or not transform._unobserved_steps():
             return None
         batch = _batch_of(self._data, positions)

@@ -61,6 +61,16 @@ def test_arithmetic_in_a_worker_says_what_to_do(computed):
         in_a_pool(data.ArrayDataset(computed).transform(lambda row: row + 1), [[2]])
 
 
+def test_iterators_with_threads_work_or_refuse(tmp_path):
+    path = write_records(tmp_path, [png(pixels(key)) for key in range(4)])
+    records = mx.io.ImageRecordIter(path_imgrec=path, data_shape=(3, 2, 2), batch_size=1)
+    dataset = data.SimpleDataset([records, mx.io.PrefetchingIter(mx.io.NDArrayIter(np.zeros(2)))])
+    labels = dataset.transform(lambda iterator: [batch.label[0].asscalar() for batch in iterator])
+    assert in_a_pool(labels, [[0]])[0].asnumpy().tolist() == [[0, 1, 2, 3]]
+    with pytest.raises(mx.MXNetError, match="new one in the child"):
+        in_a_pool(labels, [[1]])
+
+
 def test_a_dead_worker_is_a_timeout():
     with pytest.raises(multiprocessing.TimeoutError, match="worker died"):
         in_a_pool(data.SimpleDataset([1]).transform(os._exit), [[0]], timeout=0.1)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gluonjax import image
+from gluonjax._runtime import rng
 from gluonjax.gluon.block import Block, HybridBlock
 from gluonjax.gluon.data.vision._steps import Step, on_batch, on_image, step
 from gluonjax.gluon.nn import HybridSequential, Sequential
@@ -246,6 +247,23 @@ class RandomApply(Sequential):
 
     def forward(self, x: Any) -> Any:
         return x if self.p < random.random() else self.transforms(x)
+
+
+class HybridRandomApply(HybridBlock):
+    """`RandomApply` for a HybridBlock that keeps the shape and dtype. `mx.random.seed` seeds it."""
+
+    def __init__(self, transforms: HybridBlock, p: float = 0.5) -> None:
+        super().__init__()
+        self.transforms, self.p = transforms, p
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        chosen = F.random.uniform(shape=(1,)) < self.p
+        return F.contrib.cond(chosen, lambda: self.transforms(x), lambda: x)
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if len(args) != 1 or not is_plain(args[0]):
+            return super()._run(args, kwargs)
+        return self.transforms(*args) if rng.host_generator(args[0].context).random() < self.p else args[0]
 
 
 __all__ = [

@@ -9,7 +9,7 @@ from gluonjax import autograd, gluon, nd
 from gluonjax.gluon.data import ArrayDataset, DataLoader
 from gluonjax.gluon.data.vision import transforms
 from tests.images import pixels
-from tests.support import assert_close
+from tests.support import assert_close, stack
 
 IMAGES = np.array([pixels(key) for key in range(5)])
 
@@ -101,3 +101,13 @@ def test_mistakes_are_explained():
         transforms.Normalize((1, 2, 3))(nd.array(IMAGES[0]))
     with pytest.raises(mx.MXNetError, match=r"(?s)shape \(6, 8\): data must be an image.*sample 0"):
         list(DataLoader(ArrayDataset(nd.array(IMAGES[..., 0])).transform(transforms.ToTensor()), 5))
+
+
+@pytest.mark.parametrize("within_a_network", [False, True])
+def test_a_hybrid_transform_is_applied_some_of_the_time(within_a_network):
+    block = transforms.HybridRandomApply(transforms.Normalize(1), p=0.25)
+    if within_a_network:
+        block = stack(block)
+        block.hybridize()
+    results = [block(nd.ones((1, 1, 1))).asscalar() for _ in range(100)]
+    assert 10 < results.count(0) == 100 - results.count(1) < 40
