@@ -1,0 +1,154 @@
+"""Sizes, input data and the timing loop that every side of the benchmark shares."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import resource
+import statistics
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+Batch = tuple[np.ndarray, np.ndarray]
+Step = Callable[[int], Any]
+"""Runs one step on the batch with the given index and returns the loss."""
+
+N_BATCHES = 4
+PATIENCE = 64  # steps that a training loss is given to fall; a deep net's rises at first
+SGD_LR, SGD_MOMENTUM = 0.01, 0.9
+ADAM_LR = 1e-3
+ADAGRAD_LR, ADAGRAD_EPS = 0.05, 1e-7
+LSTM_VOCAB, LSTM_WIDTH, LSTM_LAYERS, LSTM_LR = 2000, 256, 2, 0.5
+TF_VOCAB, TF_WIDTH, TF_HEADS, TF_HIDDEN, TF_LAYERS, TF_LENGTH = 1000, 128, 4, 512, 2, 64
+SPARSE_DIM, SPARSE_FIELDS, SPARSE_BATCH, SPARSE_HIDDEN = 32, 8, 512, 32
+EAGER_ROUNDS = 20  # five operators a round, so about 100 operators a step
+
+# Stages of Gluon's MobileNetV2: expansion, channels, repeats, first stride.
+MOBILENET_STAGES = (
+    (1, 16, 1, 1),
+    (6, 24, 2, 2),
+    (6, 32, 3, 2),
+    (6, 64, 4, 2),
+    (6, 96, 3, 1),
+    (6, 160, 3, 2),
+    (6, 320, 1, 1),
+)
+INPUT_SHAPES = {
+    "mlp_train": (128, 784),
+    "lenet_train": (64, 1, 28, 28),
+    "resnet18_train": (16, 3, 64, 64),
+    "resnet50_infer": (1, 3, 224, 224),
+    "mobilenetv2_infer": (1, 3, 224, 224),
+    "mobilenetv2_train": (16, 3, 64, 64),
+    "eager_ops": (16, 16),
+    "resnet50_infer_32": (32, 3, 224, 224),
+    "mobilenetv2_infer_32": (32, 3, 224, 224),
+    "densenet121_infer": (1, 3, 224, 224),
+    "squeezenet_train": (4, 3, 224, 224),
+    "unet_train": (4, 3, 64, 64),
+    "dilated_1d_train": (16, 16, 512),
+}
+TOKEN_SHAPES = {
+    "lstm_train": ((35, 32), LSTM_VOCAB),  # time-major
+    "transformer_train": ((16, TF_LENGTH), TF_VOCAB),
+    "gru_train": ((35, 32), LSTM_VOCAB),
+    "attention_infer": ((4, 512), TF_VOCAB),
+}
+TABLE_ROWS = {"sparse_adagrad_1m": 1_000_000, "sparse_adagrad_10m": 10_000_000}
+DENSE = (*list(INPUT_SHAPES)[:6], "lstm_train", "transformer_train")
+"""The nets over which the geometric mean is taken."""
+SHARED = (*DENSE, *TABLE_ROWS, "eager_ops")
+"""The workloads that every side has. The others are written in Gluon only."""
+NAMES = tuple(dict.fromkeys([*SHARED, *INPUT_SHAPES, *TOKEN_SHAPES]))
+
+
+def _zipf_ids(rng: np.random.RandomState, shape: tuple[int, ...], n: int) -> np.ndarray:
+    """Draw Zipf-distributed ids, with the popular ones spread over the whole range."""
+    ranks = rng.zipf(1.1, shape) % n
+    return (ranks * 7_368_787 % n).astype(np.int32)
+
+
+def _batch(name: str, rng: np.random.RandomState) -> Batch:
+    if name in TOKEN_SHAPES:
+        shape, vocab = TOKEN_SHAPES[name]
+        ids = _zipf_ids(rng, shape, vocab)
+        return ids, ((ids + 1) % vocab).ravel()
+    if name in TABLE_ROWS:
+        ids = _zipf_ids(rng, (SPARSE_BATCH, SPARSE_FIELDS), TABLE_ROWS[name])
+        return ids, rng.randint(0, 2, SPARSE_BATCH).astype(np.int32)
+    x = rng.standard_normal(INPUT_SHAPES[name]).astype(np.float32)
+    labels = x[:, 0].size if name == "unet_train" else len(x)
+    return x, rng.randint(0, 10, labels).astype(np.int32)
+
+
+def batches(name: str) -> list[Batch]:
+    """Return the same (input, flat int32 label) pairs on every side. Images are NCHW."""
+    rng = np.random.RandomState(0)
+    return [_batch(name, rng) for _ in range(N_BATCHES)]
+
+
+def trains(name: str) -> bool:
+    return "train" in name or "adagrad" in name
+
+
+def main(
+    workloads: Mapping[str, Callable[[str], Step]],
+    wait: Callable[[Any], object],
+    to_float: Callable[[Any], float],
+) -> None:
+    """Time the workload named on the command line and print one JSON line.
+
+    `wait` takes what a step returns and blocks until the whole step, the parameter
+    update included, is done. The first and last loss come from the same batch. A slow
+    training run whose loss has not fallen yet goes on, untimed, for up to PATIENCE steps.
+    """
+    parser = argparse.ArgumentParser()
+    parser.add_argument("name", choices=list(workloads))
+    parser.add_argument("--seconds", type=float, default=2.0, help="time spent measuring")
+    parser.add_argument("--first-step-only", action="store_true")
+    args = parser.parse_args()
+    step = workloads[args.name](args.name)
+
+    def timed(index: int) -> tuple[float, Any]:
+        start = time.perf_counter()
+        loss = step(index % N_BATCHES)
+        wait(loss)
+        return time.perf_counter() - start, loss
+
+    first_s, loss = timed(0)
+    if args.first_step_only:
+        print(json.dumps({"name": args.name, "first_step_s": round(first_s, 3)}))
+        return
+    first_loss = to_float(loss)
+    for index in range(1, N_BATCHES):
+        timed(index)
+    times: list[float] = []
+    deadline, cpu_start = time.perf_counter() + args.seconds, time.process_time()
+    while len(times) % N_BATCHES != 1 or len(times) == 1 or time.perf_counter() < deadline:
+        seconds, loss = timed(len(times))
+        times.append(seconds)
+    cpu_s = time.process_time() - cpu_start
+    taken = len(times)
+    while trains(args.name) and to_float(loss) >= first_loss and taken < PATIENCE:
+        for _ in range(N_BATCHES):
+            _, loss = timed(taken)
+            taken += 1
+
+    rss_unit = 1 if sys.platform == "darwin" else 1024
+    peak_rss = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * rss_unit
+    result = {
+        "name": args.name,
+        "median_ms": round(statistics.median(times) * 1e3, 4),
+        "min_ms": round(min(times) * 1e3, 4),
+        "cpu_ms": round(cpu_s / len(times) * 1e3, 4),  # mean, summed over threads
+        "steps": len(times),
+        "first_step_s": round(first_s, 3),
+        "peak_rss_mb": round(peak_rss / 2**20),
+        "first_loss": first_loss,
+        "last_loss": to_float(loss),
+    }
+    print(json.dumps(result))
