@@ -161,7 +161,10 @@ class Executable:
         return arguments[:count], env
 
     def _trace(self, *arguments: Any) -> list[Any]:
-        return self._conformed(evaluate(self._specialized, *self._split(arguments)))
+        values, env = self._split(arguments)
+        kept: list[Any] = []
+        env.kept = kept if env.tuned else None
+        return [*self._conformed(evaluate(self._specialized, values, env)), *kept]
 
     def _conformed(self, results: list[Any]) -> list[Any]:
         """An array that is written to keeps its storage type."""

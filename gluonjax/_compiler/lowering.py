@@ -42,6 +42,8 @@ class Environment:
     integers: Any = None
     """The program's runtime numbers, as floats and truncated to integers."""
     draws: int = 0
+    kept: list[Array] | None = None
+    """If given, large values that a gradient saves go here, for the program to return."""
 
     def next_key(self) -> Array:
         if self.key is None:
@@ -198,5 +200,9 @@ class Function:
         return evaluate(specialize(self._graph, values, env.tuned), values, env)
 
     def vjp(self, values: Sequence[Any], wrt: Sequence[int]) -> tuple[list[Any], Pullback]:
-        graph = specialize(self._graph, values, self._env.tuned)
-        return vjp(graph, values, wrt, self._env, split=False)
+        env = self._env
+        kept, env.kept = env.kept, None  # the values of a gradient inside this one cannot leave it
+        outputs, pullback = vjp(
+            specialize(self._graph, values, env.tuned), values, wrt, env, split=kept is not None
+        )
+        return outputs, pullback if kept is None else cpu.keeping(pullback, values, kept)

@@ -6,12 +6,15 @@ import os
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler.cpu import depthwise, winograd
 from gluonjax._compiler.cpu.products import times, times_transposed
-from gluonjax._compiler.cpu.windows import Axes, padded, shifts, stored, tap_count, taps
+from gluonjax._compiler.cpu.windows import Axes, Axis, pad_edges, padded, shifts, stored, tap_count, taps
 
+_BUNDLE = 16
+"""Groups with fewer channels than this are convolved together, by a filter that is zero between them."""
 _MOST_TAPS = 64
 """A method with an operation for each tap takes too long to compile beyond this many."""
 
@@ -22,7 +25,7 @@ class Method(enum.Enum):
     PATCHES = "the whole window moved into the channels, and one matrix product"
     CHANNEL_PATCHES = "the same, ordered so that MXNet's filter needs only a reshape"
     DEPTHWISE = "a sum of shifted products"
-    GROUPS = "patches, and a batch of matrix products"
+    GROUPS = "a loop over bundles of groups"
     WINOGRAD = "products of transformed tiles"
 
 
@@ -42,8 +45,6 @@ def choose_method(
     """
     window, pixels = tap_count(axes), batch * math.prod(axis.outputs for axis in axes)
     if groups > 1:
-        if window > _MOST_TAPS:
-            return Method.NATIVE
         return Method.DEPTHWISE if groups == channels else Method.GROUPS
     # On a map not much larger than its filter, XLA's convolution is up to 100 times slower.
     small_map = min(axis.outputs - axis.kernel for axis in axes) <= 1
@@ -69,12 +70,14 @@ def arrange_filter(weight: Any, method: Method) -> Any:
 def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Array:
     """`w` comes from `arrange_filter`."""
     if method is Method.NATIVE:
-        return _native(x, w, axes, groups)
+        return _native(x, w, axes)
     if method is Method.DEPTHWISE:
         x = x if w.shape[-1] == groups else jnp.repeat(x, w.shape[-1] // groups, -1)
         return stored(depthwise.convolve(x, w.reshape(-1, w.shape[-1]), axes))
     if method is Method.WINOGRAD:
         return winograd.convolve(x, w, axes)
+    if method is Method.GROUPS:
+        return _grouped(x, w, axes, groups)
     x = padded(x, axes)
     if tap_count(axes) > 1:
         x = stored(x)
@@ -82,19 +85,26 @@ def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Arr
         first, *others = taps(x, axes)
         patches = jnp.stack([first, *others], -1).reshape(*first.shape[:-1], -1) if others else first
         return times_transposed(patches, w)
-    if method is Method.GROUPS:
-        return _grouped(x, w, axes, groups)
     if method is Method.ROWS:
         rest = [axis._replace(before=0, after=0) for axis in axes[:-1]]
         last = axes[-1]._replace(kernel=1, stride=1, dilate=1, before=0, after=0)
         rows = jnp.concatenate(shifts(x, x.ndim - 2, axes[-1]), -1)
-        return _native(rows, w.reshape(*w.shape[:-3], 1, -1, w.shape[-1]), (*rest, last), 1)
+        return _native(rows, w.reshape(*w.shape[:-3], 1, -1, w.shape[-1]), (*rest, last))
     for position in reversed(range(len(axes))):
         x = jnp.concatenate(shifts(x, position + 1, axes[position]), -1)
     return times(x, w.reshape(-1, w.shape[-1]))
 
 
-def _native(x: Array, w: Array, axes: Axes, groups: int) -> Array:
+def frames(x: Array, axis: Axis) -> Array:
+    """Clips as images, with the window's first axis moved into the channels. XLA is slow in 3-D."""
+    wide = stored(pad_edges(x, [(axis.before, axis.after), (0, 0), (0, 0)]))
+    joined = stored(jnp.concatenate(shifts(wide, 1, axis), -1))
+    return joined.reshape(-1, *joined.shape[2:])
+
+
+def _native(x: Array, w: Array, axes: Axes) -> Array:
+    if any(axis.outputs > axis.size for axis in axes):  # the filter's gradient would be 50 times slower
+        x, axes = stored(padded(x, axes)), tuple(axis._replace(before=0, after=0) for axis in axes)
     spatial = "DHW"[-len(axes) :]
     return lax.conv_general_dilated(
         x,
@@ -103,14 +113,17 @@ def _native(x: Array, w: Array, axes: Axes, groups: int) -> Array:
         [(axis.before, axis.after) for axis in axes],
         rhs_dilation=[axis.dilate for axis in axes],
         dimension_numbers=(f"N{spatial}C", f"{spatial}IO", f"N{spatial}C"),
-        feature_group_count=groups,
     )
 
 
 def _grouped(x: Array, w: Array, axes: Axes, groups: int) -> Array:
-    by_group = jnp.moveaxis(x.reshape(*x.shape[:-1], groups, -1), -2, 0)
-    for position in reversed(range(len(axes))):
-        by_group = jnp.concatenate(shifts(by_group, position + 2, axes[position]), -1)
-    filters = w.reshape(by_group.shape[-1], groups, -1).swapaxes(0, 1)
-    products = by_group.reshape(groups, -1, by_group.shape[-1]) @ filters
-    return products.swapaxes(0, 1).reshape(*by_group.shape[1:-1], w.shape[-1])
+    *window, inputs, filters = w.shape
+    together = max(n for n in range(1, max(_BUNDLE // inputs, 1) + 1) if groups % n == 0)
+    bundles = groups // together
+    own = jnp.moveaxis(w.reshape(-1, 1, inputs, bundles, together, filters // groups), 3, 0)
+    blocks = jnp.where(np.eye(together, dtype=bool)[:, None, :, None], stored(own), 0)
+    blocks = blocks.reshape(bundles, *window, together * inputs, -1)
+    method = choose_method(x.shape[0], axes, *blocks.shape[-2:], 1, filter_is_cached=True, exact=True)
+    parts = jnp.moveaxis(x.reshape(*x.shape[:-1], bundles, -1), -2, 0)
+    results = lax.map(lambda pair: convolve(*pair, axes, 1, method), (parts, blocks))
+    return stored(jnp.moveaxis(results, 0, -2)).reshape(*results.shape[1:-1], filters)

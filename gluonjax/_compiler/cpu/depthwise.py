@@ -9,14 +9,35 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from gluonjax._compiler.cpu.windows import Axes, gather_gradient, padded, stored, taps, total
+from gluonjax._compiler.cpu.windows import Axes, gather_gradient, padded, stored, tap_count, taps, total
 
+_MOST_TAPS = 64
 _MOST_FOLDS = 8
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(2,))
 def convolve(x: Array, w: Array, axes: Axes) -> Array:
-    """`w` has a row for each tap."""
+    """`w` has a row for each tap. A large window goes through a loop, a band of its first axis at a time."""
+    if tap_count(axes) <= _MOST_TAPS:
+        return _unrolled(x, w, axes)
+    first, across = axes[0], tap_count(axes[1:])
+    rows = max(_MOST_TAPS // 2 // across, 1)
+    spare = -first.kernel % rows
+    bands = jnp.pad(w, [(0, spare * across), (0, 0)]).reshape(-1, rows * across, w.shape[1])
+    wide = stored(padded(x, (first._replace(after=first.after + spare * first.dilate), *axes[1:])))
+    length = (first.outputs - 1) * first.stride + (rows - 1) * first.dilate + 1
+    inner = [first._replace(size=length, kernel=rows)]
+    inner += [axis._replace(size=size) for axis, size in zip(axes[1:], wide.shape[2:-1], strict=True)]
+    bare = tuple(axis._replace(before=0, after=0) for axis in inner)
+
+    def add_band(sums: Array, band: Any) -> tuple[Array, None]:
+        return sums + _unrolled(lax.dynamic_slice_in_dim(wide, band[0], length, 1), band[1], bare), None
+
+    zeros = jnp.zeros((x.shape[0], *(axis.outputs for axis in axes), w.shape[1]), x.dtype)
+    return lax.scan(add_band, zeros, (np.arange(len(bands), dtype="int32") * rows * first.dilate, bands))[0]
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(2,))
+def _unrolled(x: Array, w: Array, axes: Axes) -> Array:
     return _forward(x, w, axes)[0]
 
 
@@ -71,4 +92,4 @@ def _rows_at(w: Array, table: np.ndarray) -> Array:
     return stored(jnp.take(w, table, 0, mode="fill", fill_value=0))
 
 
-convolve.defvjp(_forward, _backward)
+_unrolled.defvjp(_forward, _backward)

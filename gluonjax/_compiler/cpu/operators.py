@@ -7,13 +7,22 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from gluonjax._compiler.cpu import convolution, normalization, pooling, products, recurrence, transposed
+from gluonjax._compiler.cpu import (
+    convolution,
+    normalization,
+    ordering,
+    pooling,
+    products,
+    recurrence,
+    transposed,
+)
 from gluonjax._compiler.cpu.windows import stored
-from gluonjax._ops import Operator
+from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.attributes import Opaque
 from gluonjax._ops.facts import Attrs, Facts, tie_dtypes
 from gluonjax._ops.linear import feature_rows
 from gluonjax._ops.normalization import along, moving_average
+from gluonjax._ops.ordering import select
 from gluonjax._ops.pooling import window_counts
 from gluonjax._ops.rnn import run_layers
 
@@ -99,6 +108,31 @@ def SUM_POOL(data: Array, *, axes: Opaque, average: Opaque) -> Array:
 @_private("Pooling")
 def GLOBAL_AVERAGE_POOL(data: Array) -> Array:
     return pooling.global_average_pool(data)
+
+
+@_private("Pooling")
+def GLOBAL_MAX_POOL(data: Array, *, positions: Opaque) -> Array:
+    return pooling.global_max_pool(data, positions)
+
+
+@_private("topk", outputs=OPERATORS["topk"].outputs, dtype=OPERATORS["topk"].dtype)
+def SELECT(data: Array, *, axis: Opaque, k: int, ret_typ: str, is_ascend: bool, dtype: Opaque) -> Any:
+    return select(ordering.first_positions, data, axis, k, ret_typ, is_ascend)
+
+
+@_private("Convolution")
+def FRAMES(data: Array, *, axis: Opaque) -> Array:
+    return convolution.frames(data, axis)
+
+
+@_private("Convolution", host=True)
+def FRAME_FILTER(weight: Array) -> Array:
+    return weight.swapaxes(1, 2).reshape(weight.shape[0], -1, *weight.shape[3:])
+
+
+@_private("Convolution")
+def CLIPS(data: Array, *, batch: int) -> Array:
+    return data.reshape(batch, -1, *data.shape[1:])
 
 
 def _dtype_of_data(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:

@@ -7,14 +7,38 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
-from gluonjax._compiler.cpu.windows import Axes, gather_gradient, padded, stored, tap_count, taps, total
+from gluonjax._compiler.cpu.windows import Axes, Axis, gather_gradient, padded, stored, tap_count, taps, total
+
+_MOST_TAPS_AT_ONCE = 9
+MOST_TAPS = 64
+"""Along one axis. Each is an operation to compile."""
+
+
+def _stages(axes: Axes) -> list[Axes]:
+    """A large window is pooled along one axis at a time, the last first."""
+    if tap_count(axes) <= _MOST_TAPS_AT_ONCE:
+        return [axes]
+    sizes = [axis.size for axis in axes]
+    stages = []
+    for at in reversed(range(len(axes))):
+        stages.append(tuple(axes[at] if a == at else Axis(n, 1, 1, 1, 0, 0) for a, n in enumerate(sizes)))
+        sizes[at] = axes[at].outputs
+    return [stage for stage in stages if any(axis[1:] != (1, 1, 1, 0, 0) for axis in stage)]
+
+
+def max_pool(x: Array, axes: Axes) -> Array:
+    """The gradient goes to the first maximum of each window."""
+    return reduce(_max_pool, _stages(axes), x)
+
+
+def sum_pool(x: Array, axes: Axes) -> Array:
+    return reduce(_sum_pool, _stages(axes), x)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(1,))
-def max_pool(x: Array, axes: Axes) -> Array:
-    """The gradient goes to the first maximum of each window."""
+def _max_pool(x: Array, axes: Axes) -> Array:
     return _max_forward(x, axes)[0]
 
 
@@ -33,12 +57,16 @@ def _max_backward(axes: Axes, winners: Array, dy: Array) -> tuple[Array]:
     return (gather_gradient([winners, dy], axes, share),)
 
 
-max_pool.defvjp(_max_forward, _max_backward)
+_max_pool.defvjp(_max_forward, _max_backward)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(1,))
-def sum_pool(x: Array, axes: Axes) -> Array:
-    return stored(total(taps(stored(padded(x, axes)), axes)))
+def _sum_pool(x: Array, axes: Axes) -> Array:
+    wide = stored(padded(x, axes))
+    if tap_count(axes) <= MOST_TAPS:
+        return stored(total(taps(wide, axes)))
+    kernel, stride = ((1, *(axis[field] for axis in axes), 1) for field in (1, 2))
+    return lax.reduce_window(wide, np.zeros((), x.dtype), lax.add, kernel, stride, "VALID")
 
 
 def _sum_backward(axes: Axes, _: Any, dy: Array) -> tuple[Array]:
@@ -48,7 +76,34 @@ def _sum_backward(axes: Axes, _: Any, dy: Array) -> tuple[Array]:
     return (gather_gradient([dy], axes, share),)
 
 
-sum_pool.defvjp(lambda x, axes: (sum_pool(x, axes), None), _sum_backward)
+_sum_pool.defvjp(lambda x, axes: (_sum_pool(x, axes), None), _sum_backward)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(1,))
+def global_max_pool(x: Array, positions: tuple[int, ...]) -> Array:
+    """The maximum over these axes. `argmax` would be several times slower than two plain reductions."""
+    return _global_forward(x, positions)[0]
+
+
+def _places(shape: tuple[int, ...], positions: tuple[int, ...], dtype: Any) -> Array:
+    sizes = [size if at in positions else 1 for at, size in enumerate(shape)]
+    return jnp.arange(math.prod(sizes), dtype=dtype).reshape(sizes)
+
+
+def _global_forward(x: Array, positions: tuple[int, ...]) -> tuple[Array, Any]:
+    x = stored(x)
+    y = x.max(positions, keepdims=True)
+    return y, (x, y)
+
+
+def _global_backward(positions: tuple[int, ...], saved: Any, dy: Array) -> tuple[Array]:
+    x, y = lax.stop_gradient(saved)
+    places = _places(x.shape, positions, x.dtype)
+    first = stored(jnp.where(x == y, places, np.inf)).min(positions, keepdims=True)
+    return (jnp.where(places == first, dy, 0),)
+
+
+global_max_pool.defvjp(_global_forward, _global_backward)
 
 
 def global_average_pool(x: Array) -> Array:

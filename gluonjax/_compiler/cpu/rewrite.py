@@ -7,8 +7,9 @@ from typing import Any
 
 from gluonjax._compiler.cpu import operators
 from gluonjax._compiler.cpu.convolution import choose_method
+from gluonjax._compiler.cpu.pooling import MOST_TAPS
 from gluonjax._compiler.cpu.transposed import phase_axes
-from gluonjax._compiler.cpu.windows import Axes, axes_of, tap_count
+from gluonjax._compiler.cpu.windows import Axes, axes_of
 from gluonjax._core.dtypes import FLOAT32, FLOAT64
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
@@ -20,9 +21,9 @@ from gluonjax._ops.pooling import pooling_edges
 from gluonjax._ops.rnn import flat_layout, piece_sizes
 
 _TUNED = frozenset(
-    {"Convolution", "Deconvolution", "Pooling", "BatchNorm", "FullyConnected", "RNN", "Embedding", "take"}
+    {"Convolution", "Deconvolution", "Pooling", "BatchNorm", "FullyConnected", "RNN"}
+    | {"Embedding", "take", "sort", "argsort", "topk"}
 )
-_LARGEST_POOLING_WINDOW = 64
 
 
 def has_work(graph: Graph) -> bool:
@@ -142,6 +143,17 @@ class _Rewriter:
 
     _Embedding = _take
 
+    def _topk(self, node: Node) -> bool:
+        if self._facts[node.inputs[0]].dtype != FLOAT32:
+            return False
+        wanted = "value" if _is(node, "sort") else "indices"
+        attrs = {"k": 0, "ret_typ": wanted, "dtype": FLOAT32, **node.attrs}
+        result = self._add(node, operators.SELECT, self._originals(node.inputs), **attrs)
+        self._original.update(zip(node.outputs, result.node.outputs, strict=True))
+        return True
+
+    _sort = _argsort = _topk
+
     def _RNN(self, node: Node) -> bool:
         """Weights that were only joined to be passed here are read where they are."""
         data, flat, *rest = node.inputs
@@ -174,10 +186,15 @@ class _Rewriter:
         """The node's data, convolved with the product of `factors`."""
         data, (batch, channels, _), groups = node.inputs[0], self._image_shape(node), node.attrs["num_group"]
         cached, exact = node.inputs[1].node in self._steady, self._facts[data].dtype == FLOAT64
-        method = choose_method(batch, axes, channels, filters, groups, cached, exact)
+        image, images = self._channels_last(data, channels_last(node.attrs["layout"])), batch
+        if by_frames := len(axes) == 3 and groups == 1:
+            image = self._add(node, operators.FRAMES, [image], axis=axes[0])
+            factors = [self._add(node, operators.FRAME_FILTER, factors[:1]), *factors[1:]]
+            images, channels, axes = batch * axes[0].outputs, channels * axes[0].kernel, axes[1:]
+        method = choose_method(images, axes, channels, filters, groups, cached, exact)
         weight = self._add(node, operators.ARRANGE_FILTER, factors, method=method, hoist=True)
-        inputs = [self._channels_last(data, channels_last(node.attrs["layout"])), weight]
-        return self._add(node, operators.CONVOLVE, inputs, axes=axes, groups=groups, method=method)
+        result = self._add(node, operators.CONVOLVE, [image, weight], axes=axes, groups=groups, method=method)
+        return self._add(node, operators.CLIPS, [result], batch=batch) if by_frames else result
 
     def _Convolution(self, node: Node) -> bool:
         result = self._with_bias(node, self._convolved(node), self._originals(node.inputs[2:]))
@@ -186,12 +203,16 @@ class _Rewriter:
 
     def _Deconvolution(self, node: Node) -> bool:
         slide, sizes, groups = window_of(node.attrs), self._image_shape(node)[2], node.attrs["num_group"]
+        edges = transposed_edges(node.attrs, sizes)
+        # Along an axis of one element any stride does the same, and this one leaves no padding.
+        rows = zip(sizes, slide.span, slide.stride, strict=True)
+        slide = slide._replace(stride=tuple(span if size == 1 else stride for size, span, stride in rows))
         weight = self._add(node, operators.PHASE_FILTERS, [self._filter(node)], slide=slide, groups=groups)
         filters = node.attrs["num_filter"] * math.prod(slide.stride)
         phases = self._sliding(node, phase_axes(sizes, slide), filters, [weight])
         # The window was lengthened to a multiple of the stride, and so is the image.
-        edges = zip(transposed_edges(node.attrs, sizes), slide.span, slide.stride, strict=True)
-        cuts = tuple((before, after + -span % stride) for (before, after), span, stride in edges)
+        spare = [-span % stride for span, stride in zip(slide.span, slide.stride, strict=True)]
+        cuts = tuple((before, after + more) for (before, after), more in zip(edges, spare, strict=True))
         image = self._add(
             node, operators.INTERLEAVE, [phases], strides=slide.stride, groups=groups, cuts=cuts
         )
@@ -236,13 +257,19 @@ class _Rewriter:
             if kind == "avg" and (already or data in self._born_last):
                 image = self._channels_last(data, already)
                 result = self._add(node, operators.GLOBAL_AVERAGE_POOL, [image])
+            elif kind == "max" and math.prod(sizes) < 2**24:  # it counts places in floats
+                last = already or data in self._born_last
+                image = self._channels_last(data, already or not last)
+                positions = tuple(range(2 - last, 2 - last + len(sizes)))
+                result = self._add(node, operators.GLOBAL_MAX_POOL, [image], positions=positions)
+                already = already or not last
         elif kind != "lp":
             window = window_of(attrs)
             edges = pooling_edges(sizes, window, attrs["pooling_convention"])
             axes = axes_of(sizes, window, edges)
-            if tap_count(axes) <= _LARGEST_POOLING_WINDOW and kind == "max":
+            if kind == "max" and max(window.kernel) <= MOST_TAPS:
                 result = self._max_pool(node, axes, already)
-            elif tap_count(axes) <= _LARGEST_POOLING_WINDOW:
+            elif kind != "max" and all(axis.kernel <= MOST_TAPS * axis.stride for axis in axes):
                 counted = (sizes, window, edges, attrs["count_include_pad"] is not False)
                 image, average = (self._channels_last(data, already), counted if kind == "avg" else None)
                 result = self._add(node, operators.SUM_POOL, [image], axes=axes, average=average)

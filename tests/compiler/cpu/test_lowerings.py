@@ -11,7 +11,7 @@ from gluonjax._compiler.cpu import operators
 from gluonjax._compiler.cpu.convolution import Method
 from gluonjax._compiler.lowering import Environment, evaluate, specialize
 from gluonjax._compiler.passes import resolve_mode
-from gluonjax._ops import OPERATORS
+from gluonjax._ops import OPERATORS, Operator
 
 CHANNELS = [(3, 4, 1), (20, 6, 1), (48, 40, 1), (6, 6, 6), (4, 8, 4), (6, 4, 2)]
 
@@ -39,15 +39,43 @@ def convolution(rng, seed):
 
 def winograd(rng, seed):
     attrs = {"kernel": (3, 3), "pad": draw(rng, 0, 3, 2), "num_filter": 64}
-    return "Convolution", (3, 64 + seed, *draw(rng, 16, 20, 2)), attrs
+    return "Convolution", (3, 65, *draw(rng, 16, 20, 2)), attrs
+
+
+def many_channels(rng, seed):
+    attrs = {"kernel": (2, 2), "pad": (1, 2), "num_filter": 4}
+    return "Convolution", (2, [16, 20][seed], *draw(rng, 6, 9, 2)), attrs
+
+
+def large_depthwise(rng, seed):
+    kernel = [(11, 7), (70,)][seed]
+    window = {
+        "kernel": kernel,
+        **{name: draw(rng, 1, 3, len(kernel)) for name in ("stride", "dilate", "pad")},
+    }
+    return "Convolution", (2, 3, *(2 * k + 3 for k in kernel)), {**window, "num_filter": 3, "num_group": 3}
+
+
+def long_average(rng, seed):
+    return "Pooling", (2, 3, 200), {"kernel": (70,), "stride": (40,), "pad": (5,), "pool_type": "avg"}
+
+
+def ordering(rng, seed):
+    attrs = [{"axis": None}, {"k": 3, "axis": 0, "ret_typ": "value", "is_ascend": True}][seed]
+    return ["sort", "topk"][seed], draw(rng, 24, 30, 2), attrs
 
 
 def deconvolution(rng, seed):
     rank = rng.choice([1, 2, 2, 3])
     kernel, stride, dilate = (draw(rng, 1, top, rank) for top in (5, 4, 3))
     channels, filters, groups = CHANNELS[seed % 6]
-    shape, layout = image(rng, channels, draw(rng, 3, 7, rank), seed % 5 == 3)
-    window = {"kernel": kernel, "stride": stride, "dilate": dilate, "pad": draw(rng, 0, 2, rank)}
+    shape, layout = image(rng, channels, draw(rng, 3, 7, rank) if seed else (1,) * rank, seed % 5 == 3)
+    window = {
+        "kernel": kernel,
+        "stride": stride,
+        "dilate": dilate,
+        "pad": draw(rng, 0, 2, rank) if seed else (),
+    }
     counts = {"num_filter": filters, "num_group": groups, "no_bias": seed % 2 == 0}
     return "Deconvolution", shape, {**window, **counts, **layout, "adj": draw(rng, 0, stride, rank)}
 
@@ -67,8 +95,8 @@ def pooling(rng, seed):
 
 
 def global_pooling(rng, seed):
-    shape, layout = image(rng, 3, draw(rng, 2, 6, 1 + seed), True)
-    return "Pooling", shape, {"global_pool": True, "pool_type": "avg", **layout}
+    shape, layout = image(rng, 3, draw(rng, 2, 6, 1 + seed % 2), seed != 1)
+    return "Pooling", shape, {"global_pool": True, "pool_type": "max" if seed else "avg", **layout}
 
 
 def batch_norm(rng, seed):
@@ -86,8 +114,9 @@ def recurrent(rng, seed):
     return "RNN", draw(rng, 1, 5, 3), attrs
 
 
-COUNTS = {convolution: 18, winograd: 2, deconvolution: 8, pooling: 8}
-COUNTS |= {global_pooling: 2, batch_norm: 3, dense: 2, recurrent: 3}
+COUNTS = {convolution: 12, winograd: 1, deconvolution: 8, pooling: 8}
+COUNTS |= {many_channels: 2, large_depthwise: 2, long_average: 1, ordering: 2}
+COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 2, recurrent: 3}
 CASES = [(kind, seed) for kind, count in COUNTS.items() for seed in range(count)]
 
 
@@ -143,7 +172,7 @@ def test_the_cases_reach_every_lowering():
     assert {node.attrs["method"] for node in nodes if node.op is operators.CONVOLVE} == set(Method)
     private = {node.op for node in nodes if node.op is not OPERATORS[node.op.name]}
     between_layers = {operators.STORE, operators.FOLD_BATCH_NORM}  # see test_rewrite.py
-    assert private | between_layers == {op for name, op in vars(operators).items() if name.isupper()}
+    assert private | between_layers == {op for op in vars(operators).values() if isinstance(op, Operator)}
 
 
 def test_winograd_can_be_turned_off(monkeypatch):

@@ -1,0 +1,36 @@
+"""Sorting. XLA's CPU back end is fast only on a lone array of integers, and in `top_k`."""
+
+import sys
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+_FEW = 8
+"""`top_k` is the faster way to up to this fraction of an axis."""
+
+
+@partial(jax.jit, static_argnums=(1, 2, 3))
+def _positions(data: Array, axis: int, ascending: bool, count: int) -> Array:
+    rows = jnp.moveaxis(data, axis, -1)
+    # Both ways compare bits, so all zeros must be alike, and all NaNs.
+    rows = jnp.where(jnp.isnan(rows), jnp.nan, jnp.where(rows == 0, 0, rows))
+    if count * _FEW <= rows.shape[-1]:
+        flat = (-rows if ascending else rows).reshape(-1, rows.shape[-1])
+        best = lax.optimization_barrier(lax.top_k(flat, count))[1].reshape(*rows.shape[:-1], count)
+        return jnp.moveaxis(best, -1, axis)
+    bits = lax.bitcast_convert_type(rows, "int32")
+    keys = jnp.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
+    halves = [lax.broadcasted_iota("int32", rows.shape, rows.ndim - 1), keys if ascending else ~keys]
+    low = int(sys.byteorder == "big")
+    pairs = jnp.stack([halves[low], halves[1 - low]], -1)
+    with jax.enable_x64(True):  # a key and its position as one number
+        ordered = lax.sort(lax.bitcast_convert_type(pairs, "int64"), is_stable=False)
+        pairs = lax.bitcast_convert_type(ordered, "int32")
+    return jnp.moveaxis(pairs[..., :count, low], -1, axis)
+
+
+def first_positions(data: Array, axis: int, ascending: bool, count: int) -> Array:
+    """What the function of this name in the operator table gives, for float32."""
+    return _positions(lax.stop_gradient(data), axis, ascending, count)

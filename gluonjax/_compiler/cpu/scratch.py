@@ -1,0 +1,29 @@
+"""Keeping a compiled step's scratch memory small.
+
+The C library maps a block of over 32 MB afresh on every call, and each of its pages then faults. Saved
+activations that are results of the program are separate blocks, which it reuses.
+"""
+
+from typing import Any
+
+import jax
+
+from gluonjax._compiler.cpu.windows import stored
+
+_LARGE = 1 << 18
+_FITS = 16 << 20
+
+
+def keeping(pullback: Any, inputs: Any, kept: list[jax.Array]) -> Any:
+    """The pullback, whose large arrays are appended to `kept` if they would overfill the scratch."""
+    leaves, tree = jax.tree.flatten(pullback)
+    given = set(map(id, jax.tree.leaves(inputs)))
+    own = [
+        at for at, leaf in enumerate(leaves) if isinstance(leaf, jax.core.Tracer) and id(leaf) not in given
+    ]
+    large = [at for at in own if leaves[at].size * leaves[at].dtype.itemsize >= _LARGE]
+    for at in large:
+        leaves[at] = stored(leaves[at])
+    if sum(leaves[at].size * leaves[at].dtype.itemsize for at in large) > _FITS:
+        kept += [leaves[at] for at in large]
+    return jax.tree.unflatten(tree, leaves)

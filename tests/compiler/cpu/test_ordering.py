@@ -1,0 +1,32 @@
+"""The tuned sort keeps NumPy's stable order through ties, signed zeros, infinities and NaN."""
+
+import numpy as np
+import pytest
+
+from gluonjax import autograd, gluon, nd
+
+SPECIAL = [0.0, -0.0, 1, -1, 2.5, -2.5, np.inf, -np.inf, np.nan, -np.nan]
+
+
+@pytest.mark.parametrize("k", [3, 40])
+@pytest.mark.parametrize("ascending", [False, True])
+def test_positions(k, ascending, rng):
+    values = rng.choice(SPECIAL, (40, 5)).astype("float32")
+    ranks = np.searchsorted(np.unique(values), values)
+    expected = np.argsort(ranks if ascending else -ranks, 0, kind="stable")[:k]
+    found = nd.topk(nd.array(values), axis=0, k=k, is_ascend=ascending)
+    np.testing.assert_array_equal(found.asnumpy(), expected)
+
+
+def test_a_sort_in_a_recorded_loop(rng):
+    def sorted_rows(F, x):
+        return F.contrib.foreach(lambda row, _: (F.sort(row), []), x, [])[0]
+
+    net, values = gluon.nn.HybridLambda(sorted_rows), rng.rand(3, 4)
+    net.hybridize()
+    x = nd.array(values)
+    x.attach_grad()
+    with autograd.record():
+        y = net(x)
+    y.backward(nd.array([[0, 1, 2, 3]] * 3))
+    np.testing.assert_array_equal(x.grad.asnumpy(), values.argsort().argsort())
