@@ -18,5 +18,5 @@ def test_the_example_learns_where_a_stripe_is(tmp_path, monkeypatch, capsys):
         (tmp_path / f"{part}-images-idx3-ubyte.gz").write_bytes(gzip.compress(bytes(16) + images.tobytes()))
         (tmp_path / f"{part}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(bytes(8) + labels.tobytes()))
     monkeypatch.setattr(sys, "argv", ["fashion_mnist.py", str(tmp_path), "--batch-size", "10"])
-    runpy.run_path(ROOT / "examples" / "fashion_mnist.py", run_name="__main__")
+    runpy.run_path(str(ROOT / "examples" / "fashion_mnist.py"), run_name="__main__")
     assert float(re.findall(r"accuracy ([\d.]+)%", capsys.readouterr().out)[-1]) >= 90

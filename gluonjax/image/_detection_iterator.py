@@ -45,8 +45,20 @@ class ImageDetIter(ImageIter):
     ) -> None:
         augmenters = chosen_augmenters(aug_list, CreateDetAugmenter, data_shape, kwargs)
         sources = path_imgrec, path_imglist, path_root, path_imgidx
-        options = shuffle, part_index, num_parts, augmenters, imglist, data_name, label_name
-        super().__init__(batch_size, data_shape, 1, *sources, *options, "float32", last_batch_handle)
+        super().__init__(
+            batch_size,
+            data_shape,
+            1,
+            *sources,
+            shuffle,
+            part_index,
+            num_parts,
+            augmenters,
+            imglist,
+            data_name,
+            label_name,
+            last_batch_handle=last_batch_handle,
+        )
         self.label_shape = self._estimate_label_shape()
         self.provide_label = [(label_name, (batch_size, *self.label_shape))]
 
