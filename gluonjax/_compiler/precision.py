@@ -15,6 +15,7 @@ from gluonjax._ops.attributes import to_text
 from gluonjax._ops.binary import BINARY
 
 NARROW = frozenset({"Convolution", "Deconvolution", "FullyConnected", "RNN", "batch_dot", "dot"})
+NARROW |= {"_np_dot", "_npi_einsum", "_npi_matmul", "_npi_tensordot", "_npi_tensordot_int_axes"}
 """These run in 16 bits."""
 EITHER = frozenset(
     [
@@ -22,6 +23,8 @@ EITHER = frozenset(
         Activation BatchNorm BlockGrad Concat Dropout Flatten LeakyReLU Pad Pooling Reshape SliceChannel
         SwapAxis _copy _index _mul_scalar _rnn_param_concat abs add_n clip expand_dims negative relu repeat
         reverse sigmoid slice slice_axis squeeze stack tanh tile transpose
+        _np_copy _np_reshape _np_squeeze _np_transpose _npi_add _npi_concatenate _npi_multiply
+        _npi_multiply_scalar _npi_stack _npi_subtract _npi_tanh _npx_relu _npx_reshape _npx_sigmoid
         """.split(),  # noqa: SIM905
         *(BINARY[name].broadcast[0] for name in ("add", "subtract", "multiply", "maximum", "minimum")),
         *(BINARY[name].elemwise[0] for name in ("add", "subtract", "multiply", "maximum", "minimum")),

@@ -10,7 +10,7 @@ from gluonjax._formats import symbol_json
 from gluonjax._formats.arrays import DTYPES, STORAGE_TYPES
 from gluonjax._formats.dialect import FORMER_NAMES, is_mxnets, own_attributes
 from gluonjax._formats.files import MAX_RANK, Unreadable
-from gluonjax._formats.numpy_graphs import as_read
+from gluonjax._formats.numpy_graphs import as_read, respell
 from gluonjax._formats.symbol_json import Document, Edge, Record, dunder
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS, Operator
@@ -133,9 +133,10 @@ class _Builder:
 
         for at in _inputs_first(document):
             record = document.records[at]
+            respell(record)
             try:
                 node = self._node(record, list(map(follow, record.inputs)), document.version)
-                made[at] = as_read(node) if document.is_np_shape else node.outputs
+                made[at] = as_read(node, document.version) if document.is_np_shape else node.outputs
             except (MXNetError, ValueError, OverflowError) as error:
                 problem = str(error).splitlines()[0].removeprefix(record.op).strip(": .")
                 raise Unreadable(f"{record}: {problem}") from None

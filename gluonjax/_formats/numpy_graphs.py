@@ -7,13 +7,15 @@ from typing import Any
 
 from gluonjax._core.errors import user_stacklevel
 from gluonjax._core.numpy_mode import is_np_shape
+from gluonjax._formats.symbol_json import Record
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.creation import shape_from_attribute
 
-_UNKNOWN = -1
+_UNKNOWN, _MXNET_2 = -1, 20000
 _ADDED_IN_2 = re.compile(
-    r"_npi_r?(floor_divide|fmax|fmin|fmod|gcd|logaddexp|logical_(and|or|xor)|bitwise_\w+_shift|laplace|triu)"
+    r"_npi_(r?floor_divide|fmax|fmin|r?fmod|gcd|logaddexp|logical_(and|or|xor)|r?bitwise_\w+_shift"
+    r"|laplace|repeats|rollaxis|triu)"
 )
 
 
@@ -50,11 +52,23 @@ def _after(node: Node, name: str, inputs: Iterable[Entry], **attrs: Any) -> Entr
     return Entry(Node(op, inputs, op.parse(attrs), f"{node.name}{name}"))
 
 
-def as_read(node: Node) -> list[Entry]:
+def respell(record: Record) -> None:
+    """Put what MXNet 2 writes in the words of 1.9."""
+    if record.op == "_npi_pad" and "constant_values" in record.attrs:
+        record.attrs["constant_value"] = record.attrs.pop("constant_values")
+    if (record.op, record.attrs.get("dim")) == ("Concat", "None"):
+        record.op, record.attrs["axis"] = "_npi_concatenate", record.attrs.pop("dim")
+
+
+def as_read(node: Node, version: int) -> list[Entry]:
     """The outputs of a node from a file of NumPy mode, in operators that mean here what it means there."""
     name, attrs = node.op.name if node.op else "", node.attrs
     if name == "take" and attrs["mode"] == "raise":  # compiled code cannot raise
         node = node.replace(given={**node.given, "mode": "wrap"})
+    elif version >= _MXNET_2 and name.endswith("_scalar") and attrs.get("scalar", 0) % 1 > 0:
+        # There a fraction makes floats of integers, as this division does, and here it is truncated.
+        as_floats = _after(node, "_npi_true_divide_scalar", node.inputs[:1], scalar=1)
+        node = node.replace(inputs=[as_floats, *node.inputs[1:]])
     elif name == "_npi_delete" and len(node.inputs) == 2:
         node = node.replace(inputs=[node.inputs[0], _after(node, "_npi_unique", node.inputs[1:])])
     elif name == "_full" and _UNKNOWN not in attrs["shape"] and not all(attrs["shape"] or [0]):

@@ -45,12 +45,19 @@ _ALWAYS_ARRAYS = ("cross", "median", "nanstd", "nanvar", "vecdot", "matrix_norm"
 _TWIN_OPTIONS: dict[str, dict[str, Any]] = {"choose": {"mode": "clip"}}
 
 
+def _read_only(value: Any) -> Any:
+    """So that a function which writes in place, as `numpy.put` does, fails and is not lost on a copy."""
+    if not isinstance(value, Handle):
+        return value
+    values = to_numpy(value)
+    values.flags.writeable = False
+    return values
+
+
 def on_host(function: Function, args: Sequence[Any], kwargs: dict[str, Any], scalars: bool = False) -> Any:
     """Call a function of NumPy arrays. Its arrays, and with `scalars` its numbers, come back as ours."""
     contexts = [spec_of(each).ctx for each in jax.tree.leaves((args, kwargs)) if isinstance(each, Handle)]
-    args, kwargs = jax.tree.map(
-        lambda each: to_numpy(each) if isinstance(each, Handle) else each, (args, kwargs)
-    )
+    args, kwargs = jax.tree.map(_read_only, (args, kwargs))
     kinds = (np.ndarray, np.generic) if scalars else np.ndarray
 
     def convert(result: Any) -> Any:

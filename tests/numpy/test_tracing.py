@@ -94,6 +94,9 @@ def test_symbols_are_written_in_mxnets_operators_and_read_back():
     [
         ("_npi_take", {"mode": "raise"}, [0, 1], VALUES[[-1, -1]]),
         ("_npi_delete", {"axis": "0"}, [0, 1], VALUES[:1]),
+        ("_npi_multiply_scalar", {"scalar": "0.5"}, [1], [-0.5, -0.5]),
+        ("Concat", {"dim": "None"}, [0], VALUES.ravel()),
+        ("_npi_pad", {"pad_width": "[[1,0]]", "constant_values": "3"}, [1], [3, -1, -1]),
         ("_full", {"shape": "()", "value": "3"}, [], numpy.float32(3)),
         ("_split_v2", {"indices": "[]", "sections": "2", "axis": "1"}, [0], VALUES[:, :2]),
     ],
@@ -101,9 +104,9 @@ def test_symbols_are_written_in_mxnets_operators_and_read_back():
 def test_a_file_of_numpy_mode_has_mxnets_meaning(op, attrs, inputs, expected):
     nodes = [{"op": "null", "name": name, "inputs": []} for name in "xk"]
     nodes.append({"op": op, "name": "y", "attrs": attrs, "inputs": [[at, 0] for at in inputs]})
-    marks = {"is_np_shape": ["int", 1], "mxnet_version": ["int", 10901]}
+    marks = {"is_np_shape": ["int", 1], "mxnet_version": ["int", 20000]}
     graph = sym.load_json(json.dumps({"nodes": nodes, "heads": [[2, 0]], "attrs": marks}))
-    assert_close(graph.eval(x=np.array(VALUES), k=np.array([-1, -1]))[0], expected)
+    assert_close(graph.eval(x=np.array(VALUES), k=np.array([-1, -1], "int32"))[0], expected)
 
 
 def test_a_write_under_a_mask_is_exported_as_a_choice():

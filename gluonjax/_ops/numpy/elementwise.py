@@ -40,9 +40,18 @@ def _declare_unary(names: list[str], function: Callable[[Array], Array], **trait
     operator(*names, **POINTWISE, **traits)(unary)
 
 
+def _of_numbers(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    def checked(x: Array) -> Array:
+        if x.dtype == BOOL:
+            raise TypeError("it takes numbers, not bools. Convert with astype()")
+        return function(x)
+
+    return checked
+
+
 for _name in _AS_IN_ND:
     _twin = OPERATORS[_name]
-    _declare_unary([f"_npi_{_name}"], _twin.function, differentiable=_twin.differentiable)
+    _declare_unary([f"_npi_{_name}"], _of_numbers(_twin.function), differentiable=_twin.differentiable)
 for _name in _PREDICATES:
     _declare_unary([f"_npi_{_name}"], getattr(jnp, _name), **GIVES_BOOL)
 _declare_unary(["_npi_absolute", "_npi_abs"], legacy.absolute)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from gluonjax._ops.attributes import Ints
@@ -93,6 +94,18 @@ def transpose(a: Array, *, axes: Ints = ()) -> Array:
 def moveaxis(a: Array, *, source: Ints, destination: Ints) -> Array:
     """Move axes to new positions, and keep the others in order."""
     return namespace(a).moveaxis(a, source, destination)
+
+
+@operator("_npi_rollaxis", host=True)
+def rollaxis(data: Array, *, axis: int, start: int = 0) -> Array:
+    """Move an axis to before the one that is at `start`."""
+    return namespace(data).rollaxis(data, axis, start)
+
+
+@operator("_npi_repeats")
+def repeat(data: Array, *, repeats: Ints, axis: int | None = None) -> Array:
+    """Repeat each element along an axis, or in the flattened array: all as often, or each its own count."""
+    return jnp.repeat(data, repeats[0] if len(repeats) == 1 else np.array(repeats), axis)
 
 
 @operator("_npi_broadcast_to")

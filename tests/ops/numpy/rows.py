@@ -161,6 +161,8 @@ GROUPS = {
         op('_npx_reshape', t, newshape=(-5, -6, 1, -1)) => t.reshape(6, 1, 2)
         op('_npx_reshape', t[:, :1], newshape=(-2, -3, -4)) => t[:, 0]
         op('_npx_reshape', t, newshape=(-1, -2), reverse=True) => t.reshape(6, 2)
+        op('_npi_repeats', v, repeats=(2, 0, 1)) => v.repeat([2, 0, 1])
+        op('_npi_rollaxis', t, axis=2) => np.rollaxis(t, 2)
         op('_npi_broadcast_to', v, shape=(2, -2)) => np.stack([v, v])
         op('_npi_share_memory', a, b) => False""",
     ),
@@ -208,11 +210,12 @@ GROUPS = {
     "linalg": _rows(
         _each("np.linalg.norm({})", "t v,3 a,None,1,True a,0,0 v,np.inf a,'fro' a,'nuc' a,1 a,-np.inf a,2"),
         """np.linalg.norm(t, -2, (2, 1), True); np.linalg.cholesky(q @ q.T); np.linalg.svd(a) => svd(a)
-        np.linalg.eigvalsh(q, 'U'); np.linalg.eigh(q) => eigh(q); np.sort(np.linalg.eigvals(q))
+        np.linalg.eigvalsh(q, 'U'); np.linalg.eigh(q) => eigh(q)
         np.linalg.solve(q, v); np.linalg.solve(q, c); np.linalg.pinv(a); np.linalg.pinv(c, abs(z) / 100)
         np.linalg.tensorinv(q.reshape(3, 1, 3)); np.linalg.tensorsolve(q.reshape(3, 3, 1), v)
         np.linalg.inv(q); np.linalg.det(q); np.linalg.slogdet(q)
-        abs(np.linalg.eig(np.array([[2.0, 1], [0, 3]]))[1])""",
+        abs(np.linalg.eig(np.tril(j[:, 1:]))[1])
+        np.sort(np.linalg.eigvals(q)) => np.sort(np.linalg.eigvals(q).real)""",
     ),
     "general": _rows(
         """np.cov(d); np.take_along_axis(a, k[None], 1); np.nanmax(n, 0); np.kron(v, c)

@@ -6,10 +6,12 @@ import numpy
 import pytest
 
 from gluonjax import autograd, gluon, np
+from gluonjax._graph.ir import Graph
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.numpy.sampling import SAMPLERS
+from gluonjax._runtime.tracing import entry_of
 from gluonjax.numpy._calls import call
-from tests.ops.numpy.rows import GROUPS, INPUTS, ROWS, SMOOTH, evaluate, expected, expected_dtype
+from tests.ops.numpy.rows import GROUPS, INPUTS, SMOOTH, evaluate, expected, expected_dtype
 
 RANDOM = {
     f"_npi_{name}" for name in (*SAMPLERS, "uniform_n", "normal_n", "bernoulli", "choice", "multinomial")
@@ -35,11 +37,6 @@ def check(row, results):
         numpy.testing.assert_allclose(result.asnumpy(), reference, tolerance, tolerance, err_msg=str(row))
 
 
-@pytest.mark.parametrize("row", ROWS, ids=str)
-def test_eager_values_and_dtypes(row):
-    check(row, evaluate(row.text, np, arrays_of(row), op=call))
-
-
 class Group(gluon.HybridBlock):
     """Many rows in one program. Each has inputs of its own, and so gradients of its own."""
 
@@ -48,7 +45,9 @@ class Group(gluon.HybridBlock):
         self.rows = rows
 
     def hybrid_forward(self, F, inputs):
-        return [evaluate(row.text, F.np, own, op=call) for row, own in zip(self.rows, inputs, strict=True)]
+        results = [evaluate(row.text, F.np, own, op=call) for row, own in zip(self.rows, inputs, strict=True)]
+        self.operators = [{n.op.name for n in Graph(map(entry_of, own)).nodes if n.op} for own in results]
+        return results
 
 
 def head_for(result):
@@ -61,7 +60,7 @@ def is_smooth(result):
 
 @functools.cache
 def hybridized(group):
-    """The inputs with their gradients, the results, and the operators of the graph."""
+    """The inputs with their gradients, the results, and the operators of each row."""
     net, inputs = Group(GROUPS[group]), [arrays_of(row) for row in GROUPS[group]]
     net.hybridize()
     for array in (own[name] for own in inputs for name in own if name in SMOOTH):
@@ -70,13 +69,23 @@ def hybridized(group):
         results = net(inputs)
     heads = [each for own in results for each in own if is_smooth(each)]
     autograd.backward(heads, [np.array(head_for(each), each.dtype) for each in heads])
-    return inputs, results, {node.op.name for node in net._cache.latest[0].graph.nodes if node.op}
+    return inputs, results, net.operators
 
 
 @pytest.mark.parametrize("group", GROUPS)
 def test_hybridized_values_and_dtypes(group):
     for row, results in zip(GROUPS[group], hybridized(group)[1], strict=True):
         check(row, results)
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_eager_values_and_dtypes(group):
+    """Each call compiles a program of its own, so an operator gets one row, unless dtypes or keys vary."""
+    seen = set()
+    for row, operators in zip(GROUPS[group], hybridized(group)[2], strict=True):
+        if not operators <= seen or group in ("promotion", "indexing", "selection", "general"):
+            check(row, evaluate(row.text, np, arrays_of(row), op=call))
+        seen |= operators
 
 
 def finite_differences(row, name, step=1e-6):
@@ -101,6 +110,6 @@ def test_gradients(group):
 
 
 def test_every_operator_has_a_row():
-    covered = set().union(*(hybridized(group)[2] for group in GROUPS))
+    covered = set().union(*(operators for group in GROUPS for operators in hybridized(group)[2]))
     declared = {op.name for op in OPERATORS.values() if op.name.startswith(("_np", "_jax_numpy"))}
     assert declared - covered == RANDOM | {"_npx_index_add", "_npx_index_update"}  # see numpy_extension/
