@@ -27,6 +27,17 @@ from gluonjax import (
     runtime,
     symbol,
 )
+from gluonjax._core.numpy_mode import (
+    is_np_array,
+    is_np_default_dtype,
+    is_np_shape,
+    np_array,
+    np_shape,
+    set_np_shape,
+    use_np,
+    use_np_array,
+    use_np_shape,
+)
 from gluonjax.attribute import AttrScope
 from gluonjax.base import MXNetError
 from gluonjax.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, num_tpus, tpu
@@ -87,19 +98,28 @@ __all__ = [
     "init",
     "initializer",
     "interop",
+    "is_np_array",
+    "is_np_default_dtype",
+    "is_np_shape",
     "lr_scheduler",
     "metric",
     "model",
     "name",
     "nd",
     "ndarray",
+    "np_array",
+    "np_shape",
     "num_gpus",
     "num_tpus",
     "optimizer",
     "random",
     "rnd",
     "runtime",
+    "set_np_shape",
     "sym",
     "symbol",
     "tpu",
+    "use_np",
+    "use_np_array",
+    "use_np_shape",
 ]

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, TypeVar
 
 __all__ = [
     "is_np_array",
+    "is_np_default_dtype",
     "is_np_shape",
     "np_array",
     "np_shape",
@@ -44,6 +45,11 @@ def is_np_shape() -> bool:
 def is_np_array() -> bool:
     """Whether Gluon makes arrays of `mx.np`, and not of `nd`."""
     return switches.array
+
+
+def is_np_default_dtype() -> bool:
+    """Whether new arrays are float64, as in NumPy. They never are."""
+    return False
 
 
 def set_np(shape: bool = True, array: bool = True, dtype: bool = False) -> None:

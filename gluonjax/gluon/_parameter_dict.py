@@ -79,6 +79,8 @@ class ParameterDict:
 
     def get(self, name: str, **kwargs: Any) -> Parameter:
         """The parameter `prefix + name`, made with these arguments or checked against them."""
+        if "." in name and not kwargs and self._prefix + name not in self._params and name in self:
+            return self[name]  # Gluon 2's dict looks a path up
         name = self._prefix + name
         param = self._existing(name)
         if param is None:

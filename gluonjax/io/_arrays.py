@@ -7,6 +7,7 @@ import numpy as np
 
 from gluonjax import ndarray
 from gluonjax._core.sparse import CSR
+from gluonjax._runtime.flavours import for_mode
 from gluonjax.io._base import DataDesc, DataIter, check_batching
 from gluonjax.ndarray._host import peek
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
@@ -31,7 +32,7 @@ def _init_data(data: Any, allow_empty: bool, default_name: str) -> Named:
 def take_rows(array: NDArray, rows: np.ndarray, axis: int = 0) -> NDArray:
     """These positions along an axis. It works on the host, and so compiles nothing."""
     if array.stype != "csr" or axis:
-        return _from_numpy(peek(array).take(rows, axis), array.context)
+        return for_mode(_from_numpy(peek(array).take(rows, axis), array.context), array)
     cell = array._cell
     whole = cell.value if cell.on_host else cell.value.compact()
     starts = np.searchsorted(whole.rows, rows.astype(whole.rows.dtype))
@@ -136,7 +137,7 @@ class NDArrayIter(DataIter):
             return rows
         joined = np.concatenate([peek(self._carried[source]), peek(rows)], axis)
         joined_array = _from_numpy(joined, array.context)
-        return joined_array.tostype("csr") if array.stype == "csr" else joined_array
+        return joined_array.tostype("csr") if array.stype == "csr" else for_mode(joined_array, array)
 
     def _batch(self, sources: range) -> list[NDArray]:
         if not -self.batch_size < self.cursor < self.num_data:

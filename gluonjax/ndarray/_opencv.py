@@ -9,6 +9,7 @@ from gluonjax._formats.files import Path, blaming, reading
 from gluonjax._formats.images import decode_image, swap_red_and_blue
 from gluonjax._ops.image.borders import bordered
 from gluonjax._ops.image.interpolation import METHODS, resized
+from gluonjax._runtime.flavours import for_mode
 from gluonjax.ndarray._host import beside, peek
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
 
@@ -27,7 +28,7 @@ def decoded(data: bytes, flag: int, to_rgb: bool = True, out: Any = None) -> NDA
     if flag not in (0, 1):
         raise MXNetError(located(f"flag must be 1 for color or 0 for gray, not {flag!r}."))
     pixels = decode_image(data, flag)
-    image = _from_numpy(pixels if to_rgb else swap_red_and_blue(pixels), None)
+    image = for_mode(_from_numpy(pixels if to_rgb else swap_red_and_blue(pixels), None))
     return image if out is None else image.copyto(out)
 
 

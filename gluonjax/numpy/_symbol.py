@@ -88,8 +88,12 @@ NUMPY_KINDS[True] = _Symbol
 
 
 def _making_symbols(function: Callable[..., Any]) -> Callable[..., Any]:
+    names_its_nodes = "name" in inspect.signature(function).parameters
+
     @functools.wraps(function)
     def on_symbols(*args: Any, name: str | None = None, **kwargs: Any) -> Any:
+        if names_its_nodes and name is not None:
+            kwargs["name"], name = name, None
         outer, creating.symbols = creating.symbols, True
         try:
             result = function(*args, **kwargs)

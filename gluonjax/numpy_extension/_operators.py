@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gluonjax._core.modes import modes
 from gluonjax._frontend import control_flow
 from gluonjax._frontend.functions import Function, describe, split_arguments
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._runtime.handle import Handle
 from gluonjax.numpy._calls import call, only
+from gluonjax.symbol import Symbol
+from gluonjax.symbol._generated import _make as symbol_function
 
 _SAME_NAMES = """
     add_n broadcast_greater broadcast_like batch_dot cast ctc_loss digamma erf erfinv gamma gammaln gather_nd
@@ -98,18 +101,24 @@ def _inputs(op: Operator, args: Sequence[Any], attrs: dict[str, Any]) -> list[An
     for key in [key for key, value in attrs.items() if value is None]:
         if key not in op.attributes or not op.attributes[key].optional:
             del attrs[key]
+    # Outside a trace, a weight or a bias that is left out becomes a variable.
+    builds_by_hand = modes.trace is None and isinstance(next(iter(inputs), None), Symbol)
     for key, default in _DEFAULTS.get(op.name, {}).items():
-        if key not in attrs:
+        if key not in attrs and not (builds_by_hand and key == "no_bias"):
             attrs[key] = default(inputs)
     return inputs
 
 
 def function_of(operator: str, label: str) -> Function:
     op = OPERATORS[operator]
+    on_symbols = symbol_function(op, label)
 
     def function(*args: Any, out: Any = None, name: str | None = None, **attrs: Any) -> Any:
         ctx = attrs.pop("ctx", None) or attrs.pop("device", None)
-        return call(operator, *_inputs(op, args, attrs), out=out, ctx=ctx, **attrs)
+        inputs = _inputs(op, args, attrs)
+        if any(isinstance(each, Symbol) for each in inputs):
+            return on_symbols(*inputs, name=name, out=out, **attrs).as_np_ndarray()
+        return call(operator, *inputs, out=out, ctx=ctx, **attrs)
 
     return describe(function, op, label, ["out", "name"])
 

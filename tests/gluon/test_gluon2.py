@@ -60,6 +60,7 @@ def test_attribute_paths_find_parameters():
     net = Net()
     params = net.collect_params()
     assert params["scale.gain"] is net.scale.gain is net.scale.params["gain"]
+    assert params.get("hidden.bias") is net.hidden.bias
     assert "hidden.bias" in params and "hidden.gain" not in params
     assert "hidden.bias" not in net.collect_params(".*weight")
     twin = copy.deepcopy(params)

@@ -185,3 +185,16 @@ def test_an_optimizer_written_with_np(numpy_mode):
     out.backward()
     gluon.Trainer(net.collect_params(), Signs()).step(1)
     assert net.weight.data().tolist() == [[9, 0]]
+
+
+def test_images_and_the_transforms_of_release_2(numpy_mode):
+    pixels = numpy.arange(12, dtype="uint8").reshape(2, 2, 3)
+    encoded = mx.recordio.unpack(mx.recordio.pack_img((0, 0, 0, 0), pixels, img_fmt=".png"))[1]
+    picture = mx.image.imdecode(encoded, to_rgb=False)
+    framed = transforms.RandomCrop((5, 3), (1, 0, 2, 1), 99)(picture)
+    assert framed[:, :, 0].tolist() == [[99] * 5, [99, 99, 0, 3, 99], [99, 99, 6, 9, 99]]
+    flipped = [transforms.RandomFlipLeftRight(p)(picture) for p in (0, 1) * 4]
+    assert_close(flipped, [pixels, pixels[:, ::-1]] * 4)
+    gray = [transforms.RandomGray(p)(picture) for p in (0, 1)]
+    assert_close([gray[0][0, 0], gray[1][0, 0]], [[0, 1, 2], [0.815] * 3])
+    assert all_numpy([picture, framed, flipped, gray, next(mx.io.NDArrayIter(pixels)).data])

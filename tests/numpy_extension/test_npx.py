@@ -117,3 +117,9 @@ def test_files_go_to_and_from_numpy(tmp_path):
     npx.save(path, scalar)
     assert repr(npx.load(path)) == repr([scalar])
     assert repr(npx.from_numpy(numpy.array(2))) == repr(npx.from_dlpack(numpy.array(2))) == repr(scalar)
+
+
+def test_a_graph_built_by_hand_gets_its_variables():
+    output = mx.sym.npx.fully_connected(mx.sym.var("data"), num_hidden=2, name="fc")
+    assert output.sum().infer_shape(data=(4, 3))[:2] == ([(4, 3), (2, 3), (2,)], [()])
+    assert output.list_arguments() == ["data", "fc_weight", "fc_bias"]

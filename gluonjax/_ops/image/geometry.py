@@ -25,23 +25,23 @@ def flip_top_bottom(data: Array) -> Array:
     return data[..., ::-1, :, :]
 
 
-def _either(key: Array, first: Any, second: Any) -> Any:
-    heads = uniforms(key, 1)[0] < 0.5
+def _either(key: Array, p: float, first: Any, second: Any) -> Any:
+    heads = uniforms(key, 1)[0] < 1 - p
     if isinstance(first, np.ndarray):
         return first if heads else second
     return namespace(first).where(heads, first, second)
 
 
 @operator("_image_random_flip_left_right", host=True, shape=keeps_image_shape)
-def random_flip_left_right(data: Array, *, key: Array) -> Array:
-    """The image, half of the time with its columns reversed."""
-    return _either(key, data, flip_left_right(data))
+def random_flip_left_right(data: Array, *, p: float = 0.5, key: Array) -> Array:
+    """The image, with probability `p` with its columns reversed."""
+    return _either(key, p, data, flip_left_right(data))
 
 
 @operator("_image_random_flip_top_bottom", host=True, shape=keeps_image_shape)
-def random_flip_top_bottom(data: Array, *, key: Array) -> Array:
-    """The image, half of the time with its rows reversed."""
-    return _either(key, data, flip_top_bottom(data))
+def random_flip_top_bottom(data: Array, *, p: float = 0.5, key: Array) -> Array:
+    """The image, with probability `p` with its rows reversed."""
+    return _either(key, p, data, flip_top_bottom(data))
 
 
 def _crop_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:

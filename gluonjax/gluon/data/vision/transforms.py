@@ -147,6 +147,36 @@ class RandomResizedCrop(Block):
         return image.random_size_crop(x, *self._args)[0]
 
 
+class RandomCrop(Block):
+    """A random part of `size`, after a border of `pad_value`: one width, or (top, bottom, left, right)."""
+
+    def __init__(self, size: Any, pad: Any = None, pad_value: float = 0, interpolation: int = 1) -> None:
+        super().__init__()
+        widths = list(pad) if isinstance(pad, Sequence) else [pad or 0] * 4
+        if len(widths) != 4:
+            raise ValueError(f"pad must be a number, or (top, bottom, left, right), not {pad}.")
+        self._widths, self._pad_value = (widths[:2], widths[2:], (0, 0)), pad_value
+        self._args = _pair(size), interpolation
+
+    def forward(self, x: Any) -> Any:
+        framed = beside(np.pad(peek(x), self._widths, constant_values=self._pad_value), x)
+        return image.random_crop(framed, *self._args)[0]
+
+
+class RandomGray(Block):
+    """The image as float32, with probability `p` with its brightness in all three channels."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        self.p = p
+
+    def forward(self, x: Any) -> Any:
+        pixels = peek(x).astype("float32")
+        if random.random() < self.p:
+            pixels[:] = pixels @ np.array([[0.2989], [0.587], [0.114]])
+        return beside(pixels, x)
+
+
 class Rotate(Block):
     """`image.imrotate`, after `ToTensor`."""
 
@@ -175,18 +205,23 @@ class RandomRotation(Block):
         return x if np.random.random() > self._rotate_with_proba else image.random_rotate(x, *self._args)
 
 
-class RandomFlipLeftRight(_Operators):
-    """Reverses the columns, half of the time."""
+def _flip(name: str, p: float) -> Step:
+    """Only MXNet 2's operator has `p`, so a graph does not name the usual one."""
+    return step(name) if p == 0.5 else step(name, p=p)
 
-    def __init__(self) -> None:
-        super().__init__(step("_image_random_flip_left_right"))
+
+class RandomFlipLeftRight(_Operators):
+    """Reverses the columns, with probability `p`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__(_flip("_image_random_flip_left_right", p))
 
 
 class RandomFlipTopBottom(_Operators):
-    """Reverses the rows, half of the time."""
+    """Reverses the rows, with probability `p`."""
 
-    def __init__(self) -> None:
-        super().__init__(step("_image_random_flip_top_bottom"))
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__(_flip("_image_random_flip_top_bottom", p))
 
 
 def _around_one(name: str, spread: float) -> Step:
