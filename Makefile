@@ -5,7 +5,7 @@ PYTHON_FOR_MXNET ?= python3.11
 # Where Debian's dataset-fashion-mnist puts its files.
 FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
 
-.PHONY: demo test lint interchange fashion-mnist fashion-mnist-mxnet clean
+.PHONY: demo test lint interchange d2l fashion-mnist fashion-mnist-mxnet clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/digits.py
@@ -29,6 +29,12 @@ fashion-mnist: .venv-demo/ready
 fashion-mnist-mxnet: .venv-mxnet/installed
 	.venv-mxnet/bin/python examples/fashion_mnist.py $(FASHION_MNIST)
 
+# The book's package pins an old NumPy, so it is installed without its dependencies.
+d2l: .venv-d2l/ready
+	.venv-d2l/bin/python -m pip install --quiet --disable-pip-version-check pandas requests
+	.venv-d2l/bin/python -m pip install --quiet --disable-pip-version-check --no-deps d2l==1.0.3
+	.venv-d2l/bin/python -m pytest -q tests/book/check_d2l.py
+
 .venv-mxnet/installed: PYTHON = $(PYTHON_FOR_MXNET)
 .venv-mxnet/installed: PACKAGES = mxnet==1.9.1 numpy==1.23.5
 .venv-iree/installed: PACKAGES = iree-base-compiler iree-base-runtime
@@ -38,6 +44,7 @@ fashion-mnist-mxnet: .venv-mxnet/installed
 	touch $@
 
 .venv-demo/ready: EXTRAS = demo
+.venv-d2l/ready: EXTRAS = test
 .venv-test/ready: EXTRAS = test,lint
 .venv-%/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
