@@ -95,6 +95,7 @@ row(
     sample_ratio=2,
     position_sensitive=True,
     aligned=True,
+    gradient=None,
 )
 row("_contrib_ROIAlign", X(2, 2, 6, 7), [[0, 0, 1, 1]], **REGIONS, rejected=True)
 row("_contrib_RROIAlign", X(2, 2, 6, 7), [[1, 4, 3, 7, 5, 30], [0, 1, 6, 3, 0.5, -100]], **REGIONS)
