@@ -21,7 +21,7 @@ lint: .venv-test/ready
 
 interchange: .venv-test/ready .venv-mxnet/installed .venv-iree/installed
 	MXNET_PYTHON=$(CURDIR)/.venv-mxnet/bin/python IREE_PYTHON=$(CURDIR)/.venv-iree/bin/python \
-		.venv-test/bin/python -m pytest -q tests/interchange/check_consumers.py
+		.venv-test/bin/python -m pytest -q tests/interchange/check_consumers.py tests/interchange/check_numpy.py
 
 fashion-mnist: .venv-demo/ready
 	.venv-demo/bin/gluonjax run examples/fashion_mnist.py $(FASHION_MNIST)

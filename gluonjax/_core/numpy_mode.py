@@ -133,14 +133,14 @@ def _scoped(function: Callable[..., Any], name: str) -> Callable[..., Any]:
 
 def use_np_shape(func: Decorated) -> Decorated:
     """Run a function, or the methods of a class, with the shape switch on."""
-    return _within(func, "shape")  # type: ignore[no-any-return]
+    return _within(func, "shape")
 
 
 def use_np_array(func: Decorated) -> Decorated:
     """Run a function, or the methods of a class, with the array switch on."""
-    return _within(func, "array")  # type: ignore[no-any-return]
+    return _within(func, "array")
 
 
 def use_np(func: Decorated) -> Decorated:
     """Run a function, or the methods of a class, in NumPy mode."""
-    return _within(func, "shape", "array")  # type: ignore[no-any-return]
+    return _within(func, "shape", "array")

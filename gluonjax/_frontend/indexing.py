@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import operator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -32,8 +33,8 @@ class Key(NamedTuple):
 def _bound(value: Any) -> int | None:
     if value is None or type(value) is int:
         return value
-    if isinstance(value, numbers.Integral):
-        return int(value)
+    if hasattr(value, "__index__"):
+        return operator.index(value)
     raise TypeError(located(f"The bounds of a slice must be integers, not {type(value).__name__}."))
 
 

@@ -15,7 +15,7 @@ from gluonjax._frontend.indexing import from_host
 from gluonjax._graph.naming import scoped_name
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._runtime.dispatch import assign, invoke
-from gluonjax._runtime.handle import Handle, active_trace, is_symbolic, numpy_kind, spec_of
+from gluonjax._runtime.handle import Handle, active_trace, is_symbolic, numpy_kind, spec_of, to_numpy
 from gluonjax.ndarray.ndarray import _from_numpy
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -47,9 +47,17 @@ def apply(
     return invoke(op, inputs, attrs, numpy_kind(True), in_place=in_place, name=name)
 
 
+def _plain(attribute: Any) -> Any:
+    """An array that is given as a size, an axis or the like stands for its values."""
+    if isinstance(attribute, Handle):
+        return to_numpy(attribute).tolist()
+    return tuple(map(_plain, attribute)) if type(attribute) in (tuple, list) else attribute
+
+
 def call(name: str, /, *inputs: Any, out: Any = None, ctx: Any = None, **attrs: Any) -> Any:
     """An operator's one output, or the list of several. Inputs that are None are left out."""
     arrays = as_arrays(*(each for each in inputs if each is not None))
+    attrs = {key: _plain(value) for key, value in attrs.items()}
     if not arrays and ctx is None and isinstance(out, Handle) and not is_symbolic(out):
         ctx = spec_of(out).ctx
     results = apply(OPERATORS[name], arrays, attrs, None if ctx is None or arrays else usable_context(ctx))

@@ -164,7 +164,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, ctx: 
     first, last = (0, start) if stop is None else (start, stop)
     if step == 0:
         raise ZeroDivisionError(located("arange: step cannot be 0."))
-    bounds = {"start": _number(first), "stop": _number(last), "step": 1 if step is None else _number(step)}
+    bounds = {"start": first, "stop": last, "step": 1 if step is None else step}
     return call("_npi_arange", **bounds, dtype=as_dtype(dtype), ctx=ctx)
 
 

@@ -61,7 +61,7 @@ def on_host(function: Function, args: Sequence[Any], kwargs: dict[str, Any], sca
     kinds = (np.ndarray, np.generic) if scalars else np.ndarray
 
     def convert(result: Any) -> Any:
-        is_ours = isinstance(result, kinds) and result.dtype.kind in "biuf"  # type: ignore[attr-defined]
+        is_ours = isinstance(result, kinds) and result.dtype.kind in "biuf"
         return new_array(supported(result), next(iter(contexts), None)) if is_ours else result
 
     return jax.tree.map(convert, function(*args, **kwargs))

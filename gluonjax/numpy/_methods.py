@@ -97,11 +97,11 @@ class NumPyMethods(ArrayMethods):
         """A copy with the last two axes exchanged."""
         return _shapes.swapaxes(self, -1, -2)
 
-    def transpose(self, *axes: Any) -> Any:  # type: ignore[override]
+    def transpose(self, *axes: Any) -> Any:
         """A copy with the axes reordered. They are given one by one, or as a tuple."""
         return _shapes.transpose(self, axes[0] if len(axes) == 1 else axes)
 
-    def reshape(self, *shape: Any, order: str = "C") -> Any:  # type: ignore[override]
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
         """A copy in another shape, which is given size by size, or as a tuple."""
         if not shape:
             raise TypeError(located("reshape needs a shape."))

@@ -8,7 +8,7 @@ import numpy as np
 from gluonjax._core.errors import located
 from gluonjax._frontend.methods import NUMBER_TYPES
 from gluonjax._runtime.handle import Handle
-from gluonjax.numpy._calls import as_arrays, call, only
+from gluonjax.numpy._calls import call, only
 from gluonjax.numpy._shapes import ravel
 
 __all__ = """
@@ -169,12 +169,12 @@ def inner(a: Any, b: Any) -> Any:
 
 def outer(a: Any, b: Any) -> Any:
     """The product of each element of `a` with each of `b`."""
-    return tensordot(*map(ravel, as_arrays(a, b)), 0)
+    return tensordot(ravel(a), ravel(b), 0)
 
 
 def vdot(a: Any, b: Any) -> Any:
     """The dot product of the flattened arrays."""
-    return tensordot(*map(ravel, as_arrays(a, b)), 1)
+    return tensordot(ravel(a), ravel(b), 1)
 
 
 def einsum(*operands: Any, out: Any = None, optimize: Any = False) -> Any:

@@ -24,7 +24,7 @@ def msort(a: Any) -> Any:
     return sort(a, 0)
 
 
-def _on_the_host(formula: Callable[..., Any]) -> Callable[..., Any]:
+def _on_the_host(formula: Any) -> Callable[..., Any]:
     def on_arrays(*args: Any, **kwargs: Any) -> Any:
         args = tuple(each if isinstance(each, str) else np.asarray(each) for each in args)
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -202,7 +202,8 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
 
 def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
     """The differences of neighbours in the flattened array, between two optional ends."""
-    arrays, attrs = [], {}
+    arrays: list[Any] = []
+    attrs: dict[str, Any] = {}
     for name, end in (("to_begin", to_begin), ("to_end", to_end)):
         is_array = end is not None and not isinstance(end, NUMBER_TYPES)
         attrs |= {f"{name}_arr_given": is_array, f"{name}_scalar": None if is_array else end}

@@ -15,7 +15,7 @@ from gluonjax.numpy._calls import apply, as_array, as_arrays, call, dtype_of, in
 
 Function = Callable[..., Any]
 
-_NAMES = {
+_NAMES: dict[str, tuple[str, ...]] = {
     name: (f"_npi_{name}", f"_npi_{name}_scalar", f"_npi_{entry.mirror or 'r' + name}_scalar")
     for name, entry in BINARIES.items()
 }
@@ -71,7 +71,12 @@ def in_one_dtype(*operands: Any) -> list[Any]:
 def _prepared(name: str, operands: list[Any], options: dict[str, Any]) -> list[Any]:
     """The operands in the `dtype` that was asked for. NumPy's other options must have their defaults."""
     dtype = options.pop("dtype", None)
-    defaults = {"where": [True], "casting": ["same_kind"], "order": ["K", "C"], "subok": [True]}
+    defaults: dict[str, list[Any]] = {
+        "where": [True],
+        "casting": ["same_kind"],
+        "order": ["K", "C"],
+        "subok": [True],
+    }
     if unknown := set(options).difference(defaults):
         raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
     only(name, **{key: (value, *defaults[key]) for key, value in options.items()})

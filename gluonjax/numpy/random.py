@@ -36,7 +36,7 @@ def _check(name: str, label: str, value: Any) -> None:
 def _draw(name: str, *parameters: Any, size: Any, ctx: Any, out: Any = None, **typed: Any) -> Any:
     """A sample from the operator `_npi_<name>`."""
     labels = _SAMPLERS[name.removesuffix("_n")][1]
-    attrs = {key: _as_dtype(value) for key, value in typed.items()}
+    attrs: dict[str, Any] = {key: _as_dtype(value) for key, value in typed.items()}
     arrays = []
     for label, value in zip(labels, parameters, strict=True):
         _check(name, label, value)

@@ -50,7 +50,8 @@ def test_repr_is_mxnets(make, text):
 def test_one_element_acts_as_a_number():
     x = np.array(2.5)
     assert (float(x), int(x), bool(x), f"{x:.2f}", f"{x}", str(x)) == (2.5, 2, True, "2.50", "2.5", "2.5")
-    assert "abc"[np.array(1, "int32")] == "b"
+    one = np.array(1, "int32")
+    assert ("abc"[one], grid()[:one].shape, np.zeros((one, 2)).shape) == ("b", (1, 3), (1, 2))
     for misuse in (len, iter, lambda x: "abc"[x], lambda x: float(grid()), lambda x: f"{grid():.2f}"):
         with pytest.raises(TypeError):
             misuse(x)

@@ -15,7 +15,7 @@ MOMENTS = [
     (lambda r: r.uniform(1, 3, N), 2, 1 / 3),
     (lambda r: r.normal(1, 2, N), 1, 4),
     (lambda r: r.lognormal(0, 0.25, N), math.exp(1 / 32), (math.exp(1 / 16) - 1) * math.exp(1 / 16)),
-    (lambda r: r.gamma(3, 2, N), 6, 12),
+    (lambda r: r.chisquare(6, N), 6, 12),
     (lambda r: r.gumbel(1, 2, N), 1 + 2 * numpy.euler_gamma, 4 * math.pi**2 / 6),
     (lambda r: r.logistic(1, 2, N), 1, 4 * math.pi**2 / 3),
     (lambda r: r.laplace(1, 2, N), 1, 8),

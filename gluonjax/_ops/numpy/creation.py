@@ -62,7 +62,8 @@ def eye(*, N: int, M: int | None = None, k: int = 0, dtype: DType = FLOAT32) -> 
 @operator("_npi_identity", shape=_exact_shape, host=lambda shape, dtype: np.eye(*shape, dtype=dtype))
 def identity(*, shape: Ints = (), dtype: DType = FLOAT32) -> Array:
     """A square matrix with ones on its diagonal."""
-    return jnp.eye(*shape, dtype=dtype)
+    rows, columns = shape
+    return jnp.eye(rows, columns, dtype=dtype)
 
 
 @operator("_npi_indices", host=True)

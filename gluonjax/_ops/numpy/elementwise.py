@@ -37,7 +37,7 @@ def _declare_unary(names: list[str], function: Callable[[Array], Array], **trait
     def unary(x: Array) -> Array:
         return function(x)
 
-    operator(*names, **POINTWISE, **traits)(unary)
+    operator(names[0], *names[1:], **POINTWISE, **traits)(unary)
 
 
 def _of_numbers(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
@@ -189,7 +189,8 @@ _CHOOSES: dict[str, Any] = {"shape": broadcast_shape, "elementwise": True}
 @operator("_npi_where", dtype=from_inputs(promote, slice(1, None)), **_CHOOSES)
 def where(condition: Array, x: Array, y: Array) -> Array:
     """`x` where the condition is not 0, else `y`, all broadcast together."""
-    return jnp.where(condition != 0, *promoted(x, y))
+    x, y = promoted(x, y)
+    return jnp.where(condition != 0, x, y)
 
 
 @operator("_npi_where_lscalar", dtype=from_inputs(promote, slice(1, None)), **_CHOOSES)

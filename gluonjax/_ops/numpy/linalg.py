@@ -76,7 +76,7 @@ def cholesky(A: Array, *, lower: bool = True) -> Array:
 @operator("_npi_svd", outputs=lambda attrs: 3, dtype=FLOATING)
 def svd(A: Array) -> list[Array]:
     """UT, L and V such that A is `UT @ diag(L) @ V`. Each row of V has its largest entry positive."""
-    left, values, right = jnp.linalg.svd(*_working(A), full_matrices=False)
+    left, values, right = jnp.linalg.svd(_working(A)[0], full_matrices=False)
     signs = _signs(right, -1)
     return [left * signs.swapaxes(-1, -2), values, right * signs]
 

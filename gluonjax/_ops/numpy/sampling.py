@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, random
 
-from gluonjax._core.dtypes import FLOAT32, accumulator
+from gluonjax._core.dtypes import FLOAT32, accumulator, is_float
 from gluonjax._ops.attributes import DType, Floats, Ints, Real
 from gluonjax._ops.facts import Attrs, Facts
 from gluonjax._ops.numpy.creation import checked_shape
@@ -62,6 +62,8 @@ def _declare(name: str, draw: Draw, parameters: tuple[str, ...], batched: bool =
     inputs = {f"input{at}": each for at, each in enumerate(parameters, 1)}
 
     def sample(*, size: Ints | None = None, dtype: DType = FLOAT32, key: Array, **given: Any) -> Array:
+        if not is_float(dtype):
+            raise ValueError(f"samples are floats, not {dtype}: use randint, or cast them")
         working = accumulator(dtype)
         values = [jnp.asarray(given.get(label, given[each]), working) for label, each in inputs.items()]
         return draw(key, _sample_shape(size, values, batched), working, *values)
