@@ -66,6 +66,12 @@ def _dtypes(graph: Graph, inputs: Mapping[str, Node]) -> dict[str, np.dtype]:
     return {name: FLOAT32 if dtype is None else dtype for name, dtype in known.items()}
 
 
+def _initializer(marks: Mapping[str, str]) -> str | None:
+    """gluoncv marks its graphs with initializer objects, of which only the `repr` is kept."""
+    text = marks.get("__init__", "")
+    return None if not text or text.startswith("<") else text
+
+
 class SymbolBlock(SymbolBlockSurface, HybridBlock):
     """A block made of a graph. Every variable that is not among `inputs` becomes a Parameter.
 
@@ -106,7 +112,7 @@ class SymbolBlock(SymbolBlockSurface, HybridBlock):
                 node.name,
                 grad_req="write" if trained else "null",
                 dtype=dtypes[node.name].type,
-                init=marks.get("__init__") or None,
+                init=_initializer(marks),
                 lr_mult=float(marks.get("__lr_mult__", marks.get("lr_mult", 1))),
                 wd_mult=float(marks.get("__wd_mult__", marks.get("wd_mult", 1))),
                 allow_deferred_init=True,

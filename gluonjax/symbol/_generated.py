@@ -18,11 +18,11 @@ _USER_ATTRIBUTES = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirro
 _DEFAULT_INITIALIZERS = {"moving_mean": '["zero", {}]', "moving_var": '["one", {}]'}
 
 
-def _take_annotations(attr: Mapping[str, str] | None, attrs: dict[str, Any]) -> dict[str, str]:
+def _take_annotations(attr: Mapping[str, Any] | None, attrs: dict[str, Any]) -> dict[str, str]:
     """The user's own attributes, from `attr` and from among the keywords."""
     marked = [key for key in attrs if key in _USER_ATTRIBUTES or key.startswith("__")]
-    found = {**(attr or {}), **{key: str(attrs.pop(key)) for key in marked}}
-    return {f"__{key}__" if key in _USER_ATTRIBUTES else key: value for key, value in found.items()}
+    found = {**(attr or {}), **{key: attrs.pop(key) for key in marked}}
+    return {f"__{key}__" if key in _USER_ATTRIBUTES else key: str(value) for key, value in found.items()}
 
 
 def _with_new_variables(

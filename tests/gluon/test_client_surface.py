@@ -131,3 +131,12 @@ def test_under_the_alias_a_context_has_mxnets_class_name_but_pickles_without_it(
     pickled = pickle.dumps(mx.gpu(2))
     assert b"mxnet" not in pickled
     assert pickle.loads(pickled) == mx.gpu(2)
+
+
+def test_an_operators_own_attributes_become_text_and_an_initializer_among_them_is_not_used():
+    x = sym.var("x")
+    y = sym.FullyConnected(x, num_hidden=1, attr={"__init__": mx.init.Constant(7), "__level__": 3})
+    assert y.attr("__level__") == "3"
+    block = gluon.SymbolBlock(y, x)
+    block.initialize("ones")
+    assert_close(block(nd.array([[2]])), np.array([[3]]))

@@ -14,6 +14,7 @@ __all__ = ["DeformableConvolution", "ModulatedDeformableConvolution"]
 class _Deformable(HybridBlock):
     _op_name: ClassVar[str]
     _maps_per_tap: ClassVar[int]
+    _offsets_first: ClassVar[bool]
 
     def __init__(
         self,
@@ -67,10 +68,12 @@ class _Deformable(HybridBlock):
         def parameter(name: str, init: Any, *shape: int) -> Any:
             return self.params.get(name, shape=shape, init=init, allow_deferred_init=True)
 
-        for stem, count, biased, weight_init, bias_init in [
+        parts = [
             ("offset", maps, offset_use_bias, offset_weight_initializer, offset_bias_initializer),
             ("deformable_conv", channels, use_bias, weight_initializer, bias_initializer),
-        ]:
+        ]
+        # Trainer states are saved by position, so each class keeps MXNet's order.
+        for stem, count, biased, weight_init, bias_init in parts if self._offsets_first else parts[::-1]:
             weight, bias = f"{stem}_weight", f"{stem}_bias"
             setattr(self, weight, parameter(weight, weight_init, count, in_channels // groups, *kernel))
             setattr(self, bias, parameter(bias, bias_init, count) if biased else None)
@@ -109,7 +112,7 @@ class _Deformable(HybridBlock):
 class DeformableConvolution(_Deformable):
     """A 2-D convolution whose taps move by learned offsets, one set for each deformable group."""
 
-    _op_name, _maps_per_tap = "DeformableConvolution", 2
+    _op_name, _maps_per_tap, _offsets_first = "DeformableConvolution", 2, True
 
     def _alias(self) -> str:
         return "deformable_conv"
@@ -118,7 +121,7 @@ class DeformableConvolution(_Deformable):
 class ModulatedDeformableConvolution(_Deformable):
     """Like `DeformableConvolution`, and each tap is also scaled by a learned factor between 0 and 2."""
 
-    _op_name, _maps_per_tap = "ModulatedDeformableConvolution", 3
+    _op_name, _maps_per_tap, _offsets_first = "ModulatedDeformableConvolution", 3, False
 
     def _alias(self) -> str:
         return "modulated_deformable_conv"
