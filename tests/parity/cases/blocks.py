@@ -577,6 +577,26 @@ def contrib_layers(rng):
 
 
 @case
+def more_contrib_layers(rng):
+    contrib, out = mx.gluon.contrib, {}
+    out |= each(rng, {"shuffle 3d": contrib.nn.PixelShuffle3D((2, 1, 3))}, 1, 6, 1, 2, 2)
+    window = {"kernel_size": (2, 3), "padding": (0, 1), "num_deformable_group": 2, "in_channels": 2}
+    for kind in (contrib.cnn.DeformableConvolution, contrib.cnn.ModulatedDeformableConvolution):
+        layer = kind(4, activation="tanh", offset_use_bias=False, **window)
+        layer.initialize()
+        layer.hybridize()
+        layer(rand(rng, 1, 2, 3, 3))
+        for param in layer.collect_params().values():
+            param.set_data(rand(rng, *param.shape) / 2)
+        out[layer.name] = [list(layer.collect_params()), layer(rand(rng, 1, 2, 3, 3))]
+    norm = contrib.nn.SyncBatchNorm(num_devices=1)
+    norm.initialize()
+    with mx.autograd.train_mode():
+        out["synchronized"] = [repr(norm), norm(rand(rng, 3, 2, 1, 2))]
+    return out
+
+
+@case
 def regression_losses(rng):
     loss, out = mx.gluon.loss, {}
     kinds = {
