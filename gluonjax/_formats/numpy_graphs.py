@@ -16,6 +16,7 @@ _UNKNOWN, _MXNET_2 = -1, 20000
 _ADDED_IN_2 = re.compile(
     r"_npi_(r?floor_divide|fmax|fmin|r?fmod|gcd|logaddexp|logical_(and|or|xor)|r?bitwise_\w+_shift"
     r"|laplace|repeats|rollaxis|triu)"
+    r"|_npx_index_(add|update)|digamma|masked_(log_)?softmax"
 )
 
 
