@@ -5,7 +5,7 @@ PYTHON_FOR_MXNET ?= python3.11
 # Where Debian's dataset-fashion-mnist puts its files.
 FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
 
-.PHONY: demo test lint interchange d2l fashion-mnist fashion-mnist-mxnet clean
+.PHONY: demo test lint interchange clients d2l fashion-mnist fashion-mnist-mxnet clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/digits.py
@@ -34,6 +34,25 @@ d2l: .venv-d2l/ready
 	.venv-d2l/bin/python -m pip install --quiet --disable-pip-version-check pandas requests
 	.venv-d2l/bin/python -m pip install --quiet --disable-pip-version-check --no-deps d2l==1.0.3
 	.venv-d2l/bin/python -m pytest -q tests/book/check_d2l.py
+
+# MXNet's answers are kept in out/clients. ONLY='gluonts BERT' picks checks by name.
+clients: .venv-clients-mxnet/clients .venv-clients/clients
+	.venv-clients-mxnet/bin/python -m tests.clients.run record $(ONLY)
+	MXNET_MKLDNN_ENABLED=0 .venv-clients-mxnet/bin/python -m tests.clients.run record $(ONLY)
+	.venv-clients/bin/python -m gluonjax run -m tests.clients.run check $(ONLY)
+
+# gluonnlp is built from source, which needs a C compiler.
+CLIENTS = gluoncv2==0.0.64 gluonnlp==0.10.0 gluonts==0.17.0 \
+	autocfg matplotlib opencv-python-headless pillow portalocker pyyaml requests scipy setuptools yacs
+.venv-clients-mxnet/clients: PYTHON = $(PYTHON_FOR_MXNET)
+.venv-clients-mxnet/clients: PACKAGES = mxnet==1.9.1 numpy==1.23.5
+.venv-clients/clients: PACKAGES = --editable .
+.venv-%/clients:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check cython wheel
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(PACKAGES) $(CLIENTS)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps gluoncv==0.10.5.post0
+	touch $@
 
 .venv-mxnet/installed: PYTHON = $(PYTHON_FOR_MXNET)
 .venv-mxnet/installed: PACKAGES = mxnet==1.9.1 numpy==1.23.5
