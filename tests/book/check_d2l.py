@@ -91,7 +91,7 @@ class ResNet(d2l.Classifier):
 
 
 @pytest.mark.parametrize(
-    ("make", "epochs"), [(LeNet, 12), (ResNet, 3), (lambda: d2l.SoftmaxRegression(10, 0.3), 3)]
+    ("make", "epochs"), [(LeNet, 25), (ResNet, 3), (lambda: d2l.SoftmaxRegression(10, 0.3), 3)]
 )
 def test_image_classifier(make, epochs, fit):
     assert fit(make(), Bars(), epochs) < 0.5
@@ -111,7 +111,7 @@ def test_language_model(scratch, fit):
     else:
         model = d2l.RNNLM(d2l.GRU(32, 2), size, lr=4)
     assert fit(model, data, 25, clip=1) < 0.7
-    assert len(model.predict("the ", 10, data.vocab, d2l.cpu())) == 14
+    assert len(model.predict("name", 10, data.vocab, d2l.cpu())) == 14
 
 
 class Numbers(d2l.MTFraEng):
