@@ -124,7 +124,7 @@ class ParameterDict:
     def update(self, other: Any) -> None:
         """Add the parameters of another dict. One name cannot mean two parameters."""
         for name, param in other.items():
-            if name == param._given_name and self._params.get(param.name) is param:
+            if name == param._given_name and (param.name, param) in self.items():
                 del self._params[param.name]  # Gluon 1 code, which collects its attribute itself
                 param.name = name
         self._add(other)

@@ -50,49 +50,40 @@ class Adam(_WithMoments):
         return Rule("adam_update", numbers, (("lazy_update", self.lazy_update),))
 
 
+class _WithOptionalCorrection(_WithMoments):
+    def __init__(
+        self,
+        learning_rate: float = 0.001,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-6,
+        correct_bias: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(learning_rate, beta1, beta2, epsilon, **kwargs)
+        self.correct_bias = correct_bias
+
+    def _rate(self, turn: Turn) -> float:
+        return self._corrected(turn) if self.correct_bias else turn.lr
+
+
 @register
-class AdamW(_WithMoments):
+class AdamW(_WithOptionalCorrection):
     """Adam whose decay bypasses the averages: weight -= rate * (m / (sqrt(v) + epsilon) + wd * weight).
 
     The rate is `lr`, with `correct_bias` times Adam's bias correction.
     """
 
-    def __init__(
-        self,
-        learning_rate: float = 0.001,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
-        epsilon: float = 1e-6,
-        correct_bias: bool = True,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(learning_rate, beta1, beta2, epsilon, **kwargs)
-        self.correct_bias = correct_bias
-
     def _rule(self, turn: Turn) -> Rule:
-        rate = self._corrected(turn) if self.correct_bias else turn.lr
-        return Rule("_decoupled_adam_update", self._with_betas(turn, lr=1.0, eta=rate))
+        return Rule("_decoupled_adam_update", self._with_betas(turn, lr=1.0, eta=self._rate(turn)))
 
 
 @register
-class AdaBelief(_WithMoments):
+class AdaBelief(_WithOptionalCorrection):
     """Adam where v averages (g - m)**2, and gains `epsilon` at each step."""
 
-    def __init__(
-        self,
-        learning_rate: float = 0.001,
-        beta1: float = 0.9,
-        beta2: float = 0.999,
-        epsilon: float = 1e-6,
-        correct_bias: bool = True,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(learning_rate, beta1, beta2, epsilon, **kwargs)
-        self.correct_bias = correct_bias
-
     def _rule(self, turn: Turn) -> Rule:
-        rate = self._corrected(turn) if self.correct_bias else turn.lr
-        return Rule("_belief_update", self._with_betas(turn, lr=rate))
+        return Rule("_belief_update", self._with_betas(turn, lr=self._rate(turn)))
 
 
 @register

@@ -115,6 +115,8 @@ def _arity_without_F(function: Any) -> int | None:
 class HybridLambda(HybridBlock):
     """A function `(F, x, ...)`, Gluon 2's `(x, ...)`, or the name of an operator, as a HybridBlock."""
 
+    _arity: int | None = None
+
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix=prefix)
         self._func_name, self._func = _function_name(function, ndarray, symbol), function
