@@ -24,9 +24,15 @@ _SMALLER = 8
 """A value this many times smaller than another is worth saving in its place."""
 
 
-def _is_cheap(eqn: Any) -> bool:
-    inner = eqn.params.get("jaxpr" if eqn.primitive.name == "jit" else "call_jaxpr")
-    return eqn.primitive.name in _CHEAP if inner is None else all(map(_is_cheap, inner.eqns))
+def _called(eqn: Any) -> Any:
+    """The jaxpr of an equation that is only a call."""
+    return eqn.params.get("jaxpr" if eqn.primitive.name == "jit" else "call_jaxpr")
+
+
+def _steps(eqn: Any) -> float:
+    if (inner := _called(eqn)) is not None:
+        return sum(map(_steps, inner.eqns))
+    return 1 if eqn.primitive.name in _CHEAP else math.inf
 
 
 def _variables(atoms: Sequence[Any]) -> list[Any]:
@@ -54,10 +60,10 @@ def _to_repeat(jaxpr: Any, results: Sequence[Any], residuals: Sequence[Any]) -> 
     for eqn in jaxpr.eqns:
         inputs, name = _variables(eqn.invars), eqn.primitive.name
         for variable in eqn.outvars:
-            cost: float = math.inf
-            if variable not in given and _is_cheap(eqn):
+            cost = math.inf if variable in given else _steps(eqn)
+            if cost <= _MOST_STEPS:
                 small = _size(variable) // _SMALLER
-                cost = 1 + sum(steps.get(each, 0 if _size(each) <= small else math.inf) for each in inputs)
+                cost += sum(steps.get(each, 0 if _size(each) <= small else math.inf) for each in inputs)
                 if name in _VIEWS and views.issuperset(inputs):
                     views.add(variable)
                 elif variable in read and not (name == "reshape" and cost == 1):
@@ -70,7 +76,7 @@ def _to_repeat(jaxpr: Any, results: Sequence[Any], residuals: Sequence[Any]) -> 
 
 
 def _apply(eqn: Any, inputs: Sequence[Any]) -> Sequence[Any]:
-    inner = eqn.params.get("jaxpr", eqn.params.get("call_jaxpr"))
+    inner = _called(eqn)
     return [eqn.primitive.bind(*inputs, **eqn.params)] if inner is None else jaxpr_as_fun(inner)(*inputs)
 
 

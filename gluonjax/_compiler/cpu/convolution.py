@@ -11,9 +11,9 @@ from jax import Array, lax
 
 from gluonjax._compiler.cpu import depthwise, winograd
 from gluonjax._compiler.cpu.products import times, times_transposed
-from gluonjax._compiler.cpu.windows import Axes, Axis, pad_edges, padded, shifts, stored, tap_count, taps
+from gluonjax._compiler.cpu.windows import Axes, padded, shifts, stored, tap_count, taps
 
-_BUNDLE = 16
+_BUNDLE = 32
 """Groups with fewer channels than this are convolved together, by a filter that is zero between them."""
 _MOST_TAPS = 64
 """A method with an operation for each tap takes too long to compile beyond this many."""
@@ -25,7 +25,7 @@ class Method(enum.Enum):
     PATCHES = "the whole window moved into the channels, and one matrix product"
     CHANNEL_PATCHES = "the same, ordered so that MXNet's filter needs only a reshape"
     DEPTHWISE = "a sum of shifted products"
-    GROUPS = "a loop over bundles of groups"
+    GROUPS = "an ordinary convolution for each bundle of groups"
     WINOGRAD = "products of transformed tiles"
 
 
@@ -73,7 +73,7 @@ def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Arr
         return _native(x, w, axes)
     if method is Method.DEPTHWISE:
         x = x if w.shape[-1] == groups else jnp.repeat(x, w.shape[-1] // groups, -1)
-        return stored(depthwise.convolve(x, w.reshape(-1, w.shape[-1]), axes))
+        return depthwise.convolve(x, w.reshape(-1, w.shape[-1]), axes)
     if method is Method.WINOGRAD:
         return winograd.convolve(x, w, axes)
     if method is Method.GROUPS:
@@ -93,13 +93,6 @@ def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Arr
     for position in reversed(range(len(axes))):
         x = jnp.concatenate(shifts(x, position + 1, axes[position]), -1)
     return times(x, w.reshape(-1, w.shape[-1]))
-
-
-def frames(x: Array, axis: Axis) -> Array:
-    """Clips as images, with the window's first axis moved into the channels. XLA is slow in 3-D."""
-    wide = stored(pad_edges(x, [(axis.before, axis.after), (0, 0), (0, 0)]))
-    joined = stored(jnp.concatenate(shifts(wide, 1, axis), -1))
-    return joined.reshape(-1, *joined.shape[2:])
 
 
 def _native(x: Array, w: Array, axes: Axes) -> Array:
@@ -124,6 +117,6 @@ def _grouped(x: Array, w: Array, axes: Axes, groups: int) -> Array:
     blocks = jnp.where(np.eye(together, dtype=bool)[:, None, :, None], stored(own), 0)
     blocks = blocks.reshape(bundles, *window, together * inputs, -1)
     method = choose_method(x.shape[0], axes, *blocks.shape[-2:], 1, filter_is_cached=True, exact=True)
-    parts = jnp.moveaxis(x.reshape(*x.shape[:-1], bundles, -1), -2, 0)
-    results = lax.map(lambda pair: convolve(*pair, axes, 1, method), (parts, blocks))
-    return stored(jnp.moveaxis(results, 0, -2)).reshape(*results.shape[1:-1], filters)
+    # Unrolled: inside a loop, the gradient of XLA's convolution is 30 times slower.
+    pairs = zip(jnp.split(stored(x), bundles, -1), jnp.unstack(stored(blocks)), strict=True)
+    return stored(jnp.concatenate([convolve(stored(part), own, axes, 1, method) for part, own in pairs], -1))

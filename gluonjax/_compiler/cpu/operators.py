@@ -14,6 +14,7 @@ from gluonjax._compiler.cpu import (
     pooling,
     products,
     recurrence,
+    regrouping,
     transposed,
 )
 from gluonjax._compiler.cpu.windows import stored
@@ -122,12 +123,22 @@ def SELECT(data: Array, *, axis: Opaque, k: int, ret_typ: str, is_ascend: bool, 
 
 @_private("Convolution")
 def FRAMES(data: Array, *, axis: Opaque) -> Array:
-    return convolution.frames(data, axis)
+    return regrouping.frames(data, axis)
 
 
 @_private("Convolution", host=True)
 def FRAME_FILTER(weight: Array) -> Array:
     return weight.swapaxes(1, 2).reshape(weight.shape[0], -1, *weight.shape[3:])
+
+
+@_private("Convolution")
+def CELLS(data: Array, *, axes: Opaque) -> Array:
+    return regrouping.cells(data, axes)
+
+
+@_private("Convolution", host=True)
+def CELL_FILTER(weight: Array, *, axes: Opaque) -> Array:
+    return regrouping.cell_filter(weight, axes)
 
 
 @_private("Convolution")

@@ -3,17 +3,24 @@
 import jax
 from jax import Array, lax
 
+from gluonjax._compiler.cpu.windows import stored
+
+
+def _rows(x: Array) -> Array:
+    """A loop with a reshape fused into it divides to find each element, and is several times slower."""
+    return x if x.ndim == 2 else stored(x).reshape(-1, x.shape[-1])
+
 
 def outer_sum(a: Array, b: Array) -> Array:
     """`a.T @ b` over all leading axes. It is fastest with the narrower operand on the left."""
-    a, b = a.reshape(-1, a.shape[-1]), b.reshape(-1, b.shape[-1])
+    a, b = _rows(a), _rows(b)
     if a.shape[1] > b.shape[1] and a.shape[0] >= 4 * b.shape[1]:
-        return lax.optimization_barrier(outer_sum(b, a)).T  # or XLA would swap them back
+        return stored(outer_sum(b, a)).T  # or XLA would swap them back
     return lax.dot_general(a, b, (((0,), (0,)), ((), ())))
 
 
 def _contract(x: Array, w: Array, axis: int) -> Array:
-    rows = lax.dot_general(x.reshape(-1, x.shape[-1]), w, (((1,), (axis,)), ((), ())))
+    rows = lax.dot_general(_rows(x), w, (((1,), (axis,)), ((), ())))
     return rows.reshape(*x.shape[:-1], w.shape[1 - axis])
 
 

@@ -6,8 +6,9 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 from gluonjax._compiler.cpu import operators
-from gluonjax._compiler.cpu.convolution import choose_method
+from gluonjax._compiler.cpu.convolution import Method, choose_method
 from gluonjax._compiler.cpu.pooling import MOST_TAPS
+from gluonjax._compiler.cpu.regrouping import cell_axes, suits_cells
 from gluonjax._compiler.cpu.transposed import phase_axes
 from gluonjax._compiler.cpu.windows import Axes, axes_of
 from gluonjax._core.dtypes import FLOAT32, FLOAT64
@@ -192,6 +193,10 @@ class _Rewriter:
             factors = [self._add(node, operators.FRAME_FILTER, factors[:1]), *factors[1:]]
             images, channels, axes = batch * axes[0].outputs, channels * axes[0].kernel, axes[1:]
         method = choose_method(images, axes, channels, filters, groups, cached, exact)
+        if method in (Method.NATIVE, Method.ROWS) and suits_cells(axes, channels, cached):
+            image = self._add(node, operators.CELLS, [image], axes=axes)
+            factors = [self._add(node, operators.CELL_FILTER, factors[:1], axes=axes), *factors[1:]]
+            axes, method = cell_axes(axes), Method.NATIVE
         weight = self._add(node, operators.ARRANGE_FILTER, factors, method=method, hoist=True)
         result = self._add(node, operators.CONVOLVE, [image, weight], axes=axes, groups=groups, method=method)
         return self._add(node, operators.CLIPS, [result], batch=batch) if by_frames else result

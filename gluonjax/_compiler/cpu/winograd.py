@@ -23,7 +23,8 @@ _FILTER = np.kron(_EVALUATE[3], _EVALUATE[3]).astype("float32")
 def transform_filter(weight: Any) -> Any:
     """A filter of shape (outputs, inputs, 3, 3), in NumPy or JAX, as (36, inputs, outputs)."""
     filters, channels = weight.shape[:2]
-    return (_FILTER @ weight.transpose(2, 3, 1, 0).reshape(9, -1)).reshape(36, channels, filters)
+    taps = weight.transpose(2, 3, 1, 0).reshape(9, -1)
+    return (_FILTER @ (taps if isinstance(taps, np.ndarray) else stored(taps))).reshape(36, channels, filters)
 
 
 def _mixed(matrix: np.ndarray, parts: list[Array], position: int) -> Array:

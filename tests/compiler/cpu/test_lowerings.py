@@ -47,6 +47,12 @@ def many_channels(rng, seed):
     return "Convolution", (2, [16, 20][seed], *draw(rng, 6, 9, 2)), attrs
 
 
+def strided(rng, seed):
+    kernel, stride, sizes = [((5, 3), (2, 2), draw(rng, 16, 22, 2)), ((12,), (5,), (83,))][seed]
+    attrs = {"kernel": kernel, "stride": stride, "pad": draw(rng, 0, 3, len(kernel)), "num_filter": 4}
+    return "Convolution", (2, 3, *sizes), attrs
+
+
 def large_depthwise(rng, seed):
     kernel = [(11, 7), (70,)][seed]
     window = {
@@ -115,7 +121,7 @@ def recurrent(rng, seed):
 
 
 COUNTS = {convolution: 12, winograd: 1, deconvolution: 8, pooling: 8}
-COUNTS |= {many_channels: 2, large_depthwise: 2, long_average: 1, ordering: 2}
+COUNTS |= {strided: 2, many_channels: 2, large_depthwise: 2, long_average: 1, ordering: 2}
 COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 2, recurrent: 3}
 CASES = [(kind, seed) for kind, count in COUNTS.items() for seed in range(count)]
 

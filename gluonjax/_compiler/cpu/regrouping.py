@@ -1,0 +1,58 @@
+"""Restating a convolution as one that XLA runs faster, by moving part of the window into the channels."""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from gluonjax._compiler.cpu.windows import Axes, Axis, pad_edges, shifts, stored, tap_count
+
+_FEW_CHANNELS = 32
+
+
+def frames(x: Array, axis: Axis) -> Array:
+    """Clips as images, with the window's first axis moved into the channels. XLA is slow in 3-D."""
+    wide = stored(pad_edges(x, [(axis.before, axis.after), (0, 0), (0, 0)]))
+    joined = stored(jnp.concatenate(shifts(wide, 1, axis), -1))
+    return joined.reshape(-1, *joined.shape[2:])
+
+
+def cell_axes(axes: Axes) -> Axes:
+    """How the window moves over cells of one stride."""
+    kernels = [-(-axis.kernel // axis.stride) for axis in axes]
+    return tuple(Axis(a.outputs + k - 1, k, 1, 1, 0, 0) for a, k in zip(axes, kernels, strict=True))
+
+
+def suits_cells(axes: Axes, channels: int, forward_only: bool) -> bool:
+    """XLA is slow on few channels, and a strided convolution's gradient multiplies mostly zeros.
+
+    The price is a window lengthened to whole cells, which without a gradient must be small.
+    """
+    cell = int(np.prod([axis.stride for axis in axes]))
+    fits = cell > 1 and all(axis.dilate == 1 and axis.kernel >= axis.stride for axis in axes)
+    growth = tap_count(cell_axes(axes)) * cell / tap_count(axes)
+    return fits and channels <= _FEW_CHANNELS and growth <= (1.4 if forward_only else 2)
+
+
+def _split(sizes: Any, strides: Any) -> list[int]:
+    return [each for size, stride in zip(sizes, strides, strict=True) for each in (size // stride, stride)]
+
+
+def cells(x: Array, axes: Axes) -> Array:
+    """The padded image, with the places of each cell of one stride moved into the channels."""
+    counts, rank = [axis.size for axis in cell_axes(axes)], len(axes)
+    pairs = zip(axes, counts, strict=True)
+    wide = stored(pad_edges(x, [(a.before, count * a.stride - a.size - a.before) for a, count in pairs]))
+    split = wide.reshape(x.shape[0], *_split(wide.shape[1:-1], [axis.stride for axis in axes]), -1)
+    order = (0, *range(1, 2 * rank, 2), *range(2, 2 * rank + 1, 2), 2 * rank + 1)
+    return stored(split.transpose(order)).reshape(x.shape[0], *counts, -1)
+
+
+def cell_filter(weight: Any, axes: Axes) -> Any:
+    """The filter for `cells`, in NumPy or JAX."""
+    pad, rank = np.pad if isinstance(weight, np.ndarray) else jnp.pad, len(axes)
+    wide = pad(weight, [(0, 0), (0, 0), *((0, -axis.kernel % axis.stride) for axis in axes)])
+    split = wide.reshape(*wide.shape[:2], *_split(wide.shape[2:], [axis.stride for axis in axes]))
+    ordered = split.transpose(0, *range(3, 2 * rank + 2, 2), 1, *range(2, 2 * rank + 1, 2))
+    return ordered.reshape(weight.shape[0], -1, *ordered.shape[-rank:])
