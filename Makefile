@@ -5,7 +5,7 @@ PYTHON_FOR_MXNET ?= python3.11
 # Where Debian's dataset-fashion-mnist puts its files.
 FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
 
-.PHONY: demo test lint interchange clients d2l fashion-mnist fashion-mnist-mxnet clean
+.PHONY: demo test lint interchange clients d2l fashion-mnist fashion-mnist-mxnet clean bench cliffs
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/digits.py
@@ -69,6 +69,15 @@ CLIENTS = gluoncv2==0.0.64 gluonnlp==0.10.0 gluonts==0.17.0 \
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[$(EXTRAS)]'
 	touch $@
+
+# For example: make bench OPTIONS="--sides mxnet,gluonjax --only mlp_train --rounds 1"
+bench: .venv-demo/ready .venv-mxnet/installed .venv-peers/installed
+	.venv-demo/bin/python benchmarks/compare.py --mxnet .venv-mxnet/bin/python --peers .venv-peers/bin/python $(OPTIONS)
+
+cliffs: .venv-demo/ready .venv-mxnet/installed
+	.venv-demo/bin/python benchmarks/cliffs.py --mxnet .venv-mxnet/bin/python $(OPTIONS)
+
+.venv-peers/installed: PACKAGES = torch jax flax optax
 
 clean:
 	rm -rf .venv-* out

@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from gluonjax._compiler.cpu import depthwise, winograd
 from gluonjax._compiler.cpu.products import times, times_transposed
-from gluonjax._compiler.cpu.windows import Axes, padded, shifts, stored, tap_count, taps
+from gluonjax._compiler.cpu.windows import Axes, Axis, padded, shifts, stored, tap_count, taps
 
 _BUNDLE = 32
 """Groups with fewer channels than this are convolved together, by a filter that is zero between them."""
@@ -93,6 +93,19 @@ def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Arr
     for position in reversed(range(len(axes))):
         x = jnp.concatenate(shifts(x, position + 1, axes[position]), -1)
     return times(x, w.reshape(-1, w.shape[-1]))
+
+
+def suits_channels_first(axes: Axes, channels: int, filters: int) -> bool:
+    """For a 1-D layer on its own: whether patches cost less than moving the channels last, and back."""
+    return len(axes) == 1 and axes[0].stride == 1 and axes[0].kernel * channels <= 2 * (channels + filters)
+
+
+def convolve_channels_first(x: Array, weight: Array, axis: Axis) -> Array:
+    """Patches and one product, with the data and the filter as MXNet has them."""
+    wide = stored(jnp.pad(x, [(0, 0), (0, 0), (axis.before, axis.after)]).swapaxes(0, 1))
+    rows = weight.reshape(weight.shape[0], -1)
+    product = times(rows, stored(jnp.stack(shifts(wide, 2, axis), 1)).reshape(rows.shape[1], -1))
+    return stored(product).reshape(-1, x.shape[0], axis.outputs).swapaxes(0, 1)
 
 
 def _native(x: Array, w: Array, axes: Axes) -> Array:

@@ -142,6 +142,12 @@ def CELL_FILTER(weight: Array, *, axes: Opaque) -> Array:
 
 
 @_private("Convolution")
+def CONVOLVE_CHANNELS_FIRST(data: Array, weight: Array, *biases: Array, axes: Opaque) -> Array:
+    result = convolution.convolve_channels_first(data, weight, *axes)
+    return sum((along(bias, 1, result.ndim) for bias in biases), result)
+
+
+@_private("Convolution")
 def CLIPS(data: Array, *, batch: int) -> Array:
     return data.reshape(batch, -1, *data.shape[1:])
 

@@ -12,6 +12,8 @@ _FAST_TO_RUN: dict[str, Any] = {
     # Convolutions are left out, so that Eigen runs them.
     "xla_cpu_experimental_ynn_fusion_type": ("LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
 }
+# Where there is less than one operation for each byte, the products are narrow, and Eigen's are faster.
+_NARROW_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
 _FAST_TO_COMPILE: dict[str, Any] = {
     "xla_backend_optimization_level": 0,
     "xla_cpu_parallel_codegen_split_count": 1,
@@ -28,21 +30,25 @@ def _bytes(arrays: Any) -> int:
     return sum(math.prod(each.shape) * each.dtype.itemsize for each in arrays)
 
 
-def _moves_little(lowered: jax.stages.Lowered) -> bool:
+def _options(lowered: jax.stages.Lowered) -> dict[str, Any]:
+    options, skipped = dict(_FAST_TO_RUN), [_KEEP_BARRIERS]
     arguments = jax.tree.leaves(lowered.args_info)
-    if _bytes(arguments) < _WORTH_ANALYSING:
-        return False
-    traffic = (lowered.cost_analysis() or {}).get("bytes accessed", math.inf)
-    # XLA counts a read and a write of a whole table, of which an update in place touches a few rows.
-    return bool(traffic - 2 * _bytes(each for each in arguments if each.donated) < _SMALL_TRAFFIC)
+    if _bytes(arguments) >= _WORTH_ANALYSING:
+        cost = lowered.cost_analysis() or {}
+        # XLA counts a read and a write of a whole table, of which an update in place touches a few rows.
+        traffic = cost.get("bytes accessed", math.inf) - 2 * _bytes(
+            each for each in arguments if each.donated
+        )
+        if traffic < _SMALL_TRAFFIC:
+            skipped.append(_ONE_THREAD_PER_LOOP)
+        elif cost.get("flops", math.inf) < traffic:
+            options |= _NARROW_PRODUCTS
+    return options | {"xla_disable_hlo_passes": ",".join(skipped)}
 
 
 def compile_program(lowered: jax.stages.Lowered, tiny: bool) -> Any:
     """Compile for speed or, if the program is too small for its code to matter, quickly."""
     try:
-        if tiny:
-            return lowered.compile(_FAST_TO_COMPILE)
-        skipped = [_KEEP_BARRIERS, *([_ONE_THREAD_PER_LOOP] if _moves_little(lowered) else [])]
-        return lowered.compile(_FAST_TO_RUN | {"xla_disable_hlo_passes": ",".join(skipped)})
+        return lowered.compile(_FAST_TO_COMPILE if tiny else _options(lowered))
     except jax.errors.JaxRuntimeError:  # this release of XLA does not know one of the options
         return lowered.compile()

@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 from gluonjax._compiler.cpu import operators
-from gluonjax._compiler.cpu.convolution import Method, choose_method
+from gluonjax._compiler.cpu.convolution import Method, choose_method, suits_channels_first
 from gluonjax._compiler.cpu.pooling import MOST_TAPS
 from gluonjax._compiler.cpu.regrouping import cell_axes, suits_cells
 from gluonjax._compiler.cpu.transposed import phase_axes
@@ -53,6 +53,7 @@ class _Rewriter:
     def __init__(self, graph: Graph, facts: Inference, steady: Container[Node]) -> None:
         self._facts, self._steady = facts, steady
         self._uses = Counter([*graph.outputs, *(e for node in graph.nodes for e in node.inputs)])
+        self._outputs = set(graph.outputs)
         self._original: dict[Entry, Entry] = {}
         self._last: dict[Entry, Entry] = {}
         self._born_last: set[Entry] = set()
@@ -69,7 +70,8 @@ class _Rewriter:
         if entry not in self._original:
             rank = len(self._shape(entry))
             order = (0, rank - 1, *range(1, rank - 1))
-            self._original[entry] = self._add(entry.node, "transpose", [self._last[entry]], axes=order)
+            image = self._add(entry.node, operators.STORE, [self._last[entry]])  # or it is not vectorized
+            self._original[entry] = self._add(entry.node, "transpose", [image], axes=order)
         return self._original[entry]
 
     def _channels_last(self, entry: Entry, already: bool = False) -> Entry:
@@ -102,7 +104,7 @@ class _Rewriter:
         if known and self._follow_layout(node, node.op):
             return
         new = node.replace(inputs=[self.original(entry) for entry in node.inputs])
-        for output in range(len(node.outputs) + len(node.op.state)):
+        for output in range(len(node.outputs) + len(node.state_positions)):
             self._original[Entry(node, output)] = Entry(new, output)
 
     def _follow_layout(self, node: Node, op: Operator) -> bool:
@@ -202,6 +204,16 @@ class _Rewriter:
         return self._add(node, operators.CLIPS, [result], batch=batch) if by_frames else result
 
     def _Convolution(self, node: Node) -> bool:
+        attrs, (_, channels, sizes) = node.attrs, self._image_shape(node)
+        axes = axes_of(sizes, window_of(attrs))
+        alone = Entry(node) in self._outputs and node.inputs[0] not in self._born_last
+        ordinary = attrs["num_group"] == 1 and not channels_last(attrs["layout"])
+        if alone and ordinary and suits_channels_first(axes, channels, attrs["num_filter"]):
+            inputs = self._originals(node.inputs)
+            self._original[Entry(node)] = self._add(
+                node, operators.CONVOLVE_CHANNELS_FIRST, inputs, axes=axes
+            )
+            return True
         result = self._with_bias(node, self._convolved(node), self._originals(node.inputs[2:]))
         self._set(Entry(node), result, channels_last(node.attrs["layout"]))
         return True

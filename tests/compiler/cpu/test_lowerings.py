@@ -53,6 +53,11 @@ def strided(rng, seed):
     return "Convolution", (2, 3, *sizes), attrs
 
 
+def on_its_own(rng, seed):
+    window = {name: draw(rng, 2, 4, 1) for name in ("kernel", "dilate", "pad")}
+    return "Convolution", (2, 2, 11), {**window, "num_filter": 9}
+
+
 def large_depthwise(rng, seed):
     kernel = [(11, 7), (70,)][seed]
     window = {
@@ -121,7 +126,7 @@ def recurrent(rng, seed):
 
 
 COUNTS = {convolution: 12, winograd: 1, deconvolution: 8, pooling: 8}
-COUNTS |= {strided: 2, many_channels: 2, large_depthwise: 2, long_average: 1, ordering: 2}
+COUNTS |= {on_its_own: 1, strided: 2, many_channels: 2, large_depthwise: 2, long_average: 1, ordering: 2}
 COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 2, recurrent: 3}
 CASES = [(kind, seed) for kind, count in COUNTS.items() for seed in range(count)]
 
@@ -132,6 +137,7 @@ def build(kind, seed):
     name, shape, attrs = kind(rng, seed)
     dtype = "float64" if seed % 5 == 2 else "float32"
     layer = getattr(sym, name)(sym.var("data"), **attrs)
+    layer = layer if kind is on_its_own else sym.identity(layer)
     arguments, _, states = layer.infer_shape(data=shape)
     names = [*layer.list_arguments(), *layer.list_auxiliary_states()]
     shapes = dict(zip(names, [*arguments, *states], strict=True))
