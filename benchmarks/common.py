@@ -109,7 +109,6 @@ def main(
     parser = argparse.ArgumentParser()
     parser.add_argument("name", choices=list(workloads))
     parser.add_argument("--seconds", type=float, default=2.0, help="time spent measuring")
-    parser.add_argument("--first-step-only", action="store_true")
     args = parser.parse_args()
     step = workloads[args.name](args.name)
 
@@ -120,9 +119,6 @@ def main(
         return time.perf_counter() - start, loss
 
     first_s, loss = timed(0)
-    if args.first_step_only:
-        print(json.dumps({"name": args.name, "first_step_s": round(first_s, 3)}))
-        return
     first_loss = to_float(loss)
     for index in range(1, N_BATCHES):
         timed(index)

@@ -2,13 +2,16 @@
 
 The sides are mxnet, torch and jax (the peers), tuned (JAX lowered by hand: a yardstick for the
 compiler), gluonjax (the file that MXNet runs) and compiled (that file through `trainer.compile`).
-Every run is a fresh process with an empty compilation cache. A side's figure is its best over all
-rounds and settings. The exit status is 1 if a run fails or a training loss does not fall.
+Every run is a fresh process, and a side's figure is its best over all rounds and settings. Compilation
+caches start empty, so where JAX compiles, the first step and the memory are those of the first round,
+and later rounds give the "second run". The exit status is 1 if a run fails or a training loss
+does not fall.
 """
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import json
 import math
 import statistics
@@ -32,24 +35,30 @@ def checked(result: Result) -> Result:
     return result
 
 
-def measure(name: str, side: str, args: argparse.Namespace) -> Iterator[Result]:
+def measure(name: str, side: str, args: argparse.Namespace, cache: Path) -> Iterator[Result]:
     """One run for each setting of the side, if it has this workload."""
     gluon, arguments = HERE / "gluon_workloads.py", [name, "--seconds", args.seconds]
     if side == "mxnet":
         for setting, changes in MXNET_SETTINGS.items():
             (result,) = run([args.mxnet, gluon, *arguments], changes, args.timeout)
             yield checked(result) | {"setting": setting}
-    elif side in ("torch", "jax", "tuned"):
+        return
+    if side in ("gluonjax", "compiled"):
+        has_it, command = side == "gluonjax" or trains(name), [args.gluonjax, "-m", "gluonjax", "run", gluon]
+        changes = {"XDG_CACHE_HOME": str(cache), "COMPILED_STEP": "1" if side == "compiled" else ""}
+    else:
         python = args.gluonjax if side == "tuned" else args.peers  # the yardstick needs the same JAX
-        if name in SHARED:
-            yield checked(*run([python, HERE / f"{side}_workloads.py", *arguments], {}, args.timeout))
-    elif side == "gluonjax" or trains(name):
-        command = [args.gluonjax, "-m", "gluonjax", "run", gluon, *arguments]
-        with tempfile.TemporaryDirectory() as cache:
-            changes = {"XDG_CACHE_HOME": cache, "COMPILED_STEP": "1" if side == "compiled" else ""}
-            yield checked(*run(command, changes, args.timeout))
+        has_it, command = name in SHARED, [python, HERE / f"{side}_workloads.py"]
+        changes = {"JAX_COMPILATION_CACHE_DIR": str(cache), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    if has_it:
+        is_warm = cache.exists()
+        result = checked(*run([*command, *arguments], changes, args.timeout))
+        if is_warm and "error" not in result:
+            del result["peak_rss_mb"]  # compiling is part of the peak
+            first_step = {"first_step_s": result.pop("first_step_s")}
             if side == "gluonjax":
-                yield run([*command, "--first-step-only"], changes, args.timeout)[0] | {"side": "second run"}
+                yield first_step | {"side": "second run"}
+        yield result
 
 
 def table(runs: list[Result], metric: str) -> str:
@@ -95,11 +104,11 @@ def main() -> int:
             parser.error(f"give --{flag}, or leave {' and '.join(sorted(needed_by))} out of --sides")
 
     runs: list[Result] = []
-    for name in names * args.rounds:
-        for side in sides:
-            for result in measure(name, side, args):
+    with tempfile.TemporaryDirectory() as caches:
+        for name, side in itertools.product(names * args.rounds, sides):
+            for result in measure(name, side, args, Path(caches, f"{name}-{side}")):
                 runs.append({"name": name, "side": side, **result})
-                outcome = result.get("error") or result.get("median_ms", result["first_step_s"])
+                outcome = result.get("error") or result.get("median_ms") or result["first_step_s"]
                 print(f"{name} on {runs[-1]['side']} {result.get('setting', '')}: {outcome}", file=sys.stderr)
                 if args.json:
                     args.json.write_text(json.dumps(runs, indent=1) + "\n")

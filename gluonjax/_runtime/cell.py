@@ -22,7 +22,8 @@ SYMBOLIC: Any = type("Symbolic", (), {"stype": "default", "sparse": None})()
 """The spec of a cell that holds a graph entry in place of a value."""
 
 _versions = itertools.count()
-_LARGE_BYTES = 1 << 26
+LARGE_BYTES = 1 << 26
+"""From here on, copying an array to its device takes longer than a compilation."""
 
 
 class Process:
@@ -113,7 +114,7 @@ class Cell:
         if self.on_host:
             self.value = _place(self.value, self.spec)
             self.on_host = False
-            if not self.spec.sparse and self.value.nbytes > _LARGE_BYTES:
+            if not self.spec.sparse and self.value.nbytes > LARGE_BYTES:
                 self.value.block_until_ready()  # frees the host's copy before another table is uploaded
         return self.value
 

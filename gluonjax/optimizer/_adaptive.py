@@ -5,7 +5,7 @@ from typing import Any
 
 from gluonjax._ops.updates.adagrad import takes_sparse_path
 from gluonjax.ndarray import NDArray, zeros
-from gluonjax.optimizer._fused import FusedOptimizer, Rule, Turn
+from gluonjax.optimizer._fused import FusedOptimizer, Rule, Turn, zero_state
 from gluonjax.optimizer.optimizer import register
 
 
@@ -288,7 +288,7 @@ class RMSProp(FusedOptimizer):
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
         count = 3 if self.centered else 1
-        return tuple(zeros(weight.shape, weight.context, weight.dtype, weight.stype) for _ in range(count))
+        return tuple(zero_state(weight) for _ in range(count))
 
     def _rule(self, turn: Turn) -> Rule:
         numbers = self._common(

@@ -12,8 +12,9 @@ from gluonjax._core.cache import BoundedCache
 from gluonjax._core.modes import modes
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS
+from gluonjax._runtime.cell import LARGE_BYTES
 from gluonjax._runtime.dispatch import invoke
-from gluonjax._runtime.handle import Handle
+from gluonjax._runtime.handle import Handle, spec_of
 from gluonjax.ndarray import NDArray, zeros
 from gluonjax.optimizer.optimizer import Optimizer
 
@@ -119,6 +120,13 @@ def _leaves(states: Sequence[Any]) -> list[Handle]:
     return found
 
 
+def zero_state(weight: NDArray) -> NDArray:
+    """Zeros like a weight. Large ones are made on its device, which spares copying them there."""
+    if weight.stype == "default" and spec_of(weight).nbytes > LARGE_BYTES:
+        return invoke(OPERATORS["zeros_like"], [weight], kind=NDArray)[0]
+    return zeros(weight.shape, weight.context, weight.dtype, weight.stype)
+
+
 class FusedOptimizer(Optimizer):
     """A subclass defines `_rule`, and `_states` or `create_state`."""
 
@@ -142,9 +150,7 @@ class FusedOptimizer(Optimizer):
         }
 
     def create_state(self, index: Any, weight: NDArray) -> Any:
-        states = tuple(
-            zeros(weight.shape, weight.context, weight.dtype, weight.stype) for _ in range(self._states)
-        )
+        states = tuple(zero_state(weight) for _ in range(self._states))
         return states if len(states) > 1 else next(iter(states), None)
 
     def _plan(
