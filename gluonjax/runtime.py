@@ -9,7 +9,7 @@ __all__ = ["Feature", "Features", "feature_list"]
 _ABSENT = """
     CUDNN NCCL CUDA_RTC TENSORRT CPU_SSE CPU_SSE2 CPU_SSE3 CPU_SSE4_1 CPU_SSE4_2 CPU_SSE4A CPU_AVX CPU_AVX2
     OPENMP SSE F16C JEMALLOC BLAS_OPEN BLAS_ATLAS BLAS_MKL BLAS_APPLE LAPACK MKLDNN ONEDNN OPENCV CAFFE
-    PROFILER DIST_KVSTORE CXX14 INT64_TENSOR_SIZE SIGNAL_HANDLER DEBUG TVM_OP
+    PROFILER CXX14 INT64_TENSOR_SIZE SIGNAL_HANDLER DEBUG TVM_OP
 """.split()  # noqa: SIM905
 
 
@@ -22,8 +22,9 @@ class Feature(NamedTuple):
 
 
 def feature_list() -> list[Feature]:
-    """MXNet's build options. All are off, but for CUDA if JAX has a GPU."""
-    return [Feature("CUDA", num_gpus() > 0), *(Feature(name, False) for name in _ABSENT)]
+    """MXNet's build options. All are off, but for DIST_KVSTORE, and CUDA if JAX has a GPU."""
+    present = [Feature("CUDA", num_gpus() > 0), Feature("DIST_KVSTORE", True)]
+    return [*present, *(Feature(name, False) for name in _ABSENT)]
 
 
 class Features(dict[str, Feature]):

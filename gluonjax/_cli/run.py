@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from gluonjax import compat
+from gluonjax import compat, distributed
 from gluonjax._cli.compilation_cache import keeping_programs
 
 
@@ -46,6 +46,8 @@ def _run(parser: argparse.ArgumentParser, options: argparse.Namespace) -> int:
     if not (_module_exists(target) if options.is_module else os.path.exists(target)):
         parser.error(f"there is no {'module' if options.is_module else 'file'} {target!r}")
     try:
+        if "DMLC_ROLE" in os.environ:  # a script may ask for its devices before it makes its kvstore
+            distributed.initialize()
         with nullcontext() if options.no_cache else keeping_programs():
             if options.is_module:
                 runpy.run_module(target, run_name="__main__", alter_sys=True)

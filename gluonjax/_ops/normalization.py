@@ -139,8 +139,8 @@ def plain_batch_norm(
     """`BatchNorm` on axis 1, whose output `var` is the variance itself. In training, `ndev` must be 1."""
     if ndev > 1 and training and not use_global_stats:
         raise ValueError(
-            f"statistics cannot be shared among {ndev} separate calls. Use one device, or compile the "
-            "step with a mesh, where every BatchNorm sees the whole batch"
+            f"statistics cannot be shared among {ndev} separate calls. Use one context and "
+            "trainer.compile(fn, mesh=), where every BatchNorm sees the whole batch"
         )
     flags = {"fix_gamma": fix_gamma, "use_global_stats": use_global_stats, "output_mean_var": output_mean_var}
     results = batch_norm(

@@ -35,6 +35,20 @@ def next_seed(ctx: Context) -> np.ndarray:
     return (_streams.get(ctx) or _streams[None]).next()
 
 
+def position(ctx: Context) -> tuple[int, int, int]:
+    """Where the stream of `ctx` is, as 32-bit numbers."""
+    stream = _streams.get(ctx) or _streams[None]
+    count = next(stream._counter)
+    stream._counter = itertools.count(count)
+    return stream.seed, count >> 32, count & 0xFFFFFFFF
+
+
+def move_to(ctx: Context, seed: int, high: int, low: int) -> None:
+    """Continue from a `position`."""
+    stream = _streams.get(ctx) or _streams[None]
+    stream.seed, stream._counter = seed, itertools.count(high << 32 | low)
+
+
 def host_generator(ctx: Context) -> np.random.Generator:
     """A new NumPy generator from the same state, for draws that should compile nothing."""
     return np.random.default_rng(next_seed(ctx))

@@ -22,7 +22,9 @@ from gluonjax._runtime.dispatch import invoke
 from gluonjax._runtime.handle import Handle, spec_of
 from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace
+from gluonjax.gluon import _checkpoints
 from gluonjax.gluon._parameter import Parameter
+from gluonjax.gluon._partition import Partition
 from gluonjax.gluon._tracing import Cache, Traced, check_one_context, context_of, finish_deferred, run_traced
 from gluonjax.ndarray import NDArray
 from gluonjax.optimizer._fused import Plan, Recipe, is_fused
@@ -124,6 +126,8 @@ class _Call(NamedTuple):
 
 class CompiledStep:
     """Call it on a batch to take one training step."""
+
+    _partition: Partition | None = None
 
     def __init__(
         self, trainer: Trainer, fn: Callable[..., Any], max_norm: float | None, ignore_stale: bool
@@ -232,15 +236,29 @@ class CompiledStep:
                 self._trainer._apply(call.layout.indices, call.weights, gradients)
         return unflatten(call.traced.structure, outputs)
 
-    def lower(self, *args: Any, batch_size: float | None = None, **kwargs: Any) -> jax.stages.Lowered:
-        """The whole step as one program, on the lowerings that it runs with. No step is taken."""
+    def save_checkpoint(self, directory: Any, number: int, keep: int | None = None) -> None:
+        """Write the trainer's parameters, its optimizer and the random state, as checkpoint `number`.
+
+        It appears whole or not at all. Afterwards only the newest `keep` remain, or by default all.
+        """
+        _checkpoints.save(self._trainer, directory, number, keep)
+
+    def load_checkpoint(self, directory: Any, number: int | None = None) -> int | None:
+        """Resume from a checkpoint, by default the newest, and give its number: None if there is none."""
+        return _checkpoints.load(self._trainer, self._partition, directory, number)
+
+    def _rehearsed(self, args: Any, kwargs: Any, size: Any) -> tuple[_Call, Program, list[Handle], list[Any]]:
         optimizer = self._trainer.optimizer
         if not is_fused(optimizer):
             name = type(optimizer).__name__
             raise MXNetError(located(f"{name}.update is Python code, so the step is not one program."))
-        call = self._prepare(args, kwargs, batch_size)
+        call = self._prepare(args, kwargs, size)
         scratch = copy.deepcopy(optimizer)  # so that the real one counts no update
         scratch.param_dict = optimizer.param_dict
         with self._planning(call, scratch) as plan:
-            program, inputs, numbers = self._whole_step(call, plan)
+            return call, *self._whole_step(call, plan)
+
+    def lower(self, *args: Any, batch_size: float | None = None, **kwargs: Any) -> jax.stages.Lowered:
+        """The whole step as one program, on the lowerings that it runs with. No step is taken."""
+        _, program, inputs, numbers = self._rehearsed(args, kwargs, batch_size)
         return program.executable(tuple(map(spec_of, inputs)), None, True, (), numbers).lower()

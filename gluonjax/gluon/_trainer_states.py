@@ -184,21 +184,28 @@ def load_states(trainer: Trainer, fname: Path) -> None:
         states, saved, names = (
             (*read_pickled_states(stream, _classes()), []) if pickled else read_states(stream)
         )
-        if not isinstance(states, dict) or not isinstance(saved, Instance):
-            raise Unreadable("it does not hold a trainer's states")
-        optimizer = _restored(saved, _from_mxnet(saved, states, trainer) if pickled else trainer._optimizer)
-        if not isinstance(optimizer, Optimizer):
-            raise Unreadable(f"it holds a {saved.kind} in place of an optimizer")
-        optimizer.param_dict, moved = dict(enumerate(trainer._params)), _new_positions(names, trainer)
-        try:
-            if isinstance(optimizer, OptaxOptimizer):
-                _restore_optax(optimizer, bool(moved))
-            states = _checked_states(trainer, optimizer, {moved.get(at, at): s for at, s in states.items()})
-            optimizer._index_update_count = {
-                moved.get(at, at): n for at, n in optimizer._index_update_count.items()
-            }
-        except (AttributeError, TypeError) as error:
-            raise Unreadable(f"its optimizer is damaged: {error}") from error
+        restore_states(trainer, states, saved, names, pickled)
+
+
+def restore_states(
+    trainer: Trainer, states: Any, saved: Any, names: list[str], pickled: bool = False
+) -> None:
+    """Check what a file held, and only then give it to the trainer."""
+    if not isinstance(states, dict) or not isinstance(saved, Instance):
+        raise Unreadable("it does not hold a trainer's states")
+    optimizer = _restored(saved, _from_mxnet(saved, states, trainer) if pickled else trainer._optimizer)
+    if not isinstance(optimizer, Optimizer):
+        raise Unreadable(f"it holds a {saved.kind} in place of an optimizer")
+    optimizer.param_dict, moved = dict(enumerate(trainer._params)), _new_positions(names, trainer)
+    try:
+        if isinstance(optimizer, OptaxOptimizer):
+            _restore_optax(optimizer, bool(moved))
+        states = _checked_states(trainer, optimizer, {moved.get(at, at): s for at, s in states.items()})
+        optimizer._index_update_count = {
+            moved.get(at, at): n for at, n in optimizer._index_update_count.items()
+        }
+    except (AttributeError, TypeError) as error:
+        raise Unreadable(f"its optimizer is damaged: {error}") from error
     if type(optimizer) is type(trainer._optimizer):  # the user may hold it too
         vars(trainer._optimizer).update(vars(optimizer))
     else:

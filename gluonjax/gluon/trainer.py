@@ -13,21 +13,23 @@ from gluonjax._runtime.handle import spec_of
 from gluonjax.gluon import _trainer_states
 from gluonjax.gluon._compiled_step import CompiledStep, stale_gradient
 from gluonjax.gluon._loss_scaler import LossScaler
+from gluonjax.gluon._mesh_step import MeshStep
 from gluonjax.gluon._parameter import Parameter
 from gluonjax.gluon._parameter_dict import ParameterDict
+from gluonjax.gluon._partition import Partition
+from gluonjax.gluon._workers import Workers, is_distributed
 from gluonjax.ndarray import NDArray
 from gluonjax.optimizer._fused import is_fused
 from gluonjax.optimizer._optax import OptaxOptimizer, is_transformation
 
 __all__ = ["Trainer"]
-_SINGLE_PROCESS_STORES = (None, "local", "device", "nccl")
 
 
 class Trainer:
     """Updates `params` from their gradients, by an optimizer, its name, or an optax transformation.
 
-    Gradients on several contexts are summed. `kvstore` ("device", "local", "nccl" or None) and
-    `update_on_kvstore` chose where MXNet did that, and change nothing.
+    Gradients on several contexts are summed, and with `kvstore="dist_sync"` those of all workers too.
+    The other stores and `update_on_kvstore` chose where MXNet did that, and change nothing.
     """
 
     def __init__(
@@ -39,12 +41,14 @@ class Trainer:
         compression_params: Any = None,
         update_on_kvstore: bool | None = None,
     ) -> None:
+        self._given: Any = {}
+        """What has the parameters' other names, which partition rules may use."""
         if isinstance(params, ParameterDict | Mapping):
+            self._given = params
             params = [params[name] for name in sorted(params.keys())]
         if not isinstance(params, list | tuple) or not all(isinstance(p, Parameter) for p in params):
             raise ValueError("params must be a list or a dict of Parameters, as collect_params() gives.")
-        if kvstore not in _SINGLE_PROCESS_STORES:
-            raise MXNetError(located(f"kvstore {kvstore!r} is not supported."))
+        self._workers = Workers() if is_distributed(kvstore) else None
         if compression_params:
             raise MXNetError(located("Gradient compression (compression_params) is not supported."))
         self._params = list(dict.fromkeys(params))
@@ -103,12 +107,16 @@ class Trainer:
         clip_global_norm: float | None = None,
         *,
         ignore_stale_grad: bool = False,
+        partition: Mapping[Any, Any] | None = None,
     ) -> CompiledStep:
         """Compile forward pass, backward pass and update into one call.
 
         `fn` computes the loss, or `(loss, extras)`, from a batch, and the step returns the same.
         `step(x, y)` does what recording `fn(x, y)`, `backward()` and `self.step(len(x))` do, but
         leaves `param.grad()` as it is. `step(x, y, batch_size=n)` divides by another number.
+
+        With a `jax.sharding.Mesh`, the batch is split over the mesh's first axis. Parameters are
+        replicated, but for those to which `partition` gives a `PartitionSpec`, by a pattern for the name.
 
         >>> from gluonjax import gluon, nd
         >>> net, loss_fn = gluon.nn.Dense(1), gluon.loss.L2Loss()
@@ -119,7 +127,12 @@ class Trainer:
         [0.5, 0.125, 0.03125]
         """
         if mesh is not None:
-            raise MXNetError(located("trainer.compile(mesh=) is not supported: a step has one device."))
+            return MeshStep(self, fn, clip_global_norm, ignore_stale_grad, Partition(mesh, partition, self))
+        if partition:
+            raise ValueError(located("Partition rules need a mesh: pass mesh= too."))
+        if self._workers is not None:
+            problem = "A compiled step sums gradients over the workers by a mesh, and not by the kvstore"
+            raise MXNetError(located(f"{problem}. Pass mesh=, made from jax.devices()."))
         return CompiledStep(self, fn, clip_global_norm, ignore_stale_grad)
 
     def save_states(self, fname: Any) -> None:
@@ -166,6 +179,8 @@ class Trainer:
                     total = ndarray.add_n(*(each.as_in_context(home) for each in current))
                     for buffer in buffers:
                         total.copyto(buffer)
+        if self._workers is not None:
+            self._workers.sum_gradients(self._params, indices)
 
     def _state_of(self, index: int, weight: NDArray) -> Any:
         """A parameter's state, which follows it to a new context, and restarts after a cast."""

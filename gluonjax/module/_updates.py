@@ -9,6 +9,7 @@ from gluonjax._formats.files import ARRAY_FILE_MAGIC, Path, Unreadable, foreign,
 from gluonjax._formats.pickled_states import PICKLE_MAGIC, unpickle_states
 from gluonjax._formats.states import Instance, read_states, write_states
 from gluonjax.gluon._trainer_states import _MASTER_COPY_LAST, _layout, _plain, _restored
+from gluonjax.gluon._workers import summed
 from gluonjax.gluon.trainer import _moved
 from gluonjax.module._executors import Store, total
 from gluonjax.optimizer import Optimizer, Updater
@@ -18,8 +19,9 @@ from gluonjax.optimizer._fused import is_fused
 class Updates(Updater):
     """A parameter's index is its position in `names`."""
 
-    def __init__(self, optimizer: Optimizer, names: Sequence[str]) -> None:
+    def __init__(self, optimizer: Optimizer, names: Sequence[str], among_workers: bool = False) -> None:
         super().__init__(optimizer)
+        self._among_workers = among_workers
         self._indices = {name: at for at, name in enumerate(names)}
 
     def _index(self, name: str) -> int:
@@ -33,6 +35,8 @@ class Updates(Updater):
         optimizer, indices = self.optimizer, list(map(self._index, names))
         with off_the_record():
             weights, grads = [store.arrays[n][0] for n in names], [total(store.grads[n]) for n in names]
+            if self._among_workers:
+                grads = summed(grads, list(names))
             if names and is_fused(optimizer):
                 for index, weight in zip(indices, weights, strict=True):
                     if index not in self.states:

@@ -11,7 +11,9 @@ from gluonjax import model, ndarray
 from gluonjax import optimizer as optimizers
 from gluonjax._core.context import Context, cpu
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
+from gluonjax._runtime import processes
 from gluonjax.base import _as_list
+from gluonjax.gluon._workers import is_distributed, share_weights
 from gluonjax.initializer import InitDesc
 from gluonjax.io import DataBatch, DataDesc
 from gluonjax.module._executors import ExecutorGroup, Store
@@ -263,10 +265,8 @@ class Module(BaseModule):
         self._needs("init_params")
         if self._is_repeat("init_optimizer", force_init):
             return
-        kind = getattr(kvstore, "type", kvstore)
-        if kind is not None and not str(kind).lower().startswith(("local", "device", "nccl")):
-            raise MXNetError(located(f"kvstore {kind!r} is not supported: a Module trains in one process."))
-        names, scale = dict(enumerate(self._param_names)), 1 / self._exec_group.batch_size
+        workers = processes.count() if is_distributed(kvstore) else 1
+        names, scale = dict(enumerate(self._param_names)), 1 / (self._exec_group.batch_size * workers)
         if isinstance(optimizer, str):
             settings = {"rescale_grad": scale, **dict(optimizer_params)}
             optimizer = optimizers.create(optimizer, sym=self._symbol, param_idx2name=names, **settings)
@@ -280,7 +280,10 @@ class Module(BaseModule):
                 f"{message} A Module does not divide by the batch size itself.", stacklevel=user_stacklevel()
             )
         optimizer.idx2name = optimizer.idx2name or names
-        updates = Updates(optimizer, self._param_names)
+        updates = Updates(optimizer, self._param_names, among_workers=workers > 1)
+        if workers > 1:
+            share_weights([self._store.arrays[name] for name in self._param_names], self._param_names)
+            self._store.outdated = True
         if self._states_file is not None:
             updates.load(self._states_file, self._store)
         self._updater, self._states_file, self.optimizer_initialized = updates, None, True

@@ -53,7 +53,7 @@ def test_clip_global_norm_scales_all_arrays_together():
     assert_close(arrays, [[0.6, 0], [[0.8]]])
 
 
-@pytest.mark.parametrize("options", [{"kvstore": "dist_sync"}, {"compression_params": {"type": "2bit"}}])
+@pytest.mark.parametrize("options", [{"kvstore": "dist_async"}, {"compression_params": {"type": "2bit"}}])
 def test_what_is_not_supported_is_named(options):
     with pytest.raises(mx.MXNetError, match=f"{next(iter(options))}.*not supported"):
         gluon.Trainer([], "sgd", **options)

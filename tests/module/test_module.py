@@ -102,7 +102,7 @@ def test_parameters_survive_a_file_and_a_failed_load(tmp_path):
 def test_what_is_not_supported_is_named():
     with pytest.raises(mx.MXNetError, match="group2ctxs is not supported"):
         linear(group2ctxs={"a": mx.cpu()})
-    with pytest.raises(mx.MXNetError, match="'dist_sync' is not supported"):
-        linear().init_optimizer("dist_sync", force_init=True)
+    with pytest.raises(mx.MXNetError, match="'dist_async' is not supported"):
+        linear().init_optimizer("dist_async", force_init=True)
     with pytest.raises(TypeError, match="takes a DataBatch"):
         linear().forward(nd.ones((2, 2)))

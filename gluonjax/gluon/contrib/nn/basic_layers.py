@@ -4,6 +4,7 @@ import math
 from typing import Any, ClassVar
 
 from gluonjax import ndarray
+from gluonjax._core.modes import modes
 from gluonjax.gluon._tracing import context_of
 from gluonjax.gluon.block import Block, HybridBlock
 from gluonjax.gluon.nn import BatchNorm, HybridSequential, Sequential
@@ -54,7 +55,8 @@ class SyncBatchNorm(BatchNorm):
     """BatchNorm over a batch that is spread over devices.
 
     Under `trainer.compile(mesh=...)` every BatchNorm sees the whole batch. Contexts that are called in
-    turn cannot wait for each other, so training it with `num_devices` above 1 is an error.
+    turn cannot wait for each other, so training it on several is an error. On one context it is
+    BatchNorm. `num_devices` is a hint, and changes nothing.
     """
 
     def __init__(
@@ -86,6 +88,16 @@ class SyncBatchNorm(BatchNorm):
 
     def _operator(self, F: Any) -> Any:
         return F.contrib.SyncBatchNorm
+
+    def hybrid_forward(
+        self, F: Any, x: Any, gamma: Any, beta: Any, running_mean: Any, running_var: Any
+    ) -> Any:
+        param = self._reg_params["gamma"]
+        contexts = param._deferred_init.contexts if param._deferred_init else param._ctx_list
+        if modes.trace is not None:
+            modes.trace.guards.add("context")  # `reset_ctx` may add contexts after this trace
+        settings = self._kwargs | {"ndev": max(len(contexts), 1)}
+        return self._operator(F)(x, gamma, beta, running_mean, running_var, name="fwd", **settings)
 
 
 class _PixelShuffle(HybridBlock):
