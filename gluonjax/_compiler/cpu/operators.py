@@ -43,6 +43,11 @@ def STORE(data: Array) -> Array:
     return stored(data)
 
 
+@_private("Reshape")
+def SHAPED(data: Array, *, shape: Opaque) -> Array:
+    return data.reshape(shape)
+
+
 @_private("Deconvolution")
 def PHASE_FILTERS(weight: Array, *, slide: Opaque, groups: int) -> Array:
     return transposed.phase_filters(weight, slide, groups)
@@ -145,11 +150,6 @@ def CELL_FILTER(weight: Array, *, axes: Opaque) -> Array:
 def CONVOLVE_CHANNELS_FIRST(data: Array, weight: Array, *biases: Array, axes: Opaque) -> Array:
     result = convolution.convolve_channels_first(data, weight, *axes)
     return sum((along(bias, 1, result.ndim) for bias in biases), result)
-
-
-@_private("Convolution")
-def CLIPS(data: Array, *, batch: int) -> Array:
-    return data.reshape(batch, -1, *data.shape[1:])
 
 
 def _dtype_of_data(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:

@@ -140,8 +140,13 @@ class _Rewriter:
 
     def _take(self, node: Node) -> bool:
         """On its own, a lookup copies whole rows. Fused with a reshape, it goes by single elements."""
-        rows = Entry(node.replace(inputs=self._originals(node.inputs)))
-        self._original[Entry(node)] = self._add(node, operators.STORE, [rows])
+        inputs, at = self._originals(node.inputs), int(_is(node, "take"))
+        if reshapes := len(self._shape(node.inputs[at])) > 1:
+            inputs[at] = self._add(node, operators.SHAPED, [inputs[at]], shape=(-1,))
+        rows = self._add(node, operators.STORE, [Entry(node.replace(inputs=inputs))])
+        if reshapes:
+            rows = self._add(node, operators.SHAPED, [rows], shape=self._shape(Entry(node)))
+        self._original[Entry(node)] = rows
         return True
 
     _Embedding = _take
@@ -201,7 +206,8 @@ class _Rewriter:
             axes, method = cell_axes(axes), Method.NATIVE
         weight = self._add(node, operators.ARRANGE_FILTER, factors, method=method, hoist=True)
         result = self._add(node, operators.CONVOLVE, [image, weight], axes=axes, groups=groups, method=method)
-        return self._add(node, operators.CLIPS, [result], batch=batch) if by_frames else result
+        clips = (batch, -1, *(axis.outputs for axis in axes), filters)
+        return self._add(node, operators.SHAPED, [result], shape=clips) if by_frames else result
 
     def _Convolution(self, node: Node) -> bool:
         attrs, (_, channels, sizes) = node.attrs, self._image_shape(node)
