@@ -21,9 +21,9 @@ def keeping(pullback: Any, inputs: Any, kept: list[jax.Array]) -> Any:
     own = [
         at for at, leaf in enumerate(leaves) if isinstance(leaf, jax.core.Tracer) and id(leaf) not in given
     ]
-    large = [at for at in own if leaves[at].size * leaves[at].dtype.itemsize >= _LARGE]
-    for at in large:
+    for at in own:  # or XLA would merge what the gradient repeats with the forward pass, and store that
         leaves[at] = stored(leaves[at])
-    if sum(leaves[at].size * leaves[at].dtype.itemsize for at in large) > _FITS:
-        kept += [leaves[at] for at in large]
+    large = [leaves[at] for at in own if leaves[at].size * leaves[at].dtype.itemsize >= _LARGE]
+    if sum(each.size * each.dtype.itemsize for each in large) > _FITS:
+        kept += large
     return jax.tree.unflatten(tree, leaves)
