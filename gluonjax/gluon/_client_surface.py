@@ -71,7 +71,7 @@ class ParameterSurface:
         """Take a value as if from a file, whether or not the parameter is initialized."""
         from gluonjax.gluon._loading import load_into
 
-        options = {"cast_dtype": cast_dtype, "dtype_source": dtype_source}
+        options: dict[str, Any] = {"cast_dtype": cast_dtype, "dtype_source": dtype_source}
         load_into([{"value": self}], {"value": data}, f"the array given for '{self.name}'", ctx, **options)
 
     def _reduce(self: Any) -> Any:

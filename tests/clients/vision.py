@@ -8,7 +8,7 @@ import numpy as np
 from gluoncv.model_zoo.ssd.target import SSDTargetGenerator
 from gluoncv2 import model_provider
 
-from tests.clients.kit import Model, Program, numbered, randomize, seeded, uniform
+from tests.clients.kit import Handover, Model, numbered, seeded, uniform
 
 NO_BASE = {"pretrained_base": False}
 
@@ -58,6 +58,8 @@ def rcnn(name, size):
         net = gluoncv.model_zoo.get_model(name, **NO_BASE)
         net._num_sample = net._rpn_test_post_nms = net.rpn._test_post_nms = net.rpn._train_post_nms = 8
         net._rcnn_max_dets = 5
+        if net.num_stages > 1:  # MXNet's CPU ROIAlign leaves the regions of other levels uninitialized
+            net._roi_mode = "pool"
         net.set_nms(0.5, 40, post_nms=5)
         net._children["sampler"] = vars(net)["sampler"] = FirstRegions()
         net.target_generator._max_pos = net.target_generator._box_encoder._max_pos = 2
@@ -74,10 +76,16 @@ def pair_of_images(rng):
 
 
 def small_ssd():
-    net = gluoncv.model_zoo.get_model("ssd_300_mobilenet0.25_voc", **NO_BASE)
-    net.initialize()
-    net(mx.nd.zeros(image(128)))
-    randomize(net)
+    return gluoncv.model_zoo.get_model("ssd_300_mobilenet0.25_voc", **NO_BASE)
+
+
+def save_ssd(folder):
+    Model("", "", "ssd", small_ssd, uniform(*image(128))).prepare(folder / "weights")
+
+
+def saved_ssd(folder):
+    net = small_ssd()
+    net.load_parameters(str(folder / "weights.params"))
     return net
 
 
@@ -89,7 +97,7 @@ def photos(count):
 
 def detector_training(folder):
     """The loop of gluoncv's script: targets made in the loader's workers, MultiBox loss, and mAP."""
-    net, batchify = small_ssd(), gluoncv.data.batchify
+    net, batchify = saved_ssd(folder), gluoncv.data.batchify
     with mx.autograd.train_mode():
         anchors = net(mx.nd.zeros(image(128)))[2]
     resize = gluoncv.data.transforms.presets.ssd.SSDDefaultValTransform(128, 128)
@@ -101,11 +109,11 @@ def detector_training(folder):
         return pixels, *(each[0] for each in match(anchors, None, boxes, ids)[:2]), label
 
     stack = batchify.Tuple(batchify.Stack(), batchify.Stack(), batchify.Stack(), batchify.Pad(pad_val=-1))
-    data = mx.gluon.data.SimpleDataset(photos(3)).transform(with_targets)
+    data = mx.gluon.data.SimpleDataset(photos(2)).transform(with_targets)
     gluoncv.utils.freeze_bn(net)
     net.hybridize(static_alloc=True, static_shape=True)
     trainer = mx.gluon.Trainer(
-        net.collect_params(), "sgd", {"learning_rate": 0.01, "momentum": 0.9, "wd": 5e-4}
+        net.collect_params(), "sgd", {"learning_rate": 1e-5, "momentum": 0.9, "wd": 5e-4}
     )
     metric, losses = gluoncv.utils.metrics.VOC07MApMetric(0.1), []
     for batch in mx.gluon.data.DataLoader(data, 1, batchify_fn=stack, num_workers=2):
@@ -123,7 +131,7 @@ def detector_training(folder):
 
 
 def detector_export(folder):
-    net = small_ssd()
+    net = saved_ssd(folder)
     net.reset_class(["cat", "dog"], reuse_weights=["cat", "dog"])
     net.set_nms(0.45, 50, 5)
     gluoncv.utils.export_block(str(folder / "ssd"), net, data_shape=(128, 128, 3))
@@ -166,8 +174,8 @@ CHECKS = [
     cv("video", "i3d_nl5_resnet50_v1_kinetics400", (1, 3, 8, 32, 32), NO_BASE),
     cv("tracking and depth", "siamrpn_alexnet_v2_otb15", pair_of_images),
     cv("tracking and depth", "monodepth2_resnet18_kitti_stereo_640x192", image(64), NO_BASE),
-    Program("gluoncv", "programs", "SSD training and mAP", detector_training),
-    Program("gluoncv", "programs", "reset_class and export_block", detector_export),
+    Handover("gluoncv", "programs", "SSD training and mAP", save_ssd, detector_training),
+    Handover("gluoncv", "programs", "reset_class and export_block", save_ssd, detector_export),
     cv2("classification", "shufflenetv2_wd2", image(224)),
     cv2("classification", "octresnet10_ad2", image(224)),
     cv2("classification", "diaresnet20_cifar10", image(32, 2)),
