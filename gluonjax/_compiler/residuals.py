@@ -84,7 +84,7 @@ def saving_little(function: Callable[[], tuple[Any, Any]]) -> tuple[Any, Any]:
     """Call a function that gives results and a pullback, and give a pullback that holds fewer arrays."""
     closed, shapes = jax.make_jaxpr(function, return_shape=True)()
     result_tree, pullback_tree = map(jax.tree.structure, shapes)
-    jaxpr, count = closed.jaxpr, result_tree.num_leaves
+    jaxpr, count = closed.jaxpr, len(jax.tree.leaves(shapes[0]))
     results, residuals = jaxpr.outvars[:count], jaxpr.outvars[count:]
     repeated = _to_repeat(jaxpr, results, residuals)
 

@@ -129,7 +129,8 @@ def _grouped(x: Array, w: Array, axes: Axes, groups: int) -> Array:
     own = jnp.moveaxis(w.reshape(-1, 1, inputs, bundles, together, filters // groups), 3, 0)
     blocks = jnp.where(np.eye(together, dtype=bool)[:, None, :, None], stored(own), 0)
     blocks = blocks.reshape(bundles, *window, together * inputs, -1)
-    method = choose_method(x.shape[0], axes, *blocks.shape[-2:], 1, filter_is_cached=True, exact=True)
+    channels, outputs = blocks.shape[-2:]
+    method = choose_method(x.shape[0], axes, channels, outputs, 1, filter_is_cached=True, exact=True)
     # Unrolled: inside a loop, the gradient of XLA's convolution is 30 times slower.
     pairs = zip(jnp.split(stored(x), bundles, -1), jnp.unstack(stored(blocks)), strict=True)
     return stored(jnp.concatenate([convolve(stored(part), own, axes, 1, method) for part, own in pairs], -1))

@@ -44,7 +44,11 @@ def _is(node: Node, name: str) -> bool:
 
 
 def _is_relu(node: Node) -> bool:
-    return _is(node, "relu") or (_is(node, "Activation") and node.attrs["act_type"] == "relu")
+    return (
+        _is(node, "relu")
+        or _is(node, "_npx_relu")
+        or (_is(node, "Activation") and node.attrs["act_type"] == "relu")
+    )
 
 
 class _Rewriter:
