@@ -18,7 +18,7 @@ import gluonjax as mx
 from gluonjax import gluon, nd
 from gluonjax.gluon import nn
 
-ROWS, WIDTH, BATCH_SIZE, REPORT_EVERY = 4096, 8, 2048, 50
+ROWS, WIDTH, BATCH_SIZE, REPORT_EVERY = 1024, 8, 2048, 20
 TASTES = np.random.RandomState(0).randn(2, ROWS, 2)
 
 
@@ -74,8 +74,8 @@ def launch(count: int) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--processes", type=int, default=2, help="how many to start")
-    parser.add_argument("--devices", type=int, default=4, help="virtual CPU devices in each process")
-    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--devices", type=int, default=2, help="virtual CPU devices in each process")
+    parser.add_argument("--steps", type=int, default=60)
     parser.add_argument(
         "--checkpoints", help="a folder to resume from and save to; needs gluonjax[checkpoints]"
     )

@@ -129,7 +129,8 @@ def with_every_row(cell: Cell) -> None:
 
 def _has_copies_elsewhere(sharding: NamedSharding, shape: tuple[int, ...]) -> bool:
     """Whether two processes hold the same part."""
-    holders = {(str(index), d.process_index) for d, index in sharding.devices_indices_map(shape).items()}
+    parts: Any = sharding.devices_indices_map(shape)
+    holders = {(str(index), device.process_index) for device, index in parts.items()}
     return len(holders) > len({index for index, _ in holders})
 
 

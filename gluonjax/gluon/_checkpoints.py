@@ -82,8 +82,8 @@ def save(trainer: Trainer, directory: Any, number: int, keep: int | None) -> Non
         raise ValueError(located(f"number must be at least 0 and keep at least 1, not {number} and {keep}."))
     arrays: dict[str, Handle] = {f"weight-{at}": param._values()[0] for at, param in enumerate(params)}
     owners: dict[str, int | None] = {name: at for at, name in enumerate(arrays)}
-    places = {param: at for at, param in enumerate(params)}
-    known = {id(array): owner and places[owner] for array, owner in states_with_owners(trainer)}
+    places: dict[Parameter | None, int] = {param: at for at, param in enumerate(params)}
+    known = {id(array): places.get(owner) for array, owner in states_with_owners(trainer)}
 
     def named(value: Any) -> Any:
         if not isinstance(value, Handle):
@@ -118,7 +118,10 @@ def save(trainer: Trainer, directory: Any, number: int, keep: int | None) -> Non
 
 def _check_weight(param: Parameter, shape: tuple[int, ...], dtype: str, stype: str) -> None:
     param.list_ctx()  # fails if it was never initialized
-    if merge_shapes(param._shape, shape) is None or (as_dtype(param.dtype), param._stype) != (dtype, stype):
+    if merge_shapes(param._shape, shape) is None or (as_dtype(param.dtype).name, param._stype) != (
+        dtype,
+        stype,
+    ):
         wanted = f"{param._stype} {as_dtype(param.dtype)} {param.shape}"
         raise Unreadable(
             f"it is of another model: '{param.name}' is {stype} {dtype} {shape}, and not {wanted}"

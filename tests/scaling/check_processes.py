@@ -1,5 +1,6 @@
 """Jobs of two processes. `make distributed` runs these."""
 
+import os
 import re
 import subprocess
 import sys
@@ -91,14 +92,22 @@ def test_the_coordinator_is_on_loopback_and_an_idle_process_notices_a_death(vict
 
 def test_the_example_learns_and_resumes(tmp_path):
     jobs.needs_loopback_name()
-    first = run_example("many_devices.py", "--steps", "200", "--checkpoints", "kept", cwd=tmp_path).stdout
-    assert "2 processes, 8 devices" in first
+    first = run_example("many_devices.py", "--checkpoints", "kept", cwd=tmp_path).stdout
+    assert "2 processes, 4 devices" in first
     losses = list(map(float, re.findall(r"loss ([\d.]+)", first)))
     assert losses[-1] < losses[0] / 2
-    options = ["--processes", "1", "--steps", "250", "--checkpoints", "kept"]
+    options = ["--processes", "1", "--steps", "80", "--checkpoints", "kept"]
     second = run_example("many_devices.py", *options, cwd=tmp_path).stdout
-    assert re.findall(r"step (\d+)", second) == ["250"]
+    assert re.findall(r"step (\d+)", second) == ["80"]
     assert float(re.search(r"loss ([\d.]+)", second)[1]) < losses[-1]
+
+
+def test_run_starts_no_script_for_one_of_mxnets_servers(tmp_path):
+    (tmp_path / "script.py").write_text("print('trained')")
+    command = [sys.executable, "-m", "gluonjax", "run", "--no-cache", tmp_path / "script.py"]
+    for role, printed in ("server", b""), ("worker", b"trained\n"):
+        environment = {**os.environ, "DMLC_ROLE": role, "DMLC_NUM_WORKER": "1"}
+        assert subprocess.check_output(command, cwd=ROOT, env=environment) == printed
 
 
 def test_the_figures_for_a_billion_rows_are_the_compilers():

@@ -51,6 +51,12 @@ def test_without_a_launcher_a_process_is_on_its_own(joined):
     assert (mx.distributed.rank(), mx.distributed.num_workers()) == (0, 1)
 
 
+def test_joining_after_computing_says_what_to_do():
+    jax.devices()
+    with pytest.raises(mx.MXNetError, match="must join its job before"):
+        mx.distributed.initialize("127.0.0.1:5000", 2, 1)
+
+
 def test_mxnets_servers_have_nothing_to_do(joined):
     with pytest.raises(SystemExit, match="0"):
         joined(jobs.dmlc(2, 5000) | {"DMLC_ROLE": "server"})

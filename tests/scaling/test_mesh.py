@@ -9,6 +9,7 @@ from jax.sharding import PartitionSpec as P
 import gluonjax as mx
 from gluonjax import autograd, gluon, nd
 from gluonjax.gluon import nn
+from gluonjax.gluon._loss_scaler import LossScaler
 from tests.scaling.hlo import collectives
 from tests.scaling.models import BATCH, ROWS, WIDTH, ConvNet, NoisyRecommender, Recommender, mesh_of
 from tests.support import assert_close, stack
@@ -148,6 +149,14 @@ def test_an_optimizer_in_python_gets_the_gradient_of_the_whole_batch():
     assert_close(model.weight, Linear.after(Linear.after(START, X), X))
     with pytest.raises(mx.MXNetError, match="Partition rules are not supported with"):
         Linear(mesh_of(8), Halving(), partition=BY_ROW).step(nd.array(X))
+
+
+def test_loss_scaling_skips_a_step_when_one_device_overflows():
+    model = Linear(mesh_of(8))
+    model.trainer._amp_loss_scaler = LossScaler()
+    model.step(nd.array(np.concatenate([X[:-1], np.full((1, 4), 1e30)])))
+    model.step(nd.array(X))
+    assert_close(model.weight, Linear.after(START, X))
 
 
 def test_float64_keeps_its_precision():
