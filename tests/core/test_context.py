@@ -8,7 +8,7 @@ from gluonjax import autograd, nd
 from tests.support import assert_close
 
 
-@pytest.mark.parametrize("number", [1, 2, 7])
+@pytest.mark.parametrize("number", [1, 8, 15])
 def test_every_cpu_id_works_and_gradients_come_home(number):
     x = nd.array([1, 2]) + 0
     x.attach_grad()

@@ -42,7 +42,7 @@ def test_copies_keep_their_values_and_aliases_follow():
     net, trainer, x = setup()
     train_step(trainer, net, x)
     weight = net.weight.data()
-    copies = [weight.copy(), weight.asnumpy(), weight.as_in_context(mx.cpu(2)), weight.astype("float32")]
+    copies = [weight.copy(), weight.asnumpy(), weight.as_in_context(mx.cpu(8)), weight.astype("float32")]
     aliases = [weight.detach(), weight.reshape((4, 4))]
     train_step(trainer, net, x)
     assert_close(copies, [np.zeros((4, 4))] * 4)
