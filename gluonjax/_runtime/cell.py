@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import itertools
 import os
 import weakref
@@ -57,12 +58,20 @@ def _has_xla_threads() -> bool:
 def _before_fork() -> None:
     wait_for_all()  # so that the child can read every array
     Process.uses_xla = Process.uses_xla or _has_xla_threads()
+    if Process.uses_xla and not Process.is_forked:
+        with contextlib.suppress(RuntimeError):  # JAX was told to leave the CPU out
+            _clients.add(jax.local_devices(backend="cpu")[0].client)
 
 
+def _in_the_child() -> None:
+    Process.is_forked = Process.uses_xla
+    for client in _clients:  # never freed: at exit it would wait for threads that are not there
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(client))
+
+
+_clients: set[Any] = set()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork, after_in_child=lambda: setattr(Process, "is_forked", Process.uses_xla)
-    )
+    os.register_at_fork(before=_before_fork, after_in_child=_in_the_child)
 
 
 class Lease:

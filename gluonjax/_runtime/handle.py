@@ -10,7 +10,7 @@ import numpy as np
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes
 from gluonjax._core.spec import Spec
-from gluonjax._runtime.cell import SYMBOLIC, Cell
+from gluonjax._runtime.cell import SYMBOLIC, Cell, zeros_cell
 
 if TYPE_CHECKING:
     from gluonjax._runtime.views import View
@@ -61,6 +61,10 @@ class Handle:
         handle = object.__new__(cls)
         handle._cell, handle._view, handle._source = cell, None, source
         return handle
+
+    @classmethod
+    def _zeros(cls, spec: Spec) -> Self:
+        return cls._wrap(zeros_cell(spec.shape, spec.dtype, spec.ctx, spec.stype))
 
     @classmethod
     def _alias(cls, other: Handle) -> Self:

@@ -15,7 +15,7 @@ from gluonjax._core.spec import Spec
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.differentiation import Head
-from gluonjax._runtime.cell import Cell, host_cell, zeros_cell
+from gluonjax._runtime.cell import Cell, host_cell
 from gluonjax._runtime.dispatch import assign, copy_to, invoke, is_traced, store
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, spec_of
 from gluonjax._runtime.steps import Gradient, Saved, Step, live_source, takes_gradient
@@ -27,7 +27,7 @@ def as_array(gradient: Gradient, spec: Spec) -> Handle:
     if isinstance(gradient, Handle):
         return gradient
     if gradient is Head.ZEROS:
-        return Handle._wrap(zeros_cell(spec.shape, spec.dtype, spec.ctx, spec.stype))
+        return Handle._zeros(spec)
     return Handle._wrap(host_cell(np.ones(spec.shape, spec.dtype), spec.ctx))
 
 

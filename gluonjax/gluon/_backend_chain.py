@@ -13,7 +13,7 @@ from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.spec import Spec
 from gluonjax._graph.ir import AUXILIARY, Entry, Graph, Node
-from gluonjax._runtime.cell import SYMBOLIC, Cell, zeros_cell
+from gluonjax._runtime.cell import SYMBOLIC, Cell
 from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
 from gluonjax._runtime.trace_cache import TraceCache
 from gluonjax._runtime.tracing import Binding, Trace, add_node, assign_entry
@@ -166,20 +166,16 @@ def _with_role(node: Node, binding: Binding, is_state: bool) -> Node:
     return node.replace(annotations={**node.annotations, ROLE: "constant"}) if fixed else node
 
 
-def zeros_like_spec(spec: Spec) -> NDArray:
-    return NDArray._wrap(zeros_cell(spec.shape, spec.dtype, spec.ctx, spec.stype))
-
-
 def sample_like(handle: Handle) -> NDArray:
     """Zeros to show a backend in place of a traced value."""
     if not is_symbolic(handle):
-        return zeros_like_spec(spec_of(handle))
+        return NDArray._zeros(spec_of(handle))
     fact = modes.trace.fact(handle)
     if not fact.complete:
         raise MXNetError(
             located("An optimized block needs the shapes of its inputs, but one depends on data.")
         )
-    return zeros_like_spec(Spec(fact.shape, fact.dtype, modes.trace.ctx))
+    return NDArray._zeros(Spec(fact.shape, fact.dtype, modes.trace.ctx))
 
 
 def replay(traced: Traced, inputs: Sequence[Handle], kind: type[Handle]) -> list[Handle]:

@@ -20,7 +20,7 @@ from gluonjax._runtime.flavours import flavour_of
 from gluonjax._runtime.handle import Handle, in_flavour, is_symbolic, spec_of
 from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace, stand_in
-from gluonjax.gluon._backend_chain import Chain, Step, replay, sample_like, zeros_like_spec
+from gluonjax.gluon._backend_chain import Chain, Step, replay, sample_like
 from gluonjax.gluon._block import Block
 from gluonjax.gluon._client_surface import HybridBlockSurface
 from gluonjax.gluon._export import Model, export, traced_model
@@ -310,7 +310,7 @@ class HybridBlock(Block, HybridBlockSurface):
         """What `export` writes."""
         if self._cache.latest is not None and (chain := self._backend_chain()) is not None:
             _, structure, specs, ctx = self._cache.latest  # the backends' parameters may be out of date
-            samples = [zeros_like_spec(spec) for spec in specs]
+            samples = [NDArray._zeros(spec) for spec in specs]
             self._cache.latest = (self._optimized(chain, structure, samples, ctx)[1], structure, specs, ctx)
         if self._cache.latest is None:
             problem = "There is no graph to export yet"

@@ -10,7 +10,7 @@ from gluonjax._core.sparse import RowSparse
 from gluonjax._core.spec import Spec
 from gluonjax._frontend.indexing import parse_key, selects_everything
 from gluonjax._frontend.methods import NUMBER_TYPES
-from gluonjax._runtime.cell import Cell, zeros_cell
+from gluonjax._runtime.cell import Cell
 from gluonjax._runtime.dispatch import assign, is_traced
 from gluonjax._runtime.handle import stored_parts
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy, _unpickle
@@ -48,7 +48,7 @@ class BaseSparseNDArray(NDArray):
             raise ValueError(located(f"A {self.stype} array can be assigned only as a whole: x[:] = value."))
         if isinstance(value, NUMBER_TYPES) and value == 0 and not is_traced(self):
             spec = self._cell.spec
-            value = NDArray._wrap(zeros_cell(spec.shape, spec.dtype, spec.ctx, spec.stype))
+            value = NDArray._zeros(spec)
         elif not isinstance(value, NDArray):
             value = _from_numpy(np.array(np.broadcast_to(value, self.shape), self.dtype), self.context)
         if value is not self:

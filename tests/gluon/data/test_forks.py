@@ -83,7 +83,7 @@ mx.context.num_gpus()
 if not os.fork():
     signal.alarm(60)
     print((mx.nd.ones(1) + 1).asscalar())
-os.wait()
+print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
 
 
@@ -93,3 +93,4 @@ def test_listing_the_devices_is_enough_to_keep_xla_from_a_child():
         [sys.executable, "-c", LISTS_DEVICES_THEN_FORKS], cwd=ROOT, capture_output=True, text=True
     )
     assert "cannot run in a forked process" in done.stderr
+    assert done.stdout == "1\n"  # the child ended by itself, and not by the alarm

@@ -40,7 +40,8 @@ ARGUMENTS = {
 @pytest.mark.parametrize(("layers", "arguments"), ARGUMENTS.items())
 def test_positional_arguments_are_in_mxnets_order(layers, arguments):
     for layer in layers.split():
-        names = [name for name in inspect.signature(getattr(nn, layer)).parameters if name != "kwargs"]
+        parameters = inspect.signature(getattr(nn, layer)).parameters.values()
+        names = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
         assert names == arguments.split(), layer
 
 
