@@ -23,8 +23,7 @@ SYMBOLIC: Any = type("Symbolic", (), {"stype": "default", "sparse": None})()
 """The spec of a cell that holds a graph entry in place of a value."""
 
 _versions = itertools.count()
-LARGE_BYTES = 1 << 26
-"""From here on, copying an array to its device takes longer than a compilation."""
+_LARGE_BYTES = 1 << 26
 
 
 class Process:
@@ -123,7 +122,7 @@ class Cell:
         if self.on_host:
             self.value = _place(self.value, self.spec)
             self.on_host = False
-            if not self.spec.sparse and self.value.nbytes > LARGE_BYTES:
+            if not self.spec.sparse and self.value.nbytes > _LARGE_BYTES:
                 self.value.block_until_ready()  # frees the host's copy before another table is uploaded
         return self.value
 
@@ -161,6 +160,11 @@ def _place(value: Any, spec: Spec, copy: bool = False) -> Any:
     # Inside a user's `jit`, even this would otherwise give a tracer.
     with jax.ensure_compile_time_eval(), jax.enable_x64(is_wide(spec.dtype)):
         return jax.device_put(value, device_of(spec.ctx), may_alias=False if copy else None)
+
+
+def is_large_on_cpu(spec: Spec) -> bool:
+    """Whether copying such an array to XLA takes long. An accelerator may have no room for it at all."""
+    return spec.nbytes > _LARGE_BYTES and platform_of(spec.ctx) == "cpu"
 
 
 def host_cell(value: np.ndarray | Sparse, ctx: Context) -> Cell:

@@ -16,7 +16,7 @@ from gluonjax._core.errors import BadShape, MXNetError, located, user_stacklevel
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.numpy_mode import switches
 from gluonjax._graph.ir import Entry, Node
-from gluonjax._runtime.cell import LARGE_BYTES
+from gluonjax._runtime.cell import is_large_on_cpu
 from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.flavours import mode_flavour
 from gluonjax._runtime.handle import Leaf, in_flavour
@@ -210,8 +210,8 @@ class Parameter(ParameterSurface):
             (runner or plan.default_init)(description, value)
             value = value if self._shape else value.reshape(())
             self._set_value(value, plan.contexts, owned=True)
-            if value._cell.spec.nbytes > LARGE_BYTES:  # now, and not as a pause in the first step
-                value._cell.upload()
+            if is_large_on_cpu(value._cell.spec):
+                value._cell.upload()  # now, and not as a pause in the first step
 
     def _finish_deferred_init(self) -> None:
         if not self._deferred_init:

@@ -12,7 +12,7 @@ from gluonjax._core.cache import BoundedCache
 from gluonjax._core.modes import modes
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS
-from gluonjax._runtime.cell import LARGE_BYTES
+from gluonjax._runtime.cell import is_large_on_cpu
 from gluonjax._runtime.dispatch import invoke
 from gluonjax._runtime.handle import Handle, spec_of
 from gluonjax.ndarray import NDArray, zeros
@@ -121,8 +121,8 @@ def _leaves(states: Sequence[Any]) -> list[Handle]:
 
 
 def zero_state(weight: NDArray) -> NDArray:
-    """Zeros like a weight. Large ones are made on its device, which spares copying them there."""
-    if weight.stype == "default" and spec_of(weight).nbytes > LARGE_BYTES:
+    """Zeros like a weight. XLA makes large ones itself, which spares copying them."""
+    if weight.stype == "default" and is_large_on_cpu(spec_of(weight)):
         return invoke(OPERATORS["zeros_like"], [weight], kind=NDArray)[0]
     return zeros(weight.shape, weight.context, weight.dtype, weight.stype)
 

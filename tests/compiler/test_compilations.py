@@ -87,3 +87,14 @@ def test_making_and_batching_data_compiles_nothing(compilations):
     batch[0, 1:] = 0
     assert nd.concat(batch, nd.zeros((3, 1))).asnumpy().sum() == 4 + 30 + 36
     assert compilations.take() == 0
+
+
+def test_deferred_initialization_casts_and_cached_filters_compile_nothing_per_layer(compilations):
+    net = stack(*(stack(gluon.nn.Conv2D(width, 2), gluon.nn.BatchNorm()) for width in range(2, 7)))
+    net.initialize()
+    net.hybridize()
+    net(nd.ones((1, 1, 8, 8)))
+    assert compilations.take() == 1
+    net.cast("float64")
+    net(nd.ones((1, 1, 8, 8), dtype="float64"))
+    assert compilations.take() == 1
