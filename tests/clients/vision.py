@@ -1,6 +1,8 @@
 """gluoncv and gluoncv2."""
 
+from dataclasses import replace
 from functools import partial
+from unittest import mock
 
 import gluoncv
 import mxnet as mx
@@ -69,6 +71,20 @@ def rcnn(name, size):
         return net(images, *true_boxes()) if mx.autograd.is_recording() else net(images)
 
     return Model("gluoncv", "detection", name, build, uniform(*image(size)), call)
+
+
+def smooth(check):
+    """Softplus for the backbone's ReLUs. On tiny maps, one that rounding flips moves a gradient by 2e-2."""
+    activation = mx.sym.Activation
+
+    def softened(data, act_type, **more):
+        return activation(data, act_type="softrelu" if act_type == "relu" else act_type, **more)
+
+    def build():
+        with mock.patch.object(mx.sym, "Activation", softened):  # gluoncv traces the backbone here
+            return check.build()
+
+    return replace(check, build=build)
 
 
 def pair_of_images(rng):
@@ -160,11 +176,11 @@ CHECKS = [
     cv("classification", "resnet18_v1b_0.89", image(64)),
     cv("classification", "resnest14", image(64)),
     cv("classification", "mobilenetv3_small", image(64)),
-    cv("detection", "ssd_300_mobilenet0.25_voc", image(128), NO_BASE),
+    smooth(cv("detection", "ssd_300_mobilenet0.25_voc", image(128), NO_BASE)),
     cv("detection", "yolo3_mobilenet0.25_voc", image(64), NO_BASE, call=yolo_call),
     cv("detection", "center_net_resnet18_v1b_dcnv2_voc", image(64), NO_BASE, gradients=False),
     rcnn("faster_rcnn_resnet50_v1b_voc", 96),
-    rcnn("mask_rcnn_fpn_resnet18_v1b_coco", 128),
+    smooth(rcnn("mask_rcnn_fpn_resnet18_v1b_coco", 128)),
     cv("segmentation", "deeplab_resnet50_ade", image(48), SMALL_CROP),
     cv("segmentation", "psp_resnet50_ade", image(48), SMALL_CROP),
     cv("segmentation", "fastscnn_citys", image(64), {"height": 64, "width": 64}),
