@@ -5,7 +5,7 @@ PYTHON_FOR_MXNET ?= python3.11
 # Where Debian's dataset-fashion-mnist puts its files.
 FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
 
-.PHONY: demo test lint distributed interchange clients d2l fashion-mnist fashion-mnist-mxnet clean bench cliffs
+.PHONY: demo test lint soak distributed interchange clients d2l fashion-mnist fashion-mnist-mxnet clean bench cliffs
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/digits.py
@@ -18,6 +18,9 @@ lint: .venv-test/ready
 	.venv-test/bin/ruff format --check .
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports
+
+soak: .venv-test/ready
+	.venv-test/bin/python -m pytest -q -s tests/soak/check_*.py
 
 distributed: .venv-test/ready
 	.venv-test/bin/python -m pytest -q tests/scaling/check_processes.py
