@@ -1,4 +1,4 @@
-"""Activations, softmax and dropout."""
+"""Activations and dropout."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -7,11 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from gluonjax._core.dtypes import accumulator, is_float
-from gluonjax._ops.attributes import DType, Ints
+from gluonjax._ops.attributes import Ints
 from gluonjax._ops.elementwise import POINTWISE, relu, sigmoid
-from gluonjax._ops.facts import Attrs, Facts, axis_of, replaced, same_shape, shape_of_first, tie_shapes
-from gluonjax._ops.reshaping import without_axis
+from gluonjax._ops.facts import Attrs, Facts, replaced, same_shape, tie_shapes
 from gluonjax._ops.table import operator
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -79,81 +77,6 @@ def leaky_relu(
         factor = (lower_bound + upper_bound) / 2
     output = jnp.where(data > 0, data, data * factor)
     return [output, jnp.where(data > 0, 1, factor)] if act_type == "rrelu" else output
-
-
-def _scores(data: Array, axis: int, temperature: float | None) -> Array:
-    if not is_float(data.dtype):
-        raise ValueError("the input must hold floats")
-    axis_of(axis, data.ndim)
-    wide = data.astype(accumulator(data.dtype))
-    return wide if temperature is None else wide / temperature
-
-
-def _softmax_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
-    shape_of_first(attrs, inputs, outputs)
-    if len(inputs) > 1 and inputs[0].shape is not None:
-        inputs[1].has_shape(without_axis(inputs[0].shape, attrs["axis"]) or (1,))
-
-
-@operator(
-    "softmax", optional={"length": lambda a: a["use_length"]}, any_dtype=["length"], shape=_softmax_shape
-)
-def softmax(
-    data: Array,
-    length: Array | None = None,
-    *,
-    axis: int = -1,
-    temperature: float | None = None,
-    dtype: DType | None = None,
-    use_length: bool | None = False,
-) -> Array:
-    """exp(x) over its sum along an axis. With lengths, places past them are 0."""
-    scores = _scores(data, axis, temperature)
-    if length is None:
-        return jax.nn.softmax(scores, axis)
-    places = jax.lax.broadcasted_iota("int32", data.shape, axis % data.ndim)
-    valid = places < length.astype("int32").reshape(replaced(data.shape, axis, 1))
-    lowest = jnp.finfo(scores.dtype).min
-    return jnp.where(valid, jax.nn.softmax(jnp.where(valid, scores, lowest), axis), 0)
-
-
-def _refuse_lengths(use_length: bool | None) -> None:
-    if use_length:
-        raise ValueError("use_length is supported by softmax only")
-
-
-@operator("log_softmax", shape=same_shape)
-def log_softmax(
-    data: Array,
-    *,
-    axis: int = -1,
-    temperature: float | None = None,
-    dtype: DType | None = None,
-    use_length: bool | None = False,
-) -> Array:
-    """The logarithm of `softmax`, computed without overflow."""
-    _refuse_lengths(use_length)
-    return jax.nn.log_softmax(_scores(data, axis, temperature), axis)
-
-
-@operator("softmin", shape=same_shape)
-def softmin(
-    data: Array,
-    *,
-    axis: int = -1,
-    temperature: float | None = None,
-    dtype: DType | None = None,
-    use_length: bool | None = False,
-) -> Array:
-    """`softmax` of the negated input."""
-    _refuse_lengths(use_length)
-    return softmax(-data, axis=axis, temperature=temperature)
-
-
-@operator("SoftmaxActivation", shape=same_shape)
-def softmax_activation(data: Array, *, mode: Literal["channel", "instance"] = "instance") -> Array:
-    """`softmax` over the last axis, or over the channels at each position."""
-    return softmax(data, axis=1 if mode == "channel" else -1)
 
 
 @operator("Dropout", shape=same_shape, hints=["cudnn_off"])

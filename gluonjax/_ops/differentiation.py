@@ -12,7 +12,7 @@ from jax import Array
 from gluonjax._core.dtypes import is_float
 from gluonjax._core.sparse import Sparse
 from gluonjax._ops.attributes import Ints, Opaque
-from gluonjax._ops.facts import Attrs, Facts, tie_dtypes, tie_shapes
+from gluonjax._ops.facts import Attrs, Facts, dtypes_in_pairs, shapes_in_pairs, tie_dtypes, tie_shapes
 from gluonjax._ops.table import operator
 
 Pullback = Callable[[Sequence[Any]], Sequence[Any]]
@@ -73,19 +73,11 @@ def vjp(
     return [*pullback(cotangents(outputs, heads, inputs[count:])), *outputs[:primal_outputs]]
 
 
-def _passes_results_on(tie: Callable[[Facts], None]) -> Any:
-    def rule(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
-        for pair in zip(inputs, outputs, strict=False):
-            tie(pair)
-
-    return rule
-
-
 @operator(
     "_custom_gradient",
     outputs=lambda attrs: attrs["results"],
-    shape=_passes_results_on(tie_shapes),
-    dtype=_passes_results_on(tie_dtypes),
+    shape=shapes_in_pairs,
+    dtype=dtypes_in_pairs,
 )
 def custom_gradient(
     *inputs: Array, results: int, arguments: int, subgraphs: Sequence[Subgraph]

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from gluonjax._ops.layout import namespace
+
 _WORD = 0xFFFFFFFF
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 
@@ -44,5 +46,5 @@ def uniforms(key: Any, count: int) -> Any:
 def normals(key: Any, count: int) -> Any:
     """A float32 vector of standard normal numbers, by the method of Box and Muller."""
     radius, angle = uniforms(key, 2 * count).reshape(2, count)
-    xp = radius.__array_namespace__()
+    xp = namespace(radius)
     return xp.sqrt(-2 * xp.log1p(-radius)) * xp.cos(2 * np.pi * angle)

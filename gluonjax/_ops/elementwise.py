@@ -155,3 +155,9 @@ def smooth_l1(data: Array, *, scalar: float = 1.0) -> Array:
 def quadratic(data: Array, *, a: float = 0.0, b: float = 0.0, c: float = 0.0) -> Array:
     """a * x**2 + b * x + c."""
     return (a * data + b) * data + c
+
+
+@operator("digamma", "_npx_digamma", **POINTWISE)
+def digamma(data: Array) -> Array:
+    """The derivative of the logarithm of the gamma function."""
+    return special.digamma(data)

@@ -91,6 +91,18 @@ def shape_of_first(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     tie_shapes([inputs[0], outputs[0]])
 
 
+def shapes_in_pairs(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    """Each output has the shape of the input at its position."""
+    for pair in zip(inputs, outputs, strict=False):
+        tie_shapes(pair)
+
+
+def dtypes_in_pairs(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    """Each output has the dtype of the input at its position."""
+    for pair in zip(inputs, outputs, strict=False):
+        tie_dtypes(pair)
+
+
 def product(sizes: Iterable[int | None]) -> int | None:
     """The product of `sizes`, unknown if any of them is."""
     listed = list(sizes)

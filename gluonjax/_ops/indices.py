@@ -1,6 +1,7 @@
 """Operators that make or convert indices, or that write through them into a copy."""
 
 import math
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -66,6 +67,25 @@ def scatter_set_nd(lhs: Array, rhs: Array, indices: Array, *, shape: Ints) -> Ar
         raise ValueError(f"shape must be that of lhs, but is {shape}")
     written = scatter_nd(jnp.ones(rhs.shape, bool), indices, shape=shape)
     return jnp.where(written, scatter_nd(rhs, indices, shape=shape), lhs)
+
+
+def _places(a: Array, ind: Array) -> Any:
+    rows = jnp.atleast_2d(ind).astype("int32")
+    if rows.ndim > 2 or len(rows) > a.ndim:
+        raise ValueError("ind must be a matrix with a row for each indexed axis, and a column for each place")
+    return a.at[tuple(rows)]
+
+
+@operator("_npx_index_add", shape=shape_of_first, any_dtype=["ind", "val"])
+def index_add(a: Array, ind: Array, val: Array) -> Array:
+    """A copy of `a` with `val` added at `a[ind[0], ind[1], ...]`. A repeated place gets every addition."""
+    return _places(a, ind).add(val.astype(a.dtype))
+
+
+@operator("_npx_index_update", shape=shape_of_first, any_dtype=["ind", "val"])
+def index_update(a: Array, ind: Array, val: Array) -> Array:
+    """A copy of `a` with `val` at `a[ind[0], ind[1], ...]`."""
+    return _places(a, ind).set(val.astype(a.dtype))
 
 
 def _in_each_row(matrix: Array, indices: Array) -> None:

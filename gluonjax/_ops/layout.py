@@ -17,7 +17,7 @@ from gluonjax._ops.table import operator
 
 def namespace(array: Any) -> Any:
     """`numpy` for a host value, and `jax.numpy` otherwise."""
-    return np if type(array) is np.ndarray else jnp
+    return np if isinstance(array, (np.ndarray, np.generic)) else jnp
 
 
 def permutation(axes: Ints, rank: int) -> Ints:

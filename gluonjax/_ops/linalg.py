@@ -167,12 +167,17 @@ def gelqf(A: Array) -> list[Array]:
     return [each.mT for each in jnp.linalg.qr(A.mT)]
 
 
+def largest_signs(vectors: Array, axis: int) -> Array:
+    """The sign of each vector's largest entry, which LAPACK leaves to chance."""
+    largest = jnp.argmax(jnp.abs(vectors), axis, keepdims=True)
+    return jnp.where(jnp.take_along_axis(vectors, largest, axis, mode="clip") < 0, -1, 1)
+
+
 @_linalg("syevd", outputs=lambda attrs: 2)
 def syevd(A: Array) -> list[Array]:
     """A symmetric matrix's eigenvectors as rows, whose largest elements are positive, and its eigenvalues."""
     values, columns = jnp.linalg.eigh(_symmetric(A), symmetrize_input=False)
-    largest = jnp.take_along_axis(columns, jnp.abs(columns).argmax(-2, keepdims=True), -2, mode="clip")
-    return [jnp.where(largest < 0, -columns, columns).mT, values]
+    return [(columns * largest_signs(columns, -2)).mT, values]
 
 
 @_linalg("sumlogdiag")

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from gluonjax._ops.activation import log_softmax, softmax
 from gluonjax._ops.elementwise import sigmoid
 from gluonjax._ops.facts import Attrs, Facts, same_shape, tie_shapes
 from gluonjax._ops.gathering import pick
 from gluonjax._ops.reshaping import without_axis
+from gluonjax._ops.softmax import log_softmax, softmax
 from gluonjax._ops.table import operator
 
 Normalization = Literal["batch", "null", "valid"]

@@ -63,6 +63,12 @@ _declare(("max", "max_axis"), maximum, "The largest value")
 _declare(("min", "min_axis"), minimum, "The smallest value")
 
 
+def safe_root(squares: Array) -> Array:
+    """The square root, with a gradient of 0 at 0."""
+    zero = squares == 0
+    return jnp.where(zero, 0, jnp.sqrt(jnp.where(zero, 1, squares)))
+
+
 def _norm_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     if attrs["out_dtype"] is None:
         tie_dtypes([*inputs, *outputs])
@@ -86,9 +92,7 @@ def norm(
     wide = data.astype(accumulator(data.dtype))
     if ord == 1:
         return jnp.atleast_1d(absolute(wide).sum(axes, keepdims=keepdims))
-    squares = jnp.square(wide).sum(axes, keepdims=keepdims)
-    zero = squares == 0
-    return jnp.atleast_1d(jnp.where(zero, 0, jnp.sqrt(jnp.where(zero, 1, squares))))
+    return jnp.atleast_1d(safe_root(jnp.square(wide).sum(axes, keepdims=keepdims)))
 
 
 @operator("moments", outputs=lambda attrs: 2)

@@ -84,7 +84,7 @@ def _with_parameters(function: Any, inputs: tuple[str, ...], numbers: dict[str, 
     return function
 
 
-def _working_dtype(dtype: DType | None) -> DType:
+def working_dtype(dtype: DType | None) -> DType:
     if not is_float(as_dtype(dtype)):
         raise ValueError(f"samples are floats, not {dtype}: use randint, or cast them")
     return accumulator(as_dtype(dtype))
@@ -101,15 +101,15 @@ def _declare(name: str, distribution: Distribution) -> None:
     def numbers(
         *, shape: Ints = (), ctx: Opaque = None, dtype: DType | None = None, key: Array, **given: Any
     ) -> Array:
-        return draw(key, shape or (1,), _working_dtype(dtype), **given)
+        return draw(key, shape or (1,), working_dtype(dtype), **given)
 
     def like(data: Array, *, key: Array, **given: Any) -> Array:
-        return draw(key, data.shape, _working_dtype(data.dtype), **given)
+        return draw(key, data.shape, working_dtype(data.dtype), **given)
 
     def sample(*given: Array, shape: Ints = (), dtype: DType | None = None, key: Array) -> Array:
         if any(each.shape != given[0].shape for each in given):
             raise ValueError("the parameters must have one shape")
-        working = _working_dtype(dtype)
+        working = working_dtype(dtype)
         lined_up = (each.reshape(each.shape + (1,) * len(shape)).astype(working) for each in given)
         return draw(key, given[0].shape + shape, working, *lined_up)
 

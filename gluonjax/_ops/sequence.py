@@ -6,6 +6,7 @@ from jax import Array
 from gluonjax._ops.attributes import Scalar
 from gluonjax._ops.facts import Attrs, Facts, tie_shapes
 from gluonjax._ops.gathering import positions
+from gluonjax._ops.normalization import along
 from gluonjax._ops.reshaping import without_axis
 from gluonjax._ops.table import operator
 
@@ -38,12 +39,8 @@ def _drops_time(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 def _steps_and_lengths(data: Array, lengths: Array, axis: int) -> tuple[Array, Array]:
     """The step numbers and the lengths, each shaped to broadcast against `data`."""
-
-    def along(vector: Array, kept: int) -> Array:
-        return jnp.expand_dims(vector, [each for each in range(data.ndim) if each != kept])
-
     steps = jnp.arange(data.shape[axis], dtype="int32")
-    return along(steps, axis), along(lengths.astype("int32"), 1 - axis)
+    return along(steps, axis, data.ndim), along(lengths.astype("int32"), 1 - axis, data.ndim)
 
 
 @operator("SequenceMask", shape=_keeps_shape, **_WITH_LENGTHS)

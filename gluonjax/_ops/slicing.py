@@ -20,12 +20,34 @@ ARRAY = "array"
 _ASSIGNS = {"shape": shape_of_first, "host": True, "host_overwrites": True}
 
 
+def _region(begin: OptionalInts, end: OptionalInts, step: OptionalInts) -> tuple[slice, ...]:
+    return tuple(slice(*bounds) for bounds in zip_longest(begin, end, step))
+
+
 @operator("slice", "crop", host=True)
 def slice_(data: Array, *, begin: OptionalInts, end: OptionalInts, step: OptionalInts = ()) -> Array:
     """`data[begin[0]:end[0]:step[0], ...]`."""
     if len(begin) != len(end) or len(step) not in (0, len(begin)) or len(begin) > data.ndim:
         raise ValueError("begin, end and step need one entry for each sliced axis")
-    return data[tuple(slice(*bounds) for bounds in zip_longest(begin, end, step))]
+    return data[_region(begin, end, step)]
+
+
+@operator("_slice_assign", "_crop_assign", shape=shape_of_first)
+def slice_assign(
+    lhs: Array, rhs: Array, *, begin: OptionalInts, end: OptionalInts, step: OptionalInts = ()
+) -> Array:
+    """`lhs` with `rhs` in place of a slice."""
+    if (wanted := slice_(lhs, begin=begin, end=end, step=step).shape) != rhs.shape:
+        raise ValueError(f"rhs must have the slice's shape, {wanted}")
+    return lhs.at[_region(begin, end, step)].set(rhs)
+
+
+@operator("_slice_assign_scalar", "_crop_assign_scalar", shape=shape_of_first)
+def slice_assign_scalar(
+    data: Array, *, scalar: Scalar = 0.0, begin: OptionalInts, end: OptionalInts, step: OptionalInts = ()
+) -> Array:
+    """`data` with a number in place of a slice."""
+    return data.at[_region(begin, end, step)].set(scalar)
 
 
 @operator("slice_axis", host=True)

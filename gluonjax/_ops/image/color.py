@@ -10,7 +10,8 @@ from gluonjax._core.dtypes import FLOAT32
 from gluonjax._ops.attributes import Floats
 from gluonjax._ops.draws import normals, uniforms
 from gluonjax._ops.facts import Attrs, Facts, shape_of_first
-from gluonjax._ops.image.pixels import as_real, check_rank, keeps_color_image_shape, namespace, saturated
+from gluonjax._ops.image.pixels import as_real, check_rank, keeps_color_image_shape, saturated
+from gluonjax._ops.layout import namespace
 from gluonjax._ops.table import operator
 
 color_operator = partial(operator, host=True, shape=keeps_color_image_shape)

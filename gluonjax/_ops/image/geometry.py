@@ -9,7 +9,8 @@ from gluonjax._ops.attributes import Ints
 from gluonjax._ops.draws import uniforms
 from gluonjax._ops.facts import Attrs, Facts
 from gluonjax._ops.image.interpolation import METHODS, resized
-from gluonjax._ops.image.pixels import check_rank, keeps_image_shape, namespace
+from gluonjax._ops.image.pixels import check_rank, keeps_image_shape
+from gluonjax._ops.layout import namespace
 from gluonjax._ops.table import operator
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.dtypes import accumulator, is_float
-from gluonjax._ops.image.pixels import namespace, saturated
+from gluonjax._ops.image.pixels import saturated
+from gluonjax._ops.layout import namespace
 
 METHODS = ("nearest", "linear", "cubic", "area", "lanczos")
 """In the order of OpenCV's codes."""

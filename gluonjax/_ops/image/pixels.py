@@ -8,11 +8,6 @@ from gluonjax._core.dtypes import accumulator, is_float
 from gluonjax._ops.facts import Attrs, Facts, PartialShape, shape_of_first
 
 
-def namespace(array: Any) -> Any:
-    """`numpy` or `jax.numpy`, whichever `array` belongs to."""
-    return np if isinstance(array, np.ndarray | np.generic) else array.__array_namespace__()
-
-
 def as_real(image: Any) -> Any:
     return image.astype(accumulator(image.dtype))
 

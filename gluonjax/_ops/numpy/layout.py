@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from gluonjax._ops.attributes import Ints
-from gluonjax._ops.facts import Attrs, Facts, axis_of, product
+from gluonjax._ops.facts import Attrs, Facts, axis_of, dtypes_in_pairs, product
 from gluonjax._ops.layout import concat_shape, namespace, split_v2
 from gluonjax._ops.numpy.rules import BOOL, PROMOTED, always, promoted
 from gluonjax._ops.reshaping import solve_one_size
@@ -145,17 +145,12 @@ def _declare_stacking(name: str) -> None:
     operator(f"_npi_{name}", dtype=PROMOTED, host=True, hints=["dim"])(stacked)
 
 
-def _each_its_own(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
-    for given, result in zip(inputs, outputs, strict=True):
-        result.has_dtype(given.dtype)
-
-
 def _declare_padding_of_rank(name: str) -> None:
     def raised(*arys: Array, num_args: int = 1) -> list[Array]:
         return [getattr(namespace(each), name)(each) for each in arys]
 
     outputs: Callable[[Attrs], int] = lambda attrs: attrs["num_args"]  # noqa: E731
-    operator(f"_np_{name}", f"_npi_{name}", outputs=outputs, dtype=_each_its_own, host=True)(raised)
+    operator(f"_np_{name}", f"_npi_{name}", outputs=outputs, dtype=dtypes_in_pairs, host=True)(raised)
 
 
 def _declare_split(name: str, along: Callable[[int], int]) -> None:

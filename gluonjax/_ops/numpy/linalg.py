@@ -11,7 +11,7 @@ from gluonjax._ops import reduction as legacy
 from gluonjax._ops.attributes import Ints, Real
 from gluonjax._ops.elementwise import absolute
 from gluonjax._ops.facts import axis_of
-from gluonjax._ops.numpy.reduction import safe_root
+from gluonjax._ops.linalg import largest_signs
 from gluonjax._ops.numpy.rules import FLOATING, floating, from_inputs, promoted
 from gluonjax._ops.table import operator
 
@@ -29,7 +29,7 @@ def _vector_norm(data: Array, order: float, axes: Ints) -> Array:
     if order == 0:
         return (data != 0).sum(axes, keepdims=True)
     if order == 2:
-        return safe_root(jnp.square(data).sum(axes, keepdims=True))
+        return legacy.safe_root(jnp.square(data).sum(axes, keepdims=True))
     if math.isinf(order):
         return (legacy.maximum if order > 0 else legacy.minimum)(absolute(data), axes, True)
     return (absolute(data) ** order).sum(axes, keepdims=True) ** (1 / order)
@@ -77,14 +77,8 @@ def cholesky(A: Array, *, lower: bool = True) -> Array:
 def svd(A: Array) -> list[Array]:
     """UT, L and V such that A is `UT @ diag(L) @ V`. Each row of V has its largest entry positive."""
     left, values, right = jnp.linalg.svd(_working(A)[0], full_matrices=False)
-    signs = _signs(right, -1)
+    signs = largest_signs(right, -1)
     return [left * signs.swapaxes(-1, -2), values, right * signs]
-
-
-def _signs(vectors: Array, axis: int) -> Array:
-    """The sign of each vector's largest entry, which LAPACK leaves to chance."""
-    largest = jnp.argmax(jnp.abs(vectors), axis, keepdims=True)
-    return jnp.where(jnp.take_along_axis(vectors, largest, axis) < 0, -1, 1)
 
 
 def _symmetric(A: Array, triangle: Triangle) -> Array:
@@ -96,7 +90,7 @@ def _symmetric(A: Array, triangle: Triangle) -> Array:
 def eigh(A: Array, *, UPLO: Triangle = "L") -> list[Array]:
     """The rising eigenvalues of a symmetric matrix, and its eigenvectors as columns."""
     values, vectors = jnp.linalg.eigh(_symmetric(A, UPLO))
-    return [values, vectors * _signs(vectors, -2)]
+    return [values, vectors * largest_signs(vectors, -2)]
 
 
 @operator("_npi_eigvalsh", dtype=FLOATING)

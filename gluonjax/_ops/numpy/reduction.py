@@ -28,12 +28,6 @@ def axes_of(axis: Ints | None, rank: int) -> Ints:
     return () if axis == () else legacy.reduced_axes(axis, rank)
 
 
-def safe_root(squares: Array) -> Array:
-    """The square root, with a gradient of 0 at 0."""
-    zero = squares == 0
-    return jnp.where(zero, 0, jnp.sqrt(jnp.where(zero, 1, squares)))
-
-
 def _declare_total(names: list[str], total: Callable[..., Array], combine: Callable[..., Array]) -> None:
     def reduction(
         a: Array,
@@ -100,7 +94,7 @@ _declare_test(["_np_any", "_np_sometrue", "_npi_any"], jnp.any)
 _declare_position("_npi_argmax", jnp.argmax)
 _declare_position("_npi_argmin", jnp.argmin)
 _declare_spread("_npi_var", lambda variance: variance)
-_declare_spread("_npi_std", safe_root)
+_declare_spread("_npi_std", legacy.safe_root)
 
 
 @operator("_npi_mean", dtype=FLOATING)

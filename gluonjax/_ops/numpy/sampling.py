@@ -11,12 +11,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, random
 
-from gluonjax._core.dtypes import FLOAT32, accumulator, is_float
+from gluonjax._core.dtypes import FLOAT32
 from gluonjax._ops.attributes import DType, Floats, Ints, Real
 from gluonjax._ops.facts import Attrs, Facts
 from gluonjax._ops.numpy.creation import checked_shape
 from gluonjax._ops.numpy.rules import GIVES_POSITIONS, always
-from gluonjax._ops.sampling import DISTRIBUTIONS
+from gluonjax._ops.sampling import DISTRIBUTIONS, working_dtype
 from gluonjax._ops.table import operator
 
 Draw = Callable[..., Array]
@@ -62,9 +62,7 @@ def _declare(name: str, draw: Draw, parameters: tuple[str, ...], batched: bool =
     inputs = {f"input{at}": each for at, each in enumerate(parameters, 1)}
 
     def sample(*, size: Ints | None = None, dtype: DType = FLOAT32, key: Array, **given: Any) -> Array:
-        if not is_float(dtype):
-            raise ValueError(f"samples are floats, not {dtype}: use randint, or cast them")
-        working = accumulator(dtype)
+        working = working_dtype(dtype)
         values = [jnp.asarray(given.get(label, given[each]), working) for label, each in inputs.items()]
         return draw(key, _sample_shape(size, values, batched), working, *values)
 

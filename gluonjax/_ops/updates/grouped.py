@@ -14,7 +14,7 @@ from jax import Array
 from gluonjax._core.dtypes import FLOAT32
 from gluonjax._core.sparse import Sparse
 from gluonjax._ops.attributes import Real, Reals
-from gluonjax._ops.facts import Attrs, Facts, same_shape
+from gluonjax._ops.facts import Attrs, Facts, dtypes_in_pairs, same_shape
 from gluonjax._ops.table import OPERATORS, Operator, operator
 from gluonjax._ops.updates import adaptive, momentum  # noqa: F401  (they declare the single updates)
 from gluonjax._ops.updates.common import mixed_dtypes
@@ -168,12 +168,9 @@ def multi_lars(
     return jnp.where((size > 0) & (grads_sum_sq > 0), lrs * eta * size / (slope + wds * size + eps), lrs)
 
 
-def _own_dtypes(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
-    for array, zeros in zip(inputs, outputs, strict=False):
-        zeros.has_dtype(array.dtype)
-
-
-@operator("reset_arrays", outputs=lambda attrs: attrs["num_arrays"], dtype=_own_dtypes, differentiable=False)
+@operator(
+    "reset_arrays", outputs=lambda attrs: attrs["num_arrays"], dtype=dtypes_in_pairs, differentiable=False
+)
 def reset_arrays(*arrays: Array, num_arrays: int) -> list[Array]:
     """Zeros like each array. The `nd` function writes them into the arrays."""
     _check_count(arrays, num_arrays)

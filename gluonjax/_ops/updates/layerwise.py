@@ -1,6 +1,5 @@
 """Update rules, and clipping, that go by the norms of whole arrays."""
 
-from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
@@ -9,7 +8,15 @@ from jax import Array
 from gluonjax._core.dtypes import FLOAT32, accumulator
 from gluonjax._core.sparse import Sparse
 from gluonjax._ops.attributes import Real
-from gluonjax._ops.facts import Attrs, Facts, same_shape, shape_of_first, tie_dtypes, tie_shapes
+from gluonjax._ops.facts import (
+    Attrs,
+    Facts,
+    dtypes_in_pairs,
+    same_shape,
+    shape_of_first,
+    shapes_in_pairs,
+    tie_dtypes,
+)
 from gluonjax._ops.table import operator
 from gluonjax._ops.updates.adaptive import moments
 from gluonjax._ops.updates.common import clipped, if_asked, update_rule, with_sparse_inputs
@@ -192,23 +199,22 @@ def lans_update(
     return [moved, mean, var]
 
 
-def _each_like_its_input(tie: Callable[[Facts], None]) -> Any:
-    def rule(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
-        for pair in zip(inputs, outputs[1:], strict=True):
-            tie(pair)
-        if tie is tie_shapes:
-            outputs[0].has_shape((1,))
-        elif inputs[0].dtype is not None:
-            outputs[0].has_dtype(accumulator(inputs[0].dtype))
+def _norm_and_shapes(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    outputs[0].has_shape((1,))
+    shapes_in_pairs(attrs, inputs, outputs[1:])
 
-    return rule
+
+def _norm_and_dtypes(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    dtypes_in_pairs(attrs, inputs, outputs[1:])
+    if inputs[0].dtype is not None:
+        outputs[0].has_dtype(accumulator(inputs[0].dtype))
 
 
 @operator(
     "_clip_by_global_norm",
     outputs=lambda attrs: attrs["count"] + 1,
-    shape=_each_like_its_input(tie_shapes),
-    dtype=_each_like_its_input(tie_dtypes),
+    shape=_norm_and_shapes,
+    dtype=_norm_and_dtypes,
     sparse=True,
 )
 def clip_by_global_norm(*arrays: Any, count: int, max_norm: Real) -> list[Any]:
