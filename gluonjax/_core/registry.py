@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from gluonjax._core.errors import BadArgument
+
 Class = TypeVar("Class", bound=type)
 
 
@@ -35,13 +37,9 @@ class Registry(dict[str, Any]):
             kwargs = {**saved, **kwargs}
         if name.lower() not in self:
             known = ", ".join(sorted(self))
-            raise UnknownName(f"Cannot find {self._what} {name}. Choose from: {known}.")
+            raise BadArgument(f"Cannot find {self._what} {name}. Choose from: {known}.")
         return self[name.lower()](*args, **kwargs)
 
 
 BY_BASE_CLASS: dict[type, Registry] = {}
 """The registries that `gluonjax.registry` finds."""
-
-
-class UnknownName(ValueError, AssertionError):
-    """MXNet raises the one for an unknown optimizer, and the other for the rest."""

@@ -11,7 +11,7 @@ from gluonjax._formats.arrays import DTYPES, STORAGE_TYPES
 from gluonjax._formats.dialect import FORMER_NAMES, is_mxnets, own_attributes
 from gluonjax._formats.files import MAX_RANK, Unreadable
 from gluonjax._formats.numpy_graphs import as_read, respell
-from gluonjax._formats.symbol_json import Document, Edge, Record, dunder
+from gluonjax._formats.symbol_json import USER_KEYS, Document, Edge, Record, dunder
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.absent import explained
@@ -19,7 +19,6 @@ from gluonjax._ops.attributes import Ints, declare
 from gluonjax._ops.custom import custom_operator
 
 MAX_OUTPUTS = 4_000_000
-_USER_KEYS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage", "profiler_scope")
 _COUNTS = {
     "num_outputs": MAX_OUTPUTS,
     "sections": MAX_OUTPUTS,
@@ -45,7 +44,7 @@ def unsupported_operators(document: Document) -> Counter[str]:
 
 
 def _annotations(record: Record) -> dict[str, str]:
-    return {dunder(k): v for k, v in record.attrs.items() if k in _USER_KEYS or k == dunder(k)}
+    return {dunder(k): v for k, v in record.attrs.items() if k in USER_KEYS or k == dunder(k)}
 
 
 def _variable(record: Record) -> Node:
@@ -74,7 +73,7 @@ def _is_not_for_the_operator(op: Operator, key: str, value: str) -> bool:
         return False
     # MXNet 2 spells out options that it added and that are not in use.
     tuning = key.startswith("cudnn_") or key in ("workspace", "ctx", "num_args")
-    return tuning or value == "None" or key == dunder(key) or key.endswith(_USER_KEYS)
+    return tuning or value == "None" or key == dunder(key) or key.endswith(USER_KEYS)
 
 
 def _given(op: Operator, record: Record, version: int) -> dict[str, Any]:
@@ -99,7 +98,7 @@ def _hand_down_multipliers(document: Document) -> None:
     for record in document.records:
         op = _operator(record.op)
         for name, (source, _) in zip(op.inputs if op else (), record.inputs, strict=False):
-            for key in _USER_KEYS:
+            for key in USER_KEYS:
                 value = record.attrs.get(f"{name}_{key}", record.attrs.get(f"__{name}_{key}__"))
                 if value is not None and document.records[source].op == "null":
                     document.records[source].attrs[dunder(key)] = value

@@ -11,6 +11,8 @@ from gluonjax._formats.files import Unreadable, foreign
 
 MAX_NODES = 1_000_000
 MAX_NESTING = 32
+USER_KEYS = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage", "profiler_scope")
+"""The user's attributes that may be spelled without underscores."""
 _UNVERSIONED = 800
 
 Edge = tuple[int, int]

@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gluonjax._core.errors import located
+from gluonjax._core.errors import BadArgument, located
 from gluonjax._core.modes import modes
 from gluonjax._frontend import subgraphs
 from gluonjax._frontend.methods import ArrayMethods
@@ -25,7 +25,7 @@ def _as_lists(value: Any, what: str) -> Any:
             return value
     if parts is None:
         problem = f"{what} must be an array or a (nested) list of arrays"
-        raise AssertionError(located(f"{problem}, but holds a {type(value).__name__}."))
+        raise BadArgument(located(f"{problem}, but holds a {type(value).__name__}."))
     return [_as_lists(part, what) for part in parts]
 
 
@@ -102,7 +102,7 @@ def foreach(body: Function, data: Any, init_states: Any, name: str = "foreach") 
     """
     arrays, nesting = _flat(data, "The data of foreach")
     if not arrays:
-        raise AssertionError(located("foreach needs at least one array of data."))
+        raise BadArgument(located("foreach needs at least one array of data."))
 
     def call(flat: list[Any]) -> Any:
         rows = [_as_row(*pair) for pair in zip(flat, arrays, strict=False)]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.errors import BadArgument, MXNetError, located
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.absent import ABSENT
 from gluonjax._ops.custom import custom_operator
@@ -32,7 +32,7 @@ def split_arguments(op: Operator, args: Sequence[Any], kwargs: dict[str, Any]) -
     """The inputs of a call, with None for absent ones. Only attributes are left in `kwargs`."""
     if op.variadic:
         if len(args) == 1 and isinstance(args[0], list | tuple):
-            raise AssertionError(located(f"{op.name} takes arrays one by one: write f(*arrays)."))
+            raise BadArgument(located(f"{op.name} takes arrays one by one: write f(*arrays)."))
         return list(args)
     count = len(op.inputs)
     inputs = list(args[:count])
@@ -56,6 +56,13 @@ def not_an_array(op: Operator, position: int, value: Any, expected: str) -> str:
     return located(f"{op.name}: argument {name} must have {expected} type, not {found}.{advice}")
 
 
+def named(function: Function, name: str, summary: str | None) -> Function:
+    """Give a function that another one made its own name and docstring."""
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = summary
+    return function
+
+
 def describe(function: Function, op: Operator, name: str, extras: Sequence[str]) -> Function:
     """Give a generated function the name, the docstring and the signature of its operator."""
     Parameter = inspect.Parameter
@@ -69,10 +76,8 @@ def describe(function: Function, op: Operator, name: str, extras: Sequence[str])
     parameters += [
         Parameter(e, Parameter.KEYWORD_ONLY, default=None) for e in extras if e not in op.attributes
     ]
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = inspect.getdoc(op.function)
     function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return function
+    return named(function, name, inspect.getdoc(op.function))
 
 
 def _custom(make: Callable[[Operator, str], Function], family: Operator) -> Function:
@@ -120,8 +125,8 @@ def _refuse(operator: str, /, *args: Any, **kwargs: Any) -> Any:
     raise MXNetError(located(f"Operator {operator} is not supported: {ABSENT[operator]}."))
 
 
-def install(namespace: dict[str, Any], functions: Mapping[str, Function]) -> None:
-    """Make `functions` real attributes of a module, under those that it defines itself."""
+def install(namespace: dict[str, Any], functions: Mapping[str, Function]) -> list[str]:
+    """Make `functions` real attributes of a module, under those that it defines itself. Gives their names."""
     for name, function in functions.items():
         namespace.setdefault(name, function)
     module = namespace["__name__"]
@@ -135,6 +140,7 @@ def install(namespace: dict[str, Any], functions: Mapping[str, Function]) -> Non
         raise AttributeError(f"{module} has no {name!r}: it is not a supported operator or function.")
 
     namespace["__getattr__"] = missing
+    return sorted(functions)
 
 
 def share_plain_functions(

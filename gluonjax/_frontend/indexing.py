@@ -58,11 +58,11 @@ def parse_key(key: Any) -> Key:
     return Key(tuple(pattern), arrays)
 
 
-def _out_of_bounds(index: Any, axis: int, size: int) -> IndexError:
+def out_of_bounds(index: Any, axis: int, size: int) -> IndexError:
     return IndexError(located(f"index {index} is out of bounds for axis {axis} with size {size}"))
 
 
-class Selection(NamedTuple):
+class Region(NamedTuple):
     """An index for one shape: a box, which may move freely, and a pattern within the box."""
 
     starts: Shape
@@ -82,7 +82,7 @@ class Selection(NamedTuple):
         return offset, tuple(size for size, item in kept if item != 0)
 
 
-def select(key: Key, shape: Shape) -> Selection:
+def region_of(key: Key, shape: Shape) -> Region:
     starts: list[int] = []
     sizes: list[int] = []
     pattern: list[Any] = []
@@ -97,7 +97,7 @@ def select(key: Key, shape: Shape) -> Selection:
             _check_indices(next(arrays), axis, size)
         elif isinstance(item, int):
             if not -size <= item < size:
-                raise _out_of_bounds(item, axis, size)
+                raise out_of_bounds(item, axis, size)
             start, size, item = item % size, 1, 0
         else:
             chosen = range(*slice(*item).indices(size))
@@ -107,7 +107,7 @@ def select(key: Key, shape: Shape) -> Selection:
         starts.append(start)
         sizes.append(size)
         pattern.append(item)
-    return Selection(tuple(starts), tuple(sizes), tuple(pattern))
+    return Region(tuple(starts), tuple(sizes), tuple(pattern))
 
 
 def _check_indices(indices: Any, axis: int, size: int) -> None:
@@ -116,7 +116,7 @@ def _check_indices(indices: Any, axis: int, size: int) -> None:
     if isinstance(indices, np.ndarray) and indices.size:
         for extreme in (indices.min(), indices.max()):
             if not -size <= extreme < size:
-                raise _out_of_bounds(extreme, axis, size)
+                raise out_of_bounds(extreme, axis, size)
 
 
 def from_host(values: np.ndarray, beside: Handle) -> Handle:
@@ -142,11 +142,11 @@ def known_shape(handle: Handle) -> Shape | None:
     return None if shape is None or None in shape else shape
 
 
-def _attrs(handle: Handle, key: Key, selection: Selection | None) -> dict[str, Any]:
+def _attrs(handle: Handle, key: Key, region: Region | None) -> dict[str, Any]:
     """A traced index stays as it was written, to serve any shape, unless the shape is fixed."""
-    if selection is None or (is_symbolic(handle) and "shape" not in modes.trace.guards):
+    if region is None or (is_symbolic(handle) and "shape" not in modes.trace.guards):
         return {"pattern": key.pattern}
-    return selection._asdict()
+    return region._asdict()
 
 
 def get_item(handle: Kind, raw_key: Any) -> Kind:
@@ -156,14 +156,14 @@ def get_item(handle: Kind, raw_key: Any) -> Kind:
     traced = is_traced(handle)
     handle = stand_in(handle) if traced else handle
     shape = known_shape(handle)
-    selection = None if shape is None else select(key, shape)
-    window = None if selection is None or shape is None else selection.window(shape)
+    region = None if shape is None else region_of(key, shape)
+    window = None if region is None or shape is None else region.window(shape)
     if window is not None and not handle._flavour:
         window = window[0], window[1] or (1,)
     if window is not None and not traced:
         return view(handle, *window, kind)
     inputs: list[Handle] = [handle, *_index_arrays(key, handle)]
-    attrs = _attrs(handle, key, selection) | ({"numpy": True} if handle._flavour else {})
+    attrs = _attrs(handle, key, region) | ({"numpy": True} if handle._flavour else {})
     (result,) = invoke(OPERATORS["_index"], inputs, attrs, kind)
     return result if window is None else view(handle, *window, kind, result)
 
@@ -171,7 +171,7 @@ def get_item(handle: Kind, raw_key: Any) -> Kind:
 def set_item(handle: Handle, key: Key, value: Any) -> None:
     handle = stand_in(handle) if is_traced(handle) else handle
     shape = known_shape(handle)
-    attrs = _attrs(handle, key, None if shape is None else select(key, shape))
+    attrs = _attrs(handle, key, None if shape is None else region_of(key, shape))
     if isinstance(value, Handle):
         op, inputs = OPERATORS["_index_assign"], [handle, value]
     else:

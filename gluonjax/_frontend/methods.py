@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from gluonjax._core.errors import BadShape, MXNetError, located
+from gluonjax._core.errors import BadArgument, BadShape, MXNetError, located
 from gluonjax._core.modes import modes
 from gluonjax._frontend.indexing import known_shape
 from gluonjax._ops.reshaping import resolve_reshape
@@ -145,7 +145,7 @@ class ArrayMethods(Handle):
         if shape:
             kwargs["shape"] = shape[0] if len(shape) == 1 else shape
         if kwargs.get("shape") is None:
-            raise AssertionError(located("reshape needs a shape."))
+            raise BadArgument(located("reshape needs a shape."))
         if is_traced(self):
             return self._viewed(self._functions["reshape"](self, **kwargs))
         codes, reverse = kwargs.pop("shape"), kwargs.pop("reverse", False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.errors import BadArgument, MXNetError, located
 from gluonjax._runtime.handle import Handle
 
 Function = Callable[..., Any]
@@ -19,7 +19,7 @@ def samplers(internal: dict[str, Function], symbolic: bool = False) -> dict[str,
             options.pop("ctx", None)  # samples are drawn where their parameters are
             return internal[f"_sample_{name}"](*parameters.values(), **options)
         if any(arrays):
-            raise AssertionError(located(f"{name}: parameters must be all arrays or all numbers."))
+            raise BadArgument(located(f"{name}: parameters must be all arrays or all numbers."))
         for key, value in parameters.items():
             if (key in ("scale", "lam", "alpha", "beta", "k", "p", "mu")) and value < 0:
                 raise MXNetError(located(f"{name}: {key} cannot be negative, but is {value}."))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.errors import located
+from gluonjax._frontend.functions import named
 from gluonjax._frontend.methods import NUMBER_TYPES, ArrayMethods
 
 Function = Callable[..., Any]
@@ -52,13 +53,11 @@ def binary_function(name: str) -> Function:
             return ON_NUMBERS[name](lhs, rhs)
         raise TypeError(f"{name}: types {type(lhs)} and {type(rhs)} are not supported.")
 
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"Elementwise `{name}` of two arrays, or of an array and a number."
-    return function
+    return named(function, name, f"Elementwise `{name}` of two arrays, or of an array and a number.")
 
 
-def unsupported_operand(other: Any) -> TypeError:
-    advice = " Convert it with nd.array()." if isinstance(other, np.ndarray | list) else ""
+def unsupported_operand(other: Any, converter: str = "nd.array") -> TypeError:
+    advice = f" Convert it with {converter}()." if isinstance(other, np.ndarray | list | tuple) else ""
     return TypeError(located(f"type {type(other)} not supported as an operand.{advice}"))
 
 

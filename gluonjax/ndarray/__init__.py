@@ -20,15 +20,11 @@ from gluonjax.ndarray import (  # noqa: F401
 from gluonjax.ndarray._creation import (  # noqa: F401
     arange,
     array,
-    concatenate,
     empty,
     eye,
     full,
     linspace,
-    moveaxis,
     ones,
-    split_v2,
-    waitall,
     zeros,
 )
 from gluonjax.ndarray._exchange import (  # noqa: F401
@@ -39,7 +35,14 @@ from gluonjax.ndarray._exchange import (  # noqa: F401
 )
 from gluonjax.ndarray._files import load, load_frombuffer, save  # noqa: F401
 from gluonjax.ndarray._opencv import imdecode  # noqa: F401
-from gluonjax.ndarray._wrappers import histogram, onehot_encode  # noqa: F401
+from gluonjax.ndarray._wrappers import (  # noqa: F401
+    concatenate,
+    histogram,
+    moveaxis,
+    onehot_encode,
+    split_v2,
+    waitall,
+)
 from gluonjax.ndarray.ndarray import NDArray
 
 if TYPE_CHECKING:
@@ -50,7 +53,7 @@ if TYPE_CHECKING:
 _binary = {name: _shared.binary_function(name) for name in _shared.ON_NUMBERS}
 _functions.install(
     globals(),
-    _generated.FUNCTIONS["op"] | _wrappers.OPERATORS | _binary | {"true_divide": _binary["divide"]},
+    _generated.FUNCTIONS["op"] | _wrappers.WRAPPED | _binary | {"true_divide": _binary["divide"]},
 )
 NDArray._functions = globals()
 _functions.share_plain_functions(globals(), vars(ndarray), _generated.FUNCTIONS["op"])

@@ -1,6 +1,5 @@
-"""Making arrays, and the other `nd` functions that are more than one operator."""
+"""Making arrays."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,11 @@ from gluonjax._core.context import Context, usable_context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.numpy_mode import is_np_shape
-from gluonjax._frontend.shared import split_attributes
-from gluonjax._runtime.cell import wait_for_all
 from gluonjax.ndarray import sparse
 from gluonjax.ndarray._generated import FUNCTIONS
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
 
-_op, _internal = FUNCTIONS["op"], FUNCTIONS["_internal"]
+_internal = FUNCTIONS["_internal"]
 
 
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> NDArray:
@@ -86,28 +83,3 @@ def linspace(
 def eye(N: int, M: int = 0, k: int = 0, ctx: Context | None = None, dtype: Any = None, **kwargs: Any) -> Any:
     """An N by M matrix with ones on the `k`th diagonal. M = 0 means N."""
     return _internal["_eye"](N, M, k, ctx=ctx, dtype=dtype, **kwargs)
-
-
-def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> Any:
-    """Join a list of arrays. Without `always_copy`, a lone array is returned as it is."""
-    return arrays[0] if len(arrays) == 1 and not always_copy else _op["concat"](*arrays, dim=axis)
-
-
-def moveaxis(tensor: NDArray, source: Any, destination: Any) -> Any:
-    """Move axes to new positions, and keep the others in order."""
-    labels = np.empty(range(2, tensor.ndim + 2), dtype=[])  # no memory: only its shape is used
-    order = [size - 2 for size in np.moveaxis(labels, source, destination).shape]
-    return _op["transpose"](tensor, order)
-
-
-def split_v2(ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
-    """Split into a number of equal parts, or at the given indices."""
-    where = split_attributes(indices_or_sections)
-    if where.get("sections") and ary.shape[axis] % where["sections"]:
-        raise ValueError(located("array split does not result in an equal division"))
-    return _internal["_split_v2"](ary, axis=axis, squeeze_axis=squeeze_axis, **where)
-
-
-def waitall() -> None:
-    """Block until all operations that have been started are done."""
-    wait_for_all()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from gluonjax._core.context import Context, usable_context
-from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.errors import BadArgument, MXNetError, located
 from gluonjax._frontend.functions import Function, describe, generate, not_an_array, split_arguments
 from gluonjax._ops import Operator
 from gluonjax._runtime.dispatch import assign, invoke
@@ -50,7 +50,7 @@ def _make(op: Operator, label: str) -> Function:
         for position, each in enumerate(inputs):
             if not isinstance(each, Handle):
                 if each is not None:
-                    raise AssertionError(not_an_array(op, position, each, "NDArray"))
+                    raise BadArgument(not_an_array(op, position, each, "NDArray"))
                 inputs = [each for each in inputs if each is not None]
         ctx = None if has_inputs or attrs.get("ctx") is None else _context(attrs["ctx"])
         if not has_inputs:

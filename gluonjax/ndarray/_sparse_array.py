@@ -8,7 +8,7 @@ from gluonjax._core.errors import NotSupportedForSparseNDArray, located
 from gluonjax._core.modes import modes
 from gluonjax._core.sparse import RowSparse
 from gluonjax._core.spec import Spec
-from gluonjax._frontend.indexing import parse_key, selects_everything
+from gluonjax._frontend.indexing import out_of_bounds, parse_key, selects_everything
 from gluonjax._frontend.methods import NUMBER_TYPES
 from gluonjax._runtime.cell import Cell
 from gluonjax._runtime.dispatch import assign, is_traced
@@ -99,9 +99,9 @@ class CSRNDArray(BaseSparseNDArray):
         return scipy.sparse.csr_matrix(parts, self.shape)
 
     def __getitem__(self, key: Any) -> NDArray:
-        (item, *rest), height = parse_key(key).pattern, self.shape[0]
+        (item, *rest), height = parse_key(key).pattern or [None], self.shape[0]
         if isinstance(item, int) and not -height <= item < height:
-            raise IndexError(located(f"index {item} is out of bounds for axis 0 with size {height}"))
+            raise out_of_bounds(item, 0, height)
         if isinstance(item, int):
             item = (item % height, item % height + 1, None)
         if rest or not isinstance(item, tuple) or item[2] not in (None, 1):

@@ -1,17 +1,44 @@
-"""The `nd` functions that choose how to call an operator, or that write into their arguments."""
+"""The `nd` functions that are more than the call of one operator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
 import numpy as np
 
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._frontend.shared import split_attributes
+from gluonjax._runtime.cell import wait_for_all
 from gluonjax.ndarray._creation import array
 from gluonjax.ndarray._generated import FUNCTIONS
 from gluonjax.ndarray.ndarray import NDArray
 
 _op, _internal = FUNCTIONS["op"], FUNCTIONS["_internal"]
+
+
+def concatenate(arrays: Sequence[NDArray], axis: int = 0, always_copy: bool = True) -> Any:
+    """Join a list of arrays. Without `always_copy`, a lone array is returned as it is."""
+    return arrays[0] if len(arrays) == 1 and not always_copy else _op["concat"](*arrays, dim=axis)
+
+
+def moveaxis(tensor: NDArray, source: Any, destination: Any) -> Any:
+    """Move axes to new positions, and keep the others in order."""
+    labels = np.empty(range(2, tensor.ndim + 2), dtype=[])  # no memory: only its shape is used
+    order = [size - 2 for size in np.moveaxis(labels, source, destination).shape]
+    return _op["transpose"](tensor, order)
+
+
+def split_v2(ary: NDArray, indices_or_sections: Any, axis: int = 0, squeeze_axis: bool = False) -> Any:
+    """Split into a number of equal parts, or at the given indices."""
+    where = split_attributes(indices_or_sections)
+    if where.get("sections") and ary.shape[axis] % where["sections"]:
+        raise ValueError(located("array split does not result in an equal division"))
+    return _internal["_split_v2"](ary, axis=axis, squeeze_axis=squeeze_axis, **where)
+
+
+def waitall() -> None:
+    """Block until all operations that have been started are done."""
+    wait_for_all()
 
 
 def reset_arrays(*arrays: Any, num_arrays: int, name: str | None = None) -> list[Any]:
@@ -50,5 +77,6 @@ def _keeping_zero(check: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-OPERATORS = {name: _keeping_zero(_op[name]) for name in ("all_finite", "multi_all_finite")}
-OPERATORS["reset_arrays"] = reset_arrays
+WRAPPED = {name: _keeping_zero(_op[name]) for name in ("all_finite", "multi_all_finite")}
+"""These take the place of the generated functions of the same names."""
+WRAPPED["reset_arrays"] = reset_arrays

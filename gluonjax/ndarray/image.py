@@ -3,4 +3,4 @@
 from gluonjax._frontend.functions import install
 from gluonjax.ndarray._generated import FUNCTIONS
 
-install(globals(), FUNCTIONS["image"])
+__all__ = install(globals(), FUNCTIONS["image"])

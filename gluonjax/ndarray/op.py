@@ -2,6 +2,6 @@
 
 from gluonjax._frontend.functions import install
 from gluonjax.ndarray._generated import FUNCTIONS
-from gluonjax.ndarray._wrappers import OPERATORS as _WRAPPED
+from gluonjax.ndarray._wrappers import WRAPPED as _WRAPPED
 
-install(globals(), FUNCTIONS["op"] | _WRAPPED)
+__all__ = install(globals(), FUNCTIONS["op"] | _WRAPPED)

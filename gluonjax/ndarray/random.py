@@ -5,4 +5,4 @@ from gluonjax._frontend.samplers import samplers
 from gluonjax.ndarray._generated import FUNCTIONS
 
 _SAMPLERS = FUNCTIONS["random"] | samplers(FUNCTIONS["_internal"])
-install(globals(), _SAMPLERS)
+__all__ = install(globals(), _SAMPLERS)

@@ -19,6 +19,8 @@ from gluonjax.numpy import (  # noqa: F401
 )
 from gluonjax.numpy._array import ndarray  # noqa: F401
 from gluonjax.numpy._creation import *  # noqa: F403
+from gluonjax.numpy._editing import *  # noqa: F403
+from gluonjax.numpy._products import *  # noqa: F403
 from gluonjax.numpy._reductions import *  # noqa: F403
 from gluonjax.numpy._retired import *  # noqa: F403
 from gluonjax.numpy._searching import *  # noqa: F403

@@ -21,6 +21,10 @@ from gluonjax.ndarray.ndarray import _from_numpy
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class OutOfBounds(MXNetError, IndexError):
+    """MXNet raises the one and NumPy the other."""
+
+
 class _Creating(threading.local):
     symbols: bool = False
     """Whether an operator without inputs gives a Symbol, as it does when called through `sym.np`."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gluonjax._frontend.functions import named
 from gluonjax._runtime.handle import Handle
 
 _AS_IN_NUMPY = (
@@ -16,9 +17,7 @@ def _on_dtypes(name: str) -> Any:
     def function(*args: Any, **kwargs: Any) -> Any:
         return getattr(np, name)(*(a.dtype if isinstance(a, Handle) else a for a in args), **kwargs)  # type: ignore[attr-defined]
 
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"NumPy's `{name}`. An array stands for its dtype."
-    return function
+    return named(function, name, f"NumPy's `{name}`. An array stands for its dtype.")
 
 
 def min_scalar_type(a: Any) -> np.dtype:

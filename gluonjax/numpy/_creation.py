@@ -7,6 +7,7 @@ import numpy as np
 from gluonjax._core.context import usable_context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import located
+from gluonjax._frontend.functions import named
 from gluonjax._frontend.methods import NUMBER_TYPES
 from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.handle import Handle
@@ -265,9 +266,7 @@ def _window(name: str) -> Any:
     def window(M: int, dtype: Any = None, ctx: Any = None) -> Any:
         return call(f"_npi_{name}", M=M, dtype=as_dtype(dtype), ctx=ctx)
 
-    window.__name__ = window.__qualname__ = name
-    window.__doc__ = f"The {name.title()} window of M points."
-    return takes_device(window)
+    return takes_device(named(window, name, f"The {name.title()} window of M points."))
 
 
 blackman, hamming, hanning = map(_window, ("blackman", "hamming", "hanning"))

@@ -18,6 +18,7 @@ import numpy as np
 from gluonjax._core.dtypes import is_float
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes
+from gluonjax._frontend.functions import named
 from gluonjax._graph.errors import OPERATOR_FAILURES
 from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.handle import Handle, spec_of, to_numpy
@@ -148,9 +149,7 @@ def general(*path: str, has_twin: bool = True) -> Function:
             result = on_host(original, args, kwargs, out is not None or path[-1] in _ALWAYS_ARRAYS)  # type: ignore[arg-type]
         return into(out, result)
 
-    function.__name__ = function.__qualname__ = path[-1]
-    function.__doc__ = f"NumPy's `{path[-1]}`, with its arguments."
-    return function
+    return named(function, path[-1], f"NumPy's `{path[-1]}`, with its arguments.")
 
 
 _any_histogram = general("histogram")

@@ -15,7 +15,7 @@ from gluonjax._core.errors import located
 from gluonjax._core.modes import modes
 from gluonjax._frontend.methods import ArrayMethods
 from gluonjax._runtime.handle import NUMPY
-from gluonjax.numpy import _reductions, _searching, _shapes
+from gluonjax.numpy import _products, _reductions, _searching, _shapes
 from gluonjax.numpy._calls import call, dtype_of, only, rank_of
 from gluonjax.numpy._ufuncs import UFUNCS, binary
 
@@ -51,13 +51,13 @@ class NumPyMethods(ArrayMethods):
         return self.round(n)
 
     def __matmul__(self, other: Any) -> Any:
-        return _reductions.matmul(self, other)
+        return _products.matmul(self, other)
 
     def __rmatmul__(self, other: Any) -> Any:
-        return _reductions.matmul(other, self)
+        return _products.matmul(other, self)
 
     def __imatmul__(self, other: Any) -> Any:
-        return _reductions.matmul(self, other, out=self)
+        return _products.matmul(self, other, out=self)
 
     def _rows(self) -> int:
         if not self.ndim:
@@ -159,7 +159,8 @@ for _label, _name in _OF_ONE.items():
 for _name in ("all", "any", "max", "min"):
     setattr(NumPyMethods, _name, _in_numpy_order(getattr(_reductions, _name)))
 for _module, _names in (
-    (_reductions, "argmax argmin cumsum dot mean prod std trace var"),
+    (_products, "dot"),
+    (_reductions, "argmax argmin cumsum mean prod std trace var"),
     (_shapes, "broadcast_to diagonal ravel repeat squeeze swapaxes"),
     (_searching, "argsort nonzero sort take"),
 ):

@@ -1,4 +1,4 @@
-"""Sums, extremes, statistics and products."""
+"""Sums, extremes and statistics."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.errors import located
+from gluonjax._frontend.functions import named
 from gluonjax._frontend.methods import NUMBER_TYPES
 from gluonjax._runtime.handle import Handle
 from gluonjax.numpy._calls import call, only
-from gluonjax.numpy._shapes import ravel
 
 __all__ = """
-    all alltrue amax amin any argmax argmin average cumsum dot einsum inner matmul max mean min outer
-    percentile polyval prod product quantile sometrue std sum tensordot trace var vdot
+    all alltrue amax amin any argmax argmin average cumsum max mean min percentile prod product quantile
+    sometrue std sum trace var
 """.split()  # noqa: SIM905
 
 
@@ -62,7 +62,7 @@ def _spread(name: str, summary: str) -> Callable[..., Any]:
         attrs = _given(axis=axis, dtype=dtype, ddof=ddof if correction is None else correction)
         return call(f"_npi_{name}", a, keepdims=keepdims, out=out, **attrs)
 
-    return _described(spread, name, f"The {summary} over some axes, with `ddof` taken off the count.")
+    return named(spread, name, f"The {summary} over some axes, with `ddof` taken off the count.")
 
 
 def _extreme(name: str, summary: str) -> Callable[..., Any]:
@@ -70,20 +70,14 @@ def _extreme(name: str, summary: str) -> Callable[..., Any]:
         keepdims, out = _flag_and_out(keepdims, out)
         return call(f"_np_{name}", a, keepdims=keepdims, out=out, **_given(axis=axis))
 
-    return _described(extreme, name, f"{summary} over some axes, by default all.")
+    return named(extreme, name, f"{summary} over some axes, by default all.")
 
 
 def _position(name: str, summary: str) -> Callable[..., Any]:
     def position(a: Any, axis: int | None = None, out: Any = None, keepdims: bool = False) -> Any:
         return call(f"_npi_{name}", a, axis=axis, keepdims=keepdims, out=out)
 
-    return _described(position, name, f"The position of the first {summary} value, as int64.")
-
-
-def _described(function: Callable[..., Any], name: str, summary: str) -> Callable[..., Any]:
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = summary
-    return function
+    return named(position, name, f"The position of the first {summary} value, as int64.")
 
 
 std, var = _spread("std", "standard deviation"), _spread("var", "variance")
@@ -141,49 +135,3 @@ def quantile(
     """`percentile`, for fractions from 0 to 1."""
     percent = [each * 100 for each in q] if isinstance(q, list | tuple) else q * 100
     return percentile(a, percent, axis, out, overwrite_input, interpolation, keepdims)
-
-
-def dot(a: Any, b: Any, out: Any = None) -> Any:
-    """The sum over the last axis of `a` and the last but one, or the only one, of `b`."""
-    return call("_np_dot", a, b, out=out)
-
-
-def matmul(a: Any, b: Any, out: Any = None) -> Any:
-    """Products of matrices on the last two axes, with the others broadcast."""
-    return call("_npi_matmul", a, b, out=out)
-
-
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
-    """The sum over two lists of axes, or over the last `axes` of `a` and the first of `b`."""
-    if isinstance(axes, NUMBER_TYPES):
-        return call("_npi_tensordot_int_axes", a, b, axes=axes)
-    if len(axes) != 2 or np.size(axes[0]) != np.size(axes[1]):
-        raise ValueError(located("tensordot: axes must be a number, or two lists of one length."))
-    return call("_npi_tensordot", a, b, a_axes_summed=axes[0], b_axes_summed=axes[1])
-
-
-def inner(a: Any, b: Any) -> Any:
-    """The sum over the last axis of both."""
-    return tensordot(a, b, (-1, -1))
-
-
-def outer(a: Any, b: Any) -> Any:
-    """The product of each element of `a` with each of `b`."""
-    return tensordot(ravel(a), ravel(b), 0)
-
-
-def vdot(a: Any, b: Any) -> Any:
-    """The dot product of the flattened arrays."""
-    return tensordot(ravel(a), ravel(b), 1)
-
-
-def einsum(*operands: Any, out: Any = None, optimize: Any = False) -> Any:
-    """Einstein's summation: the subscripts, then the arrays. `optimize` is a hint."""
-    if not operands or not isinstance(operands[0], str):
-        raise NotImplementedError(located("einsum takes its subscripts as a string, before the arrays."))
-    return call("_npi_einsum", *operands[1:], subscripts=operands[0], optimize=optimize, out=out)
-
-
-def polyval(p: Any, x: Any) -> Any:
-    """The polynomial with coefficients `p`, highest power first, at each of `x`."""
-    return call("_npi_polyval", p, x)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gluonjax._frontend.functions import named
 from gluonjax.numpy._general import GENERAL, without_gradient
 from gluonjax.numpy._searching import sort
 from gluonjax.numpy._shapes import ravel
@@ -33,9 +34,8 @@ def _on_the_host(formula: Any) -> Callable[..., Any]:
     def function(*args: Any, **kwargs: Any) -> Any:
         return without_gradient(on_arrays, args, kwargs)
 
-    function.__name__ = function.__qualname__ = on_arrays.__name__ = formula.__name__.lstrip("_")
-    function.__doc__ = formula.__doc__
-    return function
+    on_arrays.__name__ = formula.__name__.lstrip("_")  # for errors
+    return named(function, on_arrays.__name__, formula.__doc__)
 
 
 def _in_advance(when: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.errors import BadShape, located
+from gluonjax._frontend.functions import named
 from gluonjax._frontend.indexing import known_shape
 from gluonjax._frontend.shared import split_attributes
 from gluonjax._ops.facts import axis_of
@@ -263,9 +264,7 @@ def _at_least(rank: int) -> Any:
         results = [call(f"_np_atleast_{rank}d", each) for each in arys]
         return results[0] if len(results) == 1 else results
 
-    raised.__name__ = raised.__qualname__ = f"atleast_{rank}d"
-    raised.__doc__ = f"Each array, with axes of size 1 added until it has {rank}."
-    return raised
+    return named(raised, f"atleast_{rank}d", f"Each array, with axes of size 1 added until it has {rank}.")
 
 
 atleast_1d, atleast_2d, atleast_3d = map(_at_least, (1, 2, 3))

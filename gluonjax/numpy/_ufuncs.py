@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.errors import located
+from gluonjax._frontend.functions import named
 from gluonjax._frontend.methods import NUMBER_TYPES
+from gluonjax._frontend.shared import unsupported_operand
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.numpy.elementwise import BINARIES, UNARY
 from gluonjax._ops.numpy.rules import promote
@@ -42,21 +44,16 @@ def binary(name: str, lhs: Any, rhs: Any, in_place: bool = False) -> Any:
     form, inputs, attrs = 0, (lhs, rhs), {}
     if not isinstance(rhs, Handle):
         if not isinstance(rhs, NUMBER_TYPES):
-            raise _unsupported(rhs)
+            raise unsupported_operand(rhs, "mx.np.array")
         form, inputs, attrs = 1, (lhs,), {"scalar": rhs}  # type: ignore[assignment]
     if not isinstance(lhs, Handle):
         if not isinstance(lhs, NUMBER_TYPES):
-            raise _unsupported(lhs)
+            raise unsupported_operand(lhs, "mx.np.array")
         if form:
             return getattr(np, _IN_NUMPY.get(name, name))(lhs, rhs)
         form, inputs, attrs = 2, (rhs,), {"scalar": lhs}  # type: ignore[assignment]
     results = apply(_FORMS[name][form], inputs, attrs, in_place=in_place)
     return lhs if in_place else results[0]
-
-
-def _unsupported(operand: Any) -> TypeError:
-    advice = " Convert it with mx.np.array()." if isinstance(operand, np.ndarray | list | tuple) else ""
-    return TypeError(located(f"type {type(operand)} not supported as an operand.{advice}"))
 
 
 def in_one_dtype(*operands: Any) -> list[Any]:
@@ -91,8 +88,9 @@ def _unary_function(name: str) -> Function:
             return getattr(np, _IN_NUMPY.get(name, name))(x)
         return call(f"_npi_{name}", x, out=out)
 
-    function.__doc__ = f"NumPy's `{name}` of each element. The result has the input's dtype, or is bool."
-    return function
+    return named(
+        function, name, f"NumPy's `{name}` of each element. The result has the input's dtype, or is bool."
+    )
 
 
 def _binary_function(name: str) -> Function:
@@ -100,17 +98,13 @@ def _binary_function(name: str) -> Function:
         operands = _prepared(name, [x1, x2], kwargs) if kwargs else [x1, x2]
         return into(out, binary(name, *(in_one_dtype(*operands) if name.endswith("imum") else operands)))
 
-    function.__doc__ = f"NumPy's `{name}` of two arrays, which broadcast, or of an array and a number."
-    return function
+    return named(
+        function, name, f"NumPy's `{name}` of two arrays, which broadcast, or of an array and a number."
+    )
 
 
-def _named(function: Function, name: str) -> Function:
-    function.__name__ = function.__qualname__ = name
-    return function
-
-
-UFUNCS: dict[str, Function] = {name: _named(_unary_function(name), name) for name in UNARY}
-UFUNCS |= {name: _named(_binary_function(name), name) for name in _FORMS}
+UFUNCS: dict[str, Function] = {name: _unary_function(name) for name in UNARY}
+UFUNCS |= {name: _binary_function(name) for name in _FORMS}
 UFUNCS |= {alias: UFUNCS[name] for name, aliases in _ALIASES.items() for alias in aliases.split()}
 
 

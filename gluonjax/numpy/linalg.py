@@ -9,7 +9,7 @@ from gluonjax._ops.numpy import linalg as _flags
 from gluonjax.numpy._calls import as_array as _as_array
 from gluonjax.numpy._calls import call as _call
 from gluonjax.numpy._general import general as _general
-from gluonjax.numpy._reductions import matmul, outer, tensordot  # noqa: F401
+from gluonjax.numpy._products import matmul, outer, tensordot  # noqa: F401
 
 __all__ = """
     cholesky cond cross det diagonal eig eigh eigvals eigvalsh inv lstsq matmul matrix_norm matrix_power

@@ -6,6 +6,7 @@ import numpy as _np
 
 from gluonjax._core.dtypes import as_dtype as _as_dtype
 from gluonjax._core.errors import located as _located
+from gluonjax._frontend.functions import named as _named
 from gluonjax._frontend.methods import NUMBER_TYPES as _NUMBERS
 from gluonjax._ops.numpy.sampling import SAMPLERS as _SAMPLERS
 from gluonjax._runtime.dispatch import is_traced as _is_traced
@@ -90,9 +91,7 @@ def lognormal(
 
 
 def _described(function: Any, name: str) -> Any:
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"Samples of NumPy's `{name}` distribution, as float32."
-    return _takes_device(function)
+    return _takes_device(_named(function, name, f"Samples of NumPy's `{name}` distribution, as float32."))
 
 
 def _located_and_scaled(name: str) -> Any:

@@ -10,7 +10,7 @@ from gluonjax._ops import OPERATORS, Operator
 from gluonjax._runtime.handle import Handle
 from gluonjax.numpy._calls import call, only
 from gluonjax.symbol import Symbol
-from gluonjax.symbol._generated import _make as symbol_function
+from gluonjax.symbol._generated import symbol_function
 
 _SAME_NAMES = """
     add_n broadcast_greater broadcast_like batch_dot cast ctc_loss digamma erf erfinv gamma gammaln gather_nd

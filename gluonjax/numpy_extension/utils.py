@@ -11,6 +11,7 @@ from gluonjax._core.numpy_mode import np_shape
 from gluonjax._formats.files import NPY_MAGIC, Path, path_of, reading, write_files
 from gluonjax._runtime.handle import NUMPY, in_flavour
 from gluonjax.ndarray import NDArray, to_dlpack_for_read, to_dlpack_for_write
+from gluonjax.numpy import _creation
 from gluonjax.numpy._calls import new_array, supported
 
 __all__ = ["from_dlpack", "from_numpy", "load", "save", "savez", "to_dlpack_for_read", "to_dlpack_for_write"]
@@ -59,5 +60,4 @@ def from_numpy(ndarray: np.ndarray, zero_copy: bool = True) -> Any:
 
 def from_dlpack(dlpack: Any) -> Any:
     """A copy of any array that has `__dlpack__`, or of a DLPack capsule of an array on the CPU."""
-    array = ndarray.from_dlpack(dlpack).as_np_ndarray()
-    return array.reshape(()) if getattr(dlpack, "shape", None) == () else array
+    return _creation.from_dlpack(dlpack)

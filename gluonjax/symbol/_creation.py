@@ -1,9 +1,11 @@
 """Making variables, groups and constant symbols."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any
 
 from gluonjax._core.dtypes import CODES, as_dtype
+from gluonjax._formats.arrays import STORAGE_TYPES
 from gluonjax._frontend.shared import split_attributes
 from gluonjax._graph.ir import Entry, variable
 from gluonjax._graph.naming import scoped_annotations
@@ -13,7 +15,6 @@ from gluonjax.symbol._inference import partial_shape
 from gluonjax.symbol.symbol import Symbol
 
 _internal = FUNCTIONS["_internal"]
-_STORAGE_CODES = {"default": 0, "row_sparse": 1, "csr": 2}
 
 
 def var(
@@ -33,7 +34,9 @@ def var(
     for key in kwargs:
         if not (key.startswith("__") and key.endswith("__")):
             raise ValueError(f"Attribute name={key} is not supported: write it as __{key}__.")
-    shape = None if shape is None else tuple(map(int, [shape] if isinstance(shape, int) else shape))
+    if stype not in (None, *STORAGE_TYPES):
+        raise ValueError(f"Unknown storage type {stype!r}. Use one of: {', '.join(STORAGE_TYPES)}.")
+    shape = None if shape is None else tuple(map(int, [shape] if isinstance(shape, Integral) else shape))
     dtype = None if dtype is None else as_dtype(dtype)
     declared = {
         "__shape__": shape,
@@ -41,7 +44,7 @@ def var(
         "__wd_mult__": wd_mult,
         "__dtype__": None if dtype is None else CODES[dtype],
         "__init__": init.dumps() if hasattr(init, "dumps") else init,
-        "__storage_type__": None if stype is None else _STORAGE_CODES[stype],
+        "__storage_type__": None if stype is None else STORAGE_TYPES.index(stype),
         **kwargs,
     }
     marks = scoped_annotations(attr) | {k: str(v) for k, v in declared.items() if v is not None}

@@ -9,7 +9,7 @@ from gluonjax import ndarray
 from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context, usable_context
 from gluonjax._core.dtypes import FLOAT32, as_dtype, is_float
-from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.errors import BadArgument, MXNetError, located
 from gluonjax._core.modes import off_the_record, using_modes
 from gluonjax._graph.inference import Inference, infer
 from gluonjax._graph.ir import Entry, Graph, Node, output_name
@@ -167,9 +167,9 @@ class Executor:
             if new.shape == before.shape:
                 continue
             if not (partial_shaping or node.name in kwargs):
-                raise AssertionError(f"The shape of {node.name} changes too. Pass partial_shaping=True.")
+                raise BadArgument(f"The shape of {node.name} changes too. Pass partial_shaping=True.")
             if new.size > before.size and not allow_up_sizing:
-                raise AssertionError(f"{node.name} would grow. Pass allow_up_sizing=True.")
+                raise BadArgument(f"{node.name} would grow. Pass allow_up_sizing=True.")
             old[node.name] = new
         grads = {
             name: grad
@@ -185,10 +185,10 @@ class Executor:
         return str(self._graph)
 
 
-def _zeros(fact: Fact, name: str, ctx: Context, stype: str = "default") -> NDArray:
+def _zeros(fact: Fact, name: str, ctx: Context) -> NDArray:
     if not fact.complete:
         raise MXNetError(located(f"Cannot bind: the shape of {name} is {show_shape(fact.shape)}. Give it."))
-    return ndarray.zeros(fact.shape, ctx, fact.dtype, stype)
+    return ndarray.zeros(fact.shape, ctx, fact.dtype)
 
 
 def _solve(graph: Graph, shapes: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Inference:
@@ -207,11 +207,8 @@ def _solve(graph: Graph, shapes: Mapping[str, Any], dtypes: Mapping[str, Any]) -
 def simple_bind(
     graph: Graph, ctx: Context, grad_req: Any, dtypes: Mapping[str, Any], shapes: Mapping[str, Any]
 ) -> Executor:
-    facts, ctx, (arguments, states) = (
-        _solve(graph, shapes, dtypes),
-        usable_context(ctx),
-        arguments_and_states(graph),
-    )
+    facts, ctx = _solve(graph, shapes, dtypes), usable_context(ctx)
+    arguments, states = arguments_and_states(graph)
 
     def allocated(nodes: Sequence[Node]) -> dict[str, NDArray]:
         return {node.name: _zeros(facts[Entry(node)], node.name, ctx) for node in nodes}

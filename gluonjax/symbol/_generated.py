@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.errors import BadArgument, MXNetError, located
 from gluonjax._core.modes import modes
+from gluonjax._formats.symbol_json import USER_KEYS
 from gluonjax._frontend.functions import Function, describe, generate, not_an_array, split_arguments
 from gluonjax._graph.ir import Entry, variable
 from gluonjax._graph.naming import scoped_annotations, scoped_name
@@ -14,15 +15,14 @@ from gluonjax._runtime.handle import Handle, numpy_kind
 from gluonjax._runtime.tracing import assign_entry, symbolic
 from gluonjax.symbol.symbol import Symbol
 
-_USER_ATTRIBUTES = ("lr_mult", "wd_mult", "ctx_group", "force_mirroring", "mirror_stage")
 _DEFAULT_INITIALIZERS = {"moving_mean": '["zero", {}]', "moving_var": '["one", {}]'}
 
 
 def _take_annotations(attr: Mapping[str, Any] | None, attrs: dict[str, Any]) -> dict[str, str]:
     """The user's own attributes, from `attr` and from among the keywords."""
-    marked = [key for key in attrs if key in _USER_ATTRIBUTES or key.startswith("__")]
+    marked = [key for key in attrs if key in USER_KEYS or key.startswith("__")]
     found = {**(attr or {}), **{key: attrs.pop(key) for key in marked}}
-    return {f"__{key}__" if key in _USER_ATTRIBUTES else key: str(value) for key, value in found.items()}
+    return {f"__{key}__" if key in USER_KEYS else key: str(value) for key, value in found.items()}
 
 
 def _with_new_variables(
@@ -47,14 +47,14 @@ def _with_new_variables(
     return result
 
 
-def _make(op: Operator, label: str) -> Function:
+def symbol_function(op: Operator, label: str) -> Function:
     def function(*args: Any, name: str | None = None, attr: Any = None, out: Any = None, **attrs: Any) -> Any:
         inputs = split_arguments(op, args, attrs)
         if op.variadic:  # as in `sym.concat(*group)`, and MXNet's keywords arg0, arg1, ...
             inputs += [attrs.pop(key) for key in list(attrs) if isinstance(attrs[key], Handle)]
         for position, each in enumerate(inputs):
             if each is not None and not isinstance(each, Handle):
-                raise AssertionError(not_an_array(op, position, each, "Symbol"))
+                raise BadArgument(not_an_array(op, position, each, "Symbol"))
         if not op.inputs:
             attrs.pop("ctx", None)  # a graph runs where its inputs are
         annotations = _take_annotations(attr, attrs)
@@ -73,4 +73,4 @@ def _make(op: Operator, label: str) -> Function:
     return describe(function, op, label, ["name", "attr"])
 
 
-FUNCTIONS = generate(_make)
+FUNCTIONS = generate(symbol_function)

@@ -5,4 +5,4 @@ from gluonjax._frontend.samplers import samplers
 from gluonjax.symbol._generated import FUNCTIONS
 
 _SAMPLERS = FUNCTIONS["random"] | samplers(FUNCTIONS["_internal"], symbolic=True)
-install(globals(), _SAMPLERS)
+__all__ = install(globals(), _SAMPLERS)

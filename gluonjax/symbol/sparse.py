@@ -3,4 +3,4 @@
 from gluonjax._frontend.functions import install
 from gluonjax.symbol._generated import FUNCTIONS
 
-install(globals(), FUNCTIONS["op"] | FUNCTIONS["sparse"])
+__all__ = install(globals(), FUNCTIONS["op"] | FUNCTIONS["sparse"])
