@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax.tree_util import Partial
 
+from gluonjax._compiler import cpu
 from gluonjax._compiler.probes import used_whole, with_probes
 from gluonjax._compiler.residuals import saving_little
 from gluonjax._core.sparse import CSR, RowSparse, Sparse, dense
@@ -38,7 +39,7 @@ def _probed(graph: Graph, values: Sequence[Any], wrt: Sequence[int]) -> tuple[Gr
 
 
 def differentiate(
-    graph: Graph, values: Sequence[Any], wrt: Sequence[int], evaluate: Evaluate, *, split: bool
+    graph: Graph, values: Sequence[Any], wrt: Sequence[int], evaluate: Evaluate, *, split: bool, tuned: bool
 ) -> tuple[list[Any], Pullback]:
     """The outputs of a specialized graph, and a pytree that maps their gradients to the inputs'.
 
@@ -74,7 +75,9 @@ def differentiate(
             reads = zip(tables, keys, probe_gradients, strict=True)
             parts = [gradient_rows(key, gradient, shape) for at, key, gradient in reads if at == table]
             ids, rows = map(jnp.concatenate, zip(*parts, strict=True))
-            found[table] = RowSparse.from_rows(ids, rows, shape[0])
+            found[table] = RowSparse.from_rows(
+                ids, rows, shape[0], distinct=cpu.distinct_ids if tuned else None
+            )
         return [found[at] for at in wrt]
 
     return [sparse.get(at, output) for at, output in enumerate(outputs)], Partial(pullback, inner, keys)

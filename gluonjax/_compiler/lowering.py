@@ -184,7 +184,7 @@ def vjp(
         env.draws = first
         return evaluate(part, inputs, env)
 
-    return differentiate(graph, values, wrt, run, split=split)
+    return differentiate(graph, values, wrt, run, split=split, tuned=env.tuned)
 
 
 class Function:

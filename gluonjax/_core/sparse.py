@@ -101,15 +101,20 @@ class RowSparse(Sparse):
         return cls(_padded(indices.astype("int32"), capacity, shape[0]), _padded(values, capacity, 0), shape)
 
     @classmethod
-    def from_rows(cls, ids: Array, rows: Array, num_rows: int, capacity: int | None = None) -> RowSparse:
-        """Sum the rows that have equal ids. Ids may come in any order; those out of range are dropped."""
+    def from_rows(
+        cls, ids: Array, rows: Array, num_rows: int, capacity: int | None = None, distinct: Any = None
+    ) -> RowSparse:
+        """Sum the rows that have equal ids. Ids may come in any order; those out of range are dropped.
+
+        `distinct` is a platform's own form of `distinct_ids`.
+        """
         ids = ids.reshape(-1).astype("int32")
         ids = jnp.where((ids < 0) | (ids > num_rows), num_rows, ids)
         shape = (num_rows, *rows.shape[1:])
         if ids.size == 0:
             return jax.tree.map(jnp.asarray, cls.empty(shape, rows.dtype))
-        unique = unique_ids(ids, num_rows, capacity or min(ids.size, num_rows))
-        places = jnp.where(ids < num_rows, jnp.searchsorted(unique, ids), len(unique))
+        unique, places = (distinct or distinct_ids)(ids, num_rows, capacity or min(ids.size, num_rows))
+        places = jnp.where(ids < num_rows, places, len(unique))
         return cls(unique, jax.ops.segment_sum(rows, places, len(unique)), shape)
 
     @classmethod
@@ -172,9 +177,19 @@ class RowSparse(Sparse):
 def unique_ids(ids: Array, num_rows: int, capacity: int) -> Array:
     """The distinct ids in order, padded with `num_rows`."""
     # XLA has a fast sort only for a lone array, so `jnp.unique(return_inverse=True)` is slower.
-    ordered = lax.sort(ids, is_stable=False)
+    return ranked(lax.sort(ids, is_stable=False), num_rows, capacity)[0]
+
+
+def distinct_ids(ids: Array, num_rows: int, capacity: int) -> tuple[Array, Array]:
+    """`unique_ids`, and the place of each id among them."""
+    unique = unique_ids(ids, num_rows, capacity)
+    return unique, jnp.searchsorted(unique, ids)
+
+
+def ranked(ordered: Array, num_rows: int, capacity: int) -> tuple[Array, Array]:
+    """`distinct_ids`, for ids that are in order."""
     ranks = jnp.cumsum(ordered != jnp.concatenate([ordered[:1], ordered[:-1]]), dtype="int32")
-    return jnp.full(capacity, num_rows, "int32").at[ranks].set(ordered, mode="drop")
+    return jnp.full(capacity, num_rows, "int32").at[ranks].set(ordered, mode="drop"), ranks
 
 
 @jax.tree_util.register_dataclass

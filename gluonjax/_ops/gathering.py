@@ -42,6 +42,11 @@ def take(
     return jnp.take(a, positions(indices, a.shape[along], mode), along, mode="clip")
 
 
+def index_fits(index: Ints, data: Ints, axis: int) -> bool:
+    """Whether an index of this shape has one position for each row of the data along `axis`."""
+    return [size for size in index if size != 1] == [size for size in replaced(data, axis, 1) if size != 1]
+
+
 def _pick_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     if (shape := inputs[0].shape) is not None:
         dropped = without_axis(shape, attrs["axis"]) or (1,)
@@ -69,7 +74,7 @@ def pick(
     """One element along `axis` for each position on the other axes."""
     kept = replaced(data.shape, axis, 1)
     dropped = without_axis(data.shape, axis) or (1,)
-    if [size for size in index.shape if size != 1] != [size for size in kept if size != 1]:
+    if not index_fits(index.shape, data.shape, axis):
         raise ValueError(f"index must have shape {dropped}, one position for each row of data")
     at = positions(index.reshape(kept), data.shape[axis], mode)
     return jnp.take_along_axis(data, at, axis, mode="clip").reshape(kept if keepdims else dropped)

@@ -238,6 +238,9 @@ def local_response_norm(
         raise ValueError(f"nsize must be odd, not {nsize}")
     squares = jnp.pad(jnp.square(data), replaced([(0, 0)] * data.ndim, 1, (nsize // 2,) * 2))
     total = sum(squares[:, start : start + data.shape[1]] for start in range(nsize))
-    base = knorm + alpha / nsize * total
-    # A general power is many times slower than either of these.
-    return data * (lax.rsqrt(base * jnp.sqrt(base)) if beta == 0.75 else jnp.exp(-beta * jnp.log(base)))
+    return data * inverse_power(knorm + alpha / nsize * total, beta)
+
+
+def inverse_power(base: Array, beta: float) -> Array:
+    """`base ** -beta`. A general power is many times slower than either of these."""
+    return lax.rsqrt(base * jnp.sqrt(base)) if beta == 0.75 else jnp.exp(-beta * jnp.log(base))

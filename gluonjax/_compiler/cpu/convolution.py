@@ -11,12 +11,10 @@ from jax import Array, lax
 
 from gluonjax._compiler.cpu import depthwise, winograd
 from gluonjax._compiler.cpu.products import times, times_transposed
-from gluonjax._compiler.cpu.windows import Axes, Axis, padded, shifts, stored, tap_count, taps
+from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, Axis, padded, shifts, stored, tap_count, taps
 
 _BUNDLE = 32
 """Groups with fewer channels than this are convolved together, by a filter that is zero between them."""
-_MOST_TAPS = 64
-"""A method with an operation for each tap takes too long to compile beyond this many."""
 
 
 class Method(enum.Enum):
@@ -49,7 +47,7 @@ def choose_method(
     # On a map not much larger than its filter, XLA's convolution is up to 100 times slower.
     small_map = min(axis.outputs - axis.kernel for axis in axes) <= 1
     if window == 1 or small_map or window * channels <= 32:
-        reshaping_is_cheaper = window == 1 or (filters >= pixels and window <= _MOST_TAPS)
+        reshaping_is_cheaper = window == 1 or (filters >= pixels and window <= MOST_TAPS)
         return Method.CHANNEL_PATCHES if reshaping_is_cheaper and not filter_is_cached else Method.PATCHES
     if not exact and _suits_winograd(axes, pixels, channels, filters, filter_is_cached):
         return Method.WINOGRAD

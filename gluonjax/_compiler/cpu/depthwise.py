@@ -9,18 +9,26 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from gluonjax._compiler.cpu.windows import Axes, gather_gradient, padded, stored, tap_count, taps, total
+from gluonjax._compiler.cpu.windows import (
+    MOST_TAPS,
+    Axes,
+    gather_gradient,
+    padded,
+    stored,
+    tap_count,
+    taps,
+    total,
+)
 
-_MOST_TAPS = 64
 _MOST_FOLDS = 8
 
 
 def convolve(x: Array, w: Array, axes: Axes) -> Array:
     """`w` has a row for each tap. A large window goes through a loop, a band of its first axis at a time."""
-    if tap_count(axes) <= _MOST_TAPS:
+    if tap_count(axes) <= MOST_TAPS:
         return _unrolled(x, w, axes)
     first, across = axes[0], tap_count(axes[1:])
-    rows = max(_MOST_TAPS // 2 // across, 1)
+    rows = max(MOST_TAPS // 2 // across, 1)
     spare = -first.kernel % rows
     bands = jnp.pad(w, [(0, spare * across), (0, 0)]).reshape(-1, rows * across, w.shape[1])
     wide = stored(padded(x, (first._replace(after=first.after + spare * first.dilate), *axes[1:])))

@@ -1,4 +1,4 @@
-"""BatchNorm in training, over the last axis, with a gradient of two sums and one pass."""
+"""Normalization: BatchNorm in training, with a gradient of two sums and one pass, and LRN."""
 
 from functools import partial
 from typing import Any
@@ -8,13 +8,14 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from gluonjax._compiler.cpu.windows import stored
+from gluonjax._ops.normalization import inverse_power
 
 Triple = tuple[Array, Array, Array]
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(3,))
 def batch_norm(x: Array, gamma: Array, beta: Array, eps: float) -> Triple:
-    """The output, and the mean and the variance, which take no gradient."""
+    """Over the last axis: the output, and the mean and the variance, which take no gradient."""
     return _forward(x, gamma, beta, eps)[0]
 
 
@@ -46,3 +47,11 @@ def _backward(eps: float, saved: Any, gradients: Triple) -> Triple:
 
 
 batch_norm.defvjp(_forward, _backward)
+
+
+def local_response(x: Array, alpha: float, beta: float, knorm: float, size: int) -> Array:
+    """With all positions on one axis, the loops are long enough to be vectorized."""
+    rows = x.reshape(*x.shape[:2], -1)
+    wide = stored(jnp.pad(rows, [(0, 0), (size // 2, size // 2), (0, 0)]))
+    total = sum(jnp.square(wide[:, start : start + x.shape[1]]) for start in range(size))
+    return stored(rows * inverse_power(knorm + alpha / size * total, beta)).reshape(x.shape)

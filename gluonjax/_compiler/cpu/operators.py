@@ -15,12 +15,14 @@ from gluonjax._compiler.cpu import (
     products,
     recurrence,
     regrouping,
+    softmax,
     transposed,
 )
 from gluonjax._compiler.cpu.windows import stored
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.attributes import Opaque
-from gluonjax._ops.facts import Attrs, Facts, tie_dtypes
+from gluonjax._ops.facts import Attrs, Facts, replaced, tie_dtypes
+from gluonjax._ops.gathering import positions
 from gluonjax._ops.linear import feature_rows
 from gluonjax._ops.normalization import along, moving_average
 from gluonjax._ops.ordering import select
@@ -97,6 +99,22 @@ def BATCH_NORM(
     output, mean, variance = normalization.batch_norm(data, gamma, beta, eps)
     pairs = ((moving_mean, mean), (moving_var, variance))
     return [output, *(moving_average(old, new, momentum) for old, new in pairs)]
+
+
+@_private("LRN")
+def LOCAL_RESPONSE(data: Array, *, alpha: float, beta: float, knorm: float, nsize: int) -> Array:
+    return normalization.local_response(data, alpha, beta, knorm, nsize)
+
+
+@_private("softmax")
+def SOFTMAX(data: Array, *, axis: int) -> Array:
+    return softmax.softmax(data, axis)
+
+
+@_private("pick", any_dtype=["index"])
+def PICKED_LOG_SOFTMAX(data: Array, index: Array, *, axis: int, mode: str, shape: Opaque) -> Array:
+    labels = positions(index.reshape(replaced(data.shape, axis, 1)), data.shape[axis], mode)
+    return softmax.picked_log_softmax(data, labels, axis).reshape(shape)
 
 
 @_private("Pooling")

@@ -9,11 +9,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from gluonjax._compiler.cpu.windows import Axes, Axis, gather_gradient, padded, stored, tap_count, taps, total
+from gluonjax._compiler.cpu.windows import (
+    MOST_TAPS,
+    Axes,
+    Axis,
+    gather_gradient,
+    padded,
+    stored,
+    tap_count,
+    taps,
+    total,
+)
 
 _MOST_TAPS_AT_ONCE = 9
-MOST_TAPS = 64
-"""Along one axis. Each is an operation to compile."""
 
 
 def _stages(axes: Axes) -> list[Axes]:

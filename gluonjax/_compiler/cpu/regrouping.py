@@ -41,12 +41,14 @@ def _split(sizes: Any, strides: Any) -> list[int]:
 
 def cells(x: Array, axes: Axes) -> Array:
     """The padded image, with the places of each cell of one stride moved into the channels."""
-    counts, rank = [axis.size for axis in cell_axes(axes)], len(axes)
+    counts = [axis.size for axis in cell_axes(axes)]
     pairs = zip(axes, counts, strict=True)
     wide = stored(pad_edges(x, [(a.before, count * a.stride - a.size - a.before) for a, count in pairs]))
-    split = wide.reshape(x.shape[0], *_split(wide.shape[1:-1], [axis.stride for axis in axes]), -1)
-    order = (0, *range(1, 2 * rank, 2), *range(2, 2 * rank + 1, 2), 2 * rank + 1)
-    return stored(split.transpose(order)).reshape(x.shape[0], *counts, -1)
+    leading = _split(wide.shape[1:-2], [axis.stride for axis in axes[:-1]])
+    parts = [wide.reshape(x.shape[0], *leading, counts[-1], -1)]
+    for position in range(2, len(axes) + 1):  # XLA would make a transpose into three slow copies
+        parts = [phase for part in parts for phase in jnp.unstack(part, axis=position)]
+    return stored(jnp.concatenate(parts, -1))
 
 
 def cell_filter(weight: Any, axes: Axes) -> Any:

@@ -13,6 +13,9 @@ from jax import Array, lax
 from gluonjax._ops.attributes import Ints
 from gluonjax._ops.convolution import Window
 
+MOST_TAPS = 64
+"""A method with an operation for each tap takes too long to compile beyond this many."""
+
 
 class Axis(NamedTuple):
     """How a window moves along one axis."""

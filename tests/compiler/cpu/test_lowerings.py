@@ -115,8 +115,25 @@ def batch_norm(rng, seed):
 
 
 def dense(rng, seed):
-    shape = (int(rng.randint(20, 40)), *draw(rng, 2, 5, 1 + seed))
-    return "FullyConnected", shape, {"num_hidden": [9, 2][seed], "flatten": seed == 0}
+    shape = (int(rng.randint(20, 40)), *draw(rng, 2, 5, 1 + seed % 2))
+    return "FullyConnected", shape, {"num_hidden": [9, 2, 17][seed], "flatten": seed == 0}
+
+
+def local_response(rng, seed):
+    return "LRN", draw(rng, 2, 6, 4), {"nsize": 3, "alpha": 0.9, "beta": [0.75, 0.6][seed]}
+
+
+def softmax(rng, seed):
+    return "softmax", draw(rng, 2, 6, 3), {"axis": 1}
+
+
+def cross_entropy(rng, seed):
+    def picked(data):
+        labels = sym.BlockGrad(sym.floor(sym.sum(data, axis=seed - 1) * 9))  # some are out of range
+        logs = sym.log_softmax(data * 3, axis=seed - 1)
+        return sym.pick(logs, labels, axis=seed - 1, keepdims=seed == 1, mode=["clip", "wrap"][seed % 2])
+
+    return picked, draw(rng, 2, 6, 3), {}
 
 
 def recurrent(rng, seed):
@@ -127,7 +144,8 @@ def recurrent(rng, seed):
 
 COUNTS = {convolution: 12, winograd: 1, deconvolution: 8, pooling: 8}
 COUNTS |= {on_its_own: 1, strided: 2, many_channels: 2, large_depthwise: 2, long_average: 1, ordering: 2}
-COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 2, recurrent: 3}
+COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 3, recurrent: 3}
+COUNTS |= {local_response: 2, softmax: 1, cross_entropy: 3}
 CASES = [(kind, seed) for kind, count in COUNTS.items() for seed in range(count)]
 
 
@@ -136,7 +154,7 @@ def build(kind, seed):
     rng = np.random.RandomState(seed)
     name, shape, attrs = kind(rng, seed)
     dtype = "float64" if seed % 5 == 2 else "float32"
-    layer = getattr(sym, name)(sym.var("data"), **attrs)
+    layer = (name if callable(name) else getattr(sym, name))(sym.var("data"), **attrs)
     layer = layer if kind is on_its_own else sym.identity(layer)
     arguments, _, states = layer.infer_shape(data=shape)
     names = [*layer.list_arguments(), *layer.list_auxiliary_states()]

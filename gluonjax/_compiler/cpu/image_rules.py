@@ -1,0 +1,169 @@
+"""How the layers of a convolutional net are rewritten. Each rule says whether it applied."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from gluonjax._compiler.cpu import operators
+from gluonjax._compiler.cpu.convolution import Method, choose_method, suits_channels_first
+from gluonjax._compiler.cpu.layouts import Layouts, add, is_op, with_bias
+from gluonjax._compiler.cpu.regrouping import cell_axes, suits_cells
+from gluonjax._compiler.cpu.transposed import phase_axes
+from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, axes_of
+from gluonjax._core.dtypes import FLOAT64
+from gluonjax._graph.ir import Entry, Node
+from gluonjax._ops.convolution import channels_last, split_layout, transposed_edges, window_of
+from gluonjax._ops.normalization import uses_batch_statistics
+from gluonjax._ops.pooling import pooling_edges
+
+
+def _is_relu(node: Node) -> bool:
+    return is_op(node, "relu", "_npx_relu") or (
+        is_op(node, "Activation") and node.attrs["act_type"] == "relu"
+    )
+
+
+def _axes(new: Layouts, node: Node) -> Axes:
+    return axes_of(_image_shape(new, node)[2], window_of(node.attrs))
+
+
+def _image_shape(new: Layouts, node: Node) -> tuple[int, int, Any]:
+    return split_layout(new.shape(node.inputs[0]), node.attrs["layout"], len(node.attrs["kernel"]))
+
+
+def _filter(new: Layouts, node: Node) -> Entry:
+    """The node's filter, with the window's axes last."""
+    weight, rank = new.original(node.inputs[1]), len(node.attrs["kernel"])
+    if not channels_last(node.attrs["layout"]):
+        return weight
+    return add(node, "transpose", [weight], axes=(0, rank + 1, *range(1, rank + 1)))
+
+
+def _sliding(new: Layouts, node: Node, axes: Axes, filters: int, factors: Sequence[Entry]) -> Entry:
+    """The node's data, convolved with the product of `factors`."""
+    data, (batch, channels, _), groups = node.inputs[0], _image_shape(new, node), node.attrs["num_group"]
+    cached, exact = node.inputs[1].node in new.steady, new.facts[data].dtype == FLOAT64
+    image, images = new.channels_last(data, channels_last(node.attrs["layout"])), batch
+    if by_frames := len(axes) == 3 and groups == 1:
+        image = add(node, operators.FRAMES, [image], axis=axes[0])
+        factors = [add(node, operators.FRAME_FILTER, factors[:1]), *factors[1:]]
+        images, channels, axes = batch * axes[0].outputs, channels * axes[0].kernel, axes[1:]
+    method = choose_method(images, axes, channels, filters, groups, cached, exact)
+    if method in (Method.NATIVE, Method.ROWS) and suits_cells(axes, channels, cached):
+        image = add(node, operators.CELLS, [image], axes=axes)
+        factors = [add(node, operators.CELL_FILTER, factors[:1], axes=axes), *factors[1:]]
+        axes, method = cell_axes(axes), Method.NATIVE
+    weight = add(node, operators.ARRANGE_FILTER, factors, method=method, hoist=True)
+    result = add(node, operators.CONVOLVE, [image, weight], axes=axes, groups=groups, method=method)
+    clips = (batch, -1, *(axis.outputs for axis in axes), filters)
+    return add(node, operators.SHAPED, [result], shape=clips) if by_frames else result
+
+
+def _convolved(new: Layouts, node: Node, scales: Sequence[Entry] = ()) -> Entry:
+    """A convolution without its bias, with each filter multiplied by `scales`."""
+    return _sliding(new, node, _axes(new, node), node.attrs["num_filter"], [_filter(new, node), *scales])
+
+
+def convolution(new: Layouts, node: Node) -> bool:
+    attrs, channels, axes = node.attrs, _image_shape(new, node)[1], _axes(new, node)
+    alone = Entry(node) in new.outputs and node.inputs[0] not in new.born_last
+    ordinary = attrs["num_group"] == 1 and not channels_last(attrs["layout"])
+    if alone and ordinary and suits_channels_first(axes, channels, attrs["num_filter"]):
+        inputs = new.originals(node.inputs)
+        new.put(Entry(node), add(node, operators.CONVOLVE_CHANNELS_FIRST, inputs, axes=axes))
+        return True
+    result = with_bias(node, _convolved(new, node), new.originals(node.inputs[2:]))
+    new.put_last(Entry(node), result, channels_last(node.attrs["layout"]))
+    return True
+
+
+def deconvolution(new: Layouts, node: Node) -> bool:
+    slide, sizes, groups = window_of(node.attrs), _image_shape(new, node)[2], node.attrs["num_group"]
+    edges = transposed_edges(node.attrs, sizes)
+    # Along an axis of one element any stride does the same, and this one leaves no padding.
+    rows = zip(sizes, slide.span, slide.stride, strict=True)
+    slide = slide._replace(stride=tuple(span if size == 1 else stride for size, span, stride in rows))
+    weight = add(node, operators.PHASE_FILTERS, [_filter(new, node)], slide=slide, groups=groups)
+    filters = node.attrs["num_filter"] * math.prod(slide.stride)
+    phases = _sliding(new, node, phase_axes(sizes, slide), filters, [weight])
+    # The window was lengthened to a multiple of the stride, and so is the image.
+    spare = [-span % stride for span, stride in zip(slide.span, slide.stride, strict=True)]
+    cuts = tuple((before, after + more) for (before, after), more in zip(edges, spare, strict=True))
+    image = add(node, operators.INTERLEAVE, [phases], strides=slide.stride, groups=groups, cuts=cuts)
+    result = with_bias(node, image, new.originals(node.inputs[2:]))
+    new.put_last(Entry(node), result, channels_last(node.attrs["layout"]))
+    return True
+
+
+def batch_norm(new: Layouts, node: Node) -> bool:
+    data, attrs = node.inputs[0], node.attrs
+    rank = len(new.shape(data))
+    axis = attrs["axis"] % rank
+    already = axis == rank - 1
+    if attrs["output_mean_var"] or not (already or (axis == 1 and data in new.born_last)):
+        return False
+    vectors = new.originals(node.inputs[1:])
+    settings = {"eps": attrs["eps"], "fix_gamma": attrs["fix_gamma"]}
+    if uses_batch_statistics(attrs):
+        inputs = [new.channels_last(data, already), *vectors]
+        result = add(node, operators.BATCH_NORM, inputs, momentum=attrs["momentum"], **settings)
+        for state in (1, 2):
+            new.put(Entry(node, state), Entry(result.node, state))
+    elif not already and new.only_feeds(data, "Convolution"):
+        inputs = [*vectors, *new.originals(data.node.inputs[2:])]
+        scale = add(node, operators.FOLD_BATCH_NORM, inputs, hoist=True, **settings)
+        result = with_bias(node, _convolved(new, data.node, [scale]), [Entry(scale.node, 1)])
+    else:
+        inputs = [new.channels_last(data, already), *vectors]
+        result = Entry(node.replace(inputs=inputs, given={**node.given, "axis": -1}))
+    new.put_last(Entry(node), result, already)
+    return True
+
+
+def pooling(new: Layouts, node: Node) -> bool:
+    data, attrs = node.inputs[0], node.attrs
+    already, kind = channels_last(attrs["layout"]), attrs["pool_type"]
+    sizes = new.shape(data)[1:-1] if already else new.shape(data)[2:]
+    result = None
+    if attrs["global_pool"]:
+        if kind == "avg" and (already or data in new.born_last):
+            image = new.channels_last(data, already)
+            result = add(node, operators.GLOBAL_AVERAGE_POOL, [image])
+        elif kind == "max" and math.prod(sizes) < 2**24:  # it counts places in floats
+            last = already or data in new.born_last
+            image = new.channels_last(data, already or not last)
+            positions = tuple(range(2 - last, 2 - last + len(sizes)))
+            result = add(node, operators.GLOBAL_MAX_POOL, [image], positions=positions)
+            already = already or not last
+    elif kind != "lp":
+        window = window_of(attrs)
+        edges = pooling_edges(sizes, window, attrs["pooling_convention"])
+        axes = axes_of(sizes, window, edges)
+        if kind == "max" and max(window.kernel) <= MOST_TAPS:
+            result = _max_pool(new, node, axes, already)
+        elif kind != "max" and all(axis.kernel <= MOST_TAPS * axis.stride for axis in axes):
+            counted = (sizes, window, edges, attrs["count_include_pad"] is not False)
+            image, average = (new.channels_last(data, already), counted if kind == "avg" else None)
+            result = add(node, operators.SUM_POOL, [image], axes=axes, average=average)
+    if result is None and not already and data in new.born_last:
+        given = {**node.given, "layout": f"N{'DHW'[-len(sizes) :]}C"}
+        result = Entry(node.replace(inputs=[new.channels_last(data)], given=given))
+    if result is not None:
+        new.put_last(Entry(node), result, already)
+    return result is not None
+
+
+def _max_pool(new: Layouts, node: Node, axes: Axes, already: bool) -> Entry:
+    """A bias and a ReLU commute with the maximum, and after it there is less to do."""
+    data = node.inputs[0]
+    # A window that holds only padding gives -inf, which a ReLU after it would change.
+    movable = not already and all(max(a.before, a.after) < a.kernel for a in axes)
+    relu = movable and _is_relu(data.node) and new.uses[data] == 1
+    if relu:
+        data = data.node.inputs[0]
+    if movable and new.only_feeds(data, "Convolution"):
+        image, biases = _convolved(new, data.node), new.originals(data.node.inputs[2:])
+    else:
+        image, biases = new.channels_last(data, already), []
+    result = with_bias(node, add(node, operators.MAX_POOL, [image], axes=axes), biases)
+    return add(node, "relu", [result]) if relu else result

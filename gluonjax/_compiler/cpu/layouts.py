@@ -1,0 +1,86 @@
+"""A graph under construction, in which a value may have its channels last."""
+
+from collections import Counter
+from collections.abc import Container, Sequence
+from typing import Any
+
+from gluonjax._compiler.cpu import operators
+from gluonjax._graph.inference import Inference
+from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._ops import OPERATORS, Operator
+
+
+def is_op(node: Node, *names: str) -> bool:
+    return node.op is not None and node.op.name in names
+
+
+def add(like: Node, op: Operator | str, inputs: Sequence[Entry], hoist: bool = False, **attrs: Any) -> Entry:
+    """A new node that does part of the work of `like`. With `hoist`, its result is worth caching."""
+    op = OPERATORS[op] if isinstance(op, str) else op
+    annotations = {"hoist": ""} if hoist else {}
+    return Entry(Node(op, inputs, attrs, like.name, annotations=annotations, origin=like.origin))
+
+
+def with_bias(like: Node, result: Entry, biases: Sequence[Entry]) -> Entry:
+    for bias in biases:
+        result = add(like, "broadcast_add", [result, bias])
+    return result
+
+
+class Layouts:
+    """Maps each old entry to a new one: in its own layout, with the channels last, or both.
+
+    `already` says, wherever it is an argument, that the entry's own layout has the channels last.
+    """
+
+    def __init__(self, graph: Graph, facts: Inference, steady: Container[Node]) -> None:
+        self.facts, self.steady = facts, steady
+        self.uses = Counter([*graph.outputs, *(entry for node in graph.nodes for entry in node.inputs)])
+        self.outputs = set(graph.outputs)
+        self.born_last: set[Entry] = set()
+        self._original: dict[Entry, Entry] = {}
+        self._last: dict[Entry, Entry] = {}
+
+    def shape(self, entry: Entry) -> Any:
+        return self.facts[entry].shape
+
+    def original(self, entry: Entry) -> Entry:
+        if entry not in self._original:
+            rank = len(self.shape(entry))
+            order = (0, rank - 1, *range(1, rank - 1))
+            image = add(entry.node, operators.STORE, [self._last[entry]])  # or it is not vectorized
+            self._original[entry] = add(entry.node, "transpose", [image], axes=order)
+        return self._original[entry]
+
+    def originals(self, entries: Sequence[Entry]) -> list[Entry]:
+        return [self.original(entry) for entry in entries]
+
+    def channels_last(self, entry: Entry, already: bool = False) -> Entry:
+        if already:
+            return self.original(entry)
+        if entry not in self._last:
+            order = (0, *range(2, len(self.shape(entry))), 1)
+            self._last[entry] = add(entry.node, "transpose", [self.original(entry)], axes=order)
+        return self._last[entry]
+
+    def put(self, entry: Entry, result: Entry) -> None:
+        """`result` has the entry's own layout."""
+        self._original[entry] = result
+
+    def put_outputs(self, old: Node, new: Node) -> None:
+        for output in range(len(old.outputs) + len(old.state_positions)):
+            self.put(Entry(old, output), Entry(new, output))
+
+    def put_last(self, entry: Entry, result: Entry, already: bool = False) -> None:
+        """`result` has the channels last."""
+        if self.uses[entry] > 1:
+            result = add(entry.node, operators.STORE, [result])
+        if already:
+            self.put(entry, result)
+        else:
+            self._last[entry] = result
+            self.born_last.add(entry)
+
+    def only_feeds(self, entry: Entry, name: str) -> bool:
+        """Whether `entry` comes from a tuned operator of this name, and has no other use."""
+        return is_op(entry.node, name) and entry in self.born_last and self.uses[entry] == 1
