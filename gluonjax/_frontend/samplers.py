@@ -3,10 +3,27 @@
 from collections.abc import Callable
 from typing import Any
 
-from gluonjax._core.errors import BadArgument, MXNetError, located
+import numpy as np
+
+from gluonjax._core.dtypes import INT32, as_dtype
+from gluonjax._core.errors import BadArgument, BadShape, MXNetError, located
 from gluonjax._runtime.handle import Handle
 
 Function = Callable[..., Any]
+
+
+def integer_bounds(low: Any, high: Any, dtype: Any) -> dict[str, int]:
+    """The attributes of `_random_randint`, for a range that is not empty and fits the dtype."""
+    low, high, dtype = int(low), int(high), as_dtype(dtype)
+    if high <= low:
+        raise BadShape(located(f"randint: the range [{low}, {high}) is empty."))
+    if dtype.kind not in "iu":
+        raise BadShape(located(f"randint: dtype must be an integer type, not {dtype}."))
+    if low < np.iinfo(dtype).min or high - 1 > np.iinfo(dtype).max:
+        raise BadShape(
+            located(f"randint: the range [{low}, {high}) does not fit {dtype}. Give a wider dtype.")
+        )
+    return {"low": low, "high": high if high < 2**63 else -(2**63)}  # the operator expects it to wrap
 
 
 def samplers(internal: dict[str, Function], symbolic: bool = False) -> dict[str, Function]:
@@ -68,11 +85,18 @@ def samplers(internal: dict[str, Function], symbolic: bool = False) -> dict[str,
         parameters = {"mu": mu, "alpha": alpha}
         return with_options("generalized_negative_binomial", parameters, *args, **kwargs)
 
-    def randint(low: int, high: int, *args: Any, **kwargs: Any) -> Any:
+    def randint(
+        low: int,
+        high: int,
+        shape: Any = None,
+        dtype: Any = None,
+        ctx: Any = None,
+        out: Any = None,
+        **kwargs: Any,
+    ) -> Any:
         """Whole numbers spread evenly over [low, high)."""
-        if high <= low:
-            raise MXNetError(located(f"randint: the range [{low}, {high}) is empty."))
-        return with_options("randint", {"low": low, "high": high}, *args, **kwargs)
+        bounds = integer_bounds(low, high, getattr(out, "dtype", INT32) if dtype is None else dtype)
+        return with_options("randint", bounds, shape, dtype, ctx, out, **kwargs)
 
     def multinomial(
         data: Any,

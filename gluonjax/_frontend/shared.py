@@ -40,10 +40,11 @@ _KEYWORDS = (("lhs", "left", "base"), ("rhs", "right", "exp"))
 def binary_function(name: str) -> Function:
     """`name(lhs, rhs)`, where either operand may be a number."""
 
-    def function(*operands: Any, **named: Any) -> Any:
-        given = [*operands, *(named.pop(key) for keys in _KEYWORDS for key in keys if key in named)]
-        if len(given) != 2 or named:
-            raise TypeError(f"{name}() takes two operands.")
+    def function(*operands: Any, **keywords: Any) -> Any:
+        missing = _KEYWORDS[len(operands) :]
+        given = [*operands, *(keywords.pop(key) for keys in missing for key in keys if key in keywords)]
+        if len(given) != 2 or keywords:
+            raise TypeError(f"{name}() takes two operands, lhs and rhs, each of them once.")
         lhs, rhs = given
         if isinstance(lhs, ArrayMethods):
             return lhs._binary(name, rhs)

@@ -56,7 +56,10 @@ def _trace_shapes(op: Operator, node: Node, shapes: tuple[Any, ...]) -> list[Par
 
     with jax.enable_x64(asks_for_wide_dtype(node)):
         results = jax.eval_shape(run, *(jax.ShapeDtypeStruct(shape, FLOAT32) for shape in shapes))
-    return _traced_shapes.add(key, [tuple(result.shape) for result in results])
+    found: list[PartialShape] = [tuple(result.shape) for result in results]
+    if wrong := [shape for shape in found if any(type(size) is int and size < 0 for size in shape)]:
+        raise ValueError(f"the result would have shape {wrong[0]}, and a size cannot be negative")
+    return _traced_shapes.add(key, found)
 
 
 def _forward_shapes(op: Operator, node: Node, inputs: Facts) -> Sequence[PartialShape | None]:

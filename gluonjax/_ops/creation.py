@@ -86,5 +86,7 @@ def arange_like(
     axis: int | None = None,
 ) -> Array:
     """Evenly spaced values in the shape of `data`, or of one of its axes."""
+    if repeat < 1:
+        raise ValueError(f"repeat must be at least 1, not {repeat}")
     shape = data.shape if axis is None else (data.shape[axis_of(axis, data.ndim)],)
     return (start + step * (jnp.arange(math.prod(shape)) // repeat)).reshape(shape)

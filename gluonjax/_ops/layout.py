@@ -202,7 +202,7 @@ def broadcast_like(
     """Stretch `lhs` to the shape of `rhs`, or some of its axes to the sizes of some of `rhs`'s."""
     if lhs_axes is None and rhs_axes is None:
         return jnp.broadcast_to(lhs, rhs.shape)
-    return _stretch(lhs, lhs_axes or (), [rhs.shape[axis] for axis in rhs_axes or ()])
+    return _stretch(lhs, lhs_axes or (), [rhs.shape[axis_of(axis, rhs.ndim)] for axis in rhs_axes or ()])
 
 
 @operator("Pad", "pad")
@@ -232,6 +232,8 @@ def diag(data: Array, *, k: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
 @operator("depth_to_space")
 def depth_to_space(data: Array, *, block_size: int) -> Array:
     """Move groups of channels of an NCHW array into square blocks of pixels."""
+    if data.ndim != 4 or block_size < 1 or data.shape[1] % block_size**2:
+        raise ValueError(f"data needs 4 axes, and channels in groups of block_size squared, {block_size**2}")
     n, c, h, w = data.shape
     blocks = data.reshape(n, block_size, block_size, c // block_size**2, h, w)
     return blocks.transpose(0, 3, 4, 1, 5, 2).reshape(n, -1, h * block_size, w * block_size)
@@ -240,6 +242,10 @@ def depth_to_space(data: Array, *, block_size: int) -> Array:
 @operator("space_to_depth")
 def space_to_depth(data: Array, *, block_size: int) -> Array:
     """Move square blocks of pixels of an NCHW array into the channels."""
+    if data.ndim != 4 or block_size < 1 or any(size % block_size for size in data.shape[2:]):
+        raise ValueError(
+            f"data needs 4 axes, and a height and a width that block_size, {block_size}, divides"
+        )
     n, c, h, w = data.shape
     blocks = data.reshape(n, c, h // block_size, block_size, w // block_size, block_size)
     return blocks.transpose(0, 3, 5, 1, 2, 4).reshape(n, -1, h // block_size, w // block_size)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from gluonjax._core.dtypes import accumulator, is_float
 from gluonjax._ops.facts import Attrs, Facts, axis_of, same_shape, tie_shapes
 from gluonjax._ops.table import Function, operator
 
@@ -28,6 +29,13 @@ def _square(array: Array) -> Array:
     if _matrices(array).shape[-1] != array.shape[-2]:
         raise ValueError(f"A must be square, but is {array.shape[-2]} by {array.shape[-1]}")
     return array
+
+
+def _working(array: Array) -> Array:
+    """The input of a factorization or a solver. LAPACK has no routines for 16 bits."""
+    if not is_float(array.dtype):
+        raise ValueError(f"it takes floats, and the result would be truncated to {array.dtype}. Use astype()")
+    return array.astype(accumulator(array.dtype))
 
 
 def _product(lhs: Array, rhs: Array) -> Array:
@@ -124,39 +132,40 @@ def trsm(
 ) -> Array:
     """`trmm` with the inverse of the triangle."""
     return lax.linalg.triangular_solve(
-        A, alpha * B, left_side=not rightside, lower=lower, transpose_a=transpose
+        _working(A), alpha * _working(B), left_side=not rightside, lower=lower, transpose_a=transpose
     )
 
 
 @_linalg("potrf", shape=same_shape)
-def potrf(A: Array) -> Array:
-    """The lower Cholesky factor of a positive definite matrix."""
-    return lax.linalg.cholesky(_symmetric(A), symmetrize_input=False)
+def potrf(A: Array, *, lower: bool = True) -> Array:
+    """The lower, or upper, Cholesky factor of a positive definite matrix. That triangle is read."""
+    factor = lax.linalg.cholesky(_symmetric(_matrices(_working(A), not lower)), symmetrize_input=False)
+    return _matrices(factor, not lower)
 
 
 @_linalg("potri", shape=same_shape)
-def potri(A: Array) -> Array:
-    """The inverse of the matrix whose lower Cholesky factor is `A`."""
+def potri(A: Array, *, lower: bool = True) -> Array:
+    """The inverse of the matrix whose lower, or upper, Cholesky factor is `A`."""
     identity = jnp.broadcast_to(jnp.eye(_square(A).shape[-1], dtype=A.dtype), A.shape)
-    return syrk(trsm(A, identity), transpose=True)
+    return syrk(trsm(_matrices(A, not lower), identity), transpose=True)
 
 
 @_linalg("inverse", shape=same_shape)
 def inverse(A: Array) -> Array:
     """The inverse matrix."""
-    return jnp.linalg.inv(_square(A))
+    return jnp.linalg.inv(_square(_working(A)))
 
 
 @_linalg("det", outputs=lambda attrs: ["output0"])
 def det(A: Array) -> Array:
     """The determinant."""
-    return jnp.atleast_1d(jnp.linalg.det(_square(A)))
+    return jnp.atleast_1d(jnp.linalg.det(_square(_working(A))))
 
 
 @_linalg("slogdet", outputs=lambda attrs: 2)
 def slogdet(A: Array) -> list[Array]:
     """The sign of the determinant, and the logarithm of its size."""
-    return [jnp.atleast_1d(each) for each in jnp.linalg.slogdet(_square(A))]
+    return [jnp.atleast_1d(each) for each in jnp.linalg.slogdet(_square(_working(A)))]
 
 
 @_linalg("gelqf", outputs=lambda attrs: 2)
@@ -164,7 +173,7 @@ def gelqf(A: Array) -> list[Array]:
     """Q with orthonormal rows and a lower triangular L, such that `A = L @ Q`."""
     if _matrices(A).shape[-2] > A.shape[-1]:
         raise ValueError("A cannot have more rows than columns")
-    return [each.mT for each in jnp.linalg.qr(A.mT)]
+    return [each.mT for each in jnp.linalg.qr(_working(A).mT)]
 
 
 def largest_signs(vectors: Array, axis: int) -> Array:
@@ -176,7 +185,7 @@ def largest_signs(vectors: Array, axis: int) -> Array:
 @_linalg("syevd", outputs=lambda attrs: 2)
 def syevd(A: Array) -> list[Array]:
     """A symmetric matrix's eigenvectors as rows, whose largest elements are positive, and its eigenvalues."""
-    values, columns = jnp.linalg.eigh(_symmetric(A), symmetrize_input=False)
+    values, columns = jnp.linalg.eigh(_symmetric(_working(A)), symmetrize_input=False)
     return [(columns * largest_signs(columns, -2)).mT, values]
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, random
+from jax import Array, lax, random
 
 from gluonjax._core.dtypes import INT32, accumulator, as_dtype, is_float
 from gluonjax._ops.attributes import DType, Ints, Opaque, Real, Scalar
@@ -140,7 +140,15 @@ def randint(
     *, low: Scalar, high: Scalar, shape: Ints = (), ctx: Opaque = None, dtype: DType | None = None, key: Array
 ) -> Array:
     """Whole numbers drawn evenly from [low, high)."""
-    return random.randint(key, shape or (1,), low, high, jax.dtypes.canonicalize_dtype(dtype or INT32))
+    shape, dtype = shape or (1,), jax.dtypes.canonicalize_dtype(dtype or INT32)
+    # The bounds have the output's dtype, in which one more than the largest number is the smallest.
+    smallest = jnp.array(jnp.iinfo(dtype).min, dtype)
+    shift = (high == smallest).astype(dtype)
+    return lax.cond(
+        (low == smallest) & (high == smallest),
+        lambda: random.bits(key, shape, f"uint{8 * dtype.itemsize}").astype(dtype),
+        lambda: random.randint(key, shape, low - shift, high - shift, dtype) + shift,
+    )
 
 
 def _multinomial_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:

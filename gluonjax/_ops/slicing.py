@@ -66,7 +66,9 @@ def slice_like(data: Array, shape_like: Array, *, axes: Ints = ()) -> Array:
     """Cut the given axes, by default all, down to the sizes that `shape_like` has."""
     limits = list(data.shape)
     for axis in axes or range(data.ndim):
-        limits[axis] = shape_like.shape[axis_of(axis, data.ndim)]
+        if axis_of(axis, data.ndim) >= shape_like.ndim:
+            raise ValueError(f"shape_like has no axis {axis % data.ndim}. Choose the ones to cut with `axes`")
+        limits[axis] = shape_like.shape[axis % data.ndim]
     return lax.slice(data, [0] * data.ndim, limits)
 
 

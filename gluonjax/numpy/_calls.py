@@ -60,7 +60,7 @@ def _plain(attribute: Any) -> Any:
 
 def call(name: str, /, *inputs: Any, out: Any = None, ctx: Any = None, **attrs: Any) -> Any:
     """An operator's one output, or the list of several. Inputs that are None are left out."""
-    arrays = as_arrays(*(each for each in inputs if each is not None))
+    arrays = as_arrays(*(each for each in inputs if each is not None), ctx=ctx)
     attrs = {key: _plain(value) for key, value in attrs.items()}
     if not arrays and ctx is None and isinstance(out, Handle) and not is_symbolic(out):
         ctx = spec_of(out).ctx
@@ -104,15 +104,15 @@ def new_array(values: np.ndarray, ctx: Context | None = None) -> Any:
     return _from_numpy(values, ctx).as_np_ndarray()
 
 
-def as_arrays(*values: Any, dtype: Any = None) -> list[Any]:
-    """The values, with an array in place of each number, list or NumPy array."""
+def as_arrays(*values: Any, dtype: Any = None, ctx: Context | None = None) -> list[Any]:
+    """The values, with an array for each number, list or NumPy array: beside the rest, or on `ctx`."""
     if all(isinstance(each, Handle) for each in values):
         return list(values)
     beside = next((each for each in values if isinstance(each, Handle)), None)
 
     def convert(value: Any) -> Any:
         data = host_values(value, dtype)
-        return new_array(data) if beside is None else from_host(data, beside).as_np_ndarray()
+        return new_array(data, ctx) if beside is None else from_host(data, beside).as_np_ndarray()
 
     return [each if isinstance(each, Handle) else convert(each) for each in values]
 

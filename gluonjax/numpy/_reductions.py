@@ -24,7 +24,7 @@ def _given(**attrs: Any) -> dict[str, Any]:
 
 def _flag_and_out(first: Any, second: Any) -> tuple[bool, Any]:
     """`keepdims` and `out`, which by position MXNet 1.9 takes in the other order than NumPy."""
-    swapped = first is None or isinstance(first, Handle)
+    swapped = isinstance(first, Handle) or (first is None and not isinstance(second, Handle))
     return (bool(second), first) if swapped else (bool(first), second)
 
 
@@ -32,6 +32,8 @@ def sum(
     a: Any, axis: Any = None, dtype: Any = None, keepdims: Any = False, initial: Any = None, out: Any = None
 ) -> Any:
     """The sum over some axes, by default all. That of bools is int64."""
+    if isinstance(keepdims, Handle) or (keepdims is None and isinstance(initial, bool)):
+        out, keepdims, initial = keepdims, initial, out  # they came by position, in NumPy's order
     return call(
         "_np_sum", a, keepdims=bool(keepdims), out=out, **_given(axis=axis, dtype=dtype, initial=initial)
     )

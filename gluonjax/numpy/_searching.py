@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gluonjax._core.errors import located
+from gluonjax._core.errors import BadShape, located
 from gluonjax._frontend.methods import NUMBER_TYPES
 from gluonjax._ops.facts import axis_of
 from gluonjax._runtime.dispatch import is_traced
@@ -116,6 +116,8 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[Any, ...]
     if not isinstance(indices, Handle):
         return np.unravel_index(indices, shape)
     rest, coordinates = as_array(indices), []
+    if not is_traced(rest) and not (((found := to_numpy(rest)) >= 0) & (found < np.prod(shape))).all():
+        raise BadShape(located(f"unravel_index: an index is out of bounds for the shape {shape}."))
     for length in reversed(np.atleast_1d(shape).tolist()):
         coordinates.append(rest % length)
         rest = call("_div_scalar", rest - coordinates[-1], scalar=length)

@@ -66,7 +66,10 @@ def expand_dims(a: Any, axis: Any) -> Any:
     if not isinstance(axis, tuple | list):
         return call("expand_dims", a, axis=axis)
     rank = ndim(a) + len(axis)
-    for each in sorted(axis_of(each, rank) for each in axis):
+    places = {axis_of(each, rank) for each in axis}
+    if len(places) < len(axis):
+        raise BadShape(located(f"expand_dims: axis {axis} names an axis twice."))
+    for each in sorted(places):
         a = expand_dims(a, each)
     return a
 
@@ -89,6 +92,8 @@ def moveaxis(a: Any, source: Any, destination: Any) -> Any:
 def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
     """Move an axis to before the one that is at `start`."""
     rank = ndim(a)
+    if not -rank <= start <= rank:
+        raise BadShape(located(f"rollaxis: start must be from {-rank} to {rank}, not {start}."))
     axis, start = axis_of(axis, rank), start + rank if start < 0 else start
     return moveaxis(a, axis, start - (axis < start))
 

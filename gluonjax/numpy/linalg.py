@@ -3,11 +3,13 @@
 import math as _math
 from typing import Any
 
+from gluonjax._core.dtypes import is_float as _is_float
 from gluonjax._core.errors import located as _located
 from gluonjax._frontend.methods import NUMBER_TYPES as _NUMBERS
 from gluonjax._ops.numpy import linalg as _flags
 from gluonjax.numpy._calls import as_array as _as_array
 from gluonjax.numpy._calls import call as _call
+from gluonjax.numpy._calls import dtype_of as _dtype_of
 from gluonjax.numpy._general import general as _general
 from gluonjax.numpy._products import matmul, outer, tensordot  # noqa: F401
 
@@ -104,9 +106,16 @@ def tensorsolve(a: Any, b: Any, axes: Any = None) -> Any:
     return _call("_npi_tensorsolve", a, b, a_axes=axes)
 
 
+def _as_floats(a: Any) -> Any:
+    """The operators that are shared with `nd` refuse integers."""
+    array = _as_array(a)
+    dtype = _dtype_of(array)
+    return array if dtype is None or _is_float(dtype) else array.astype("float32")
+
+
 def inv(a: Any) -> Any:
     """The inverse."""
-    return _call("_linalg_inverse", a)
+    return _call("_linalg_inverse", _as_floats(a))
 
 
 def _per_matrix(result: Any, a: Any) -> Any:
@@ -116,12 +125,12 @@ def _per_matrix(result: Any, a: Any) -> Any:
 
 def det(a: Any) -> Any:
     """The determinant."""
-    return _per_matrix(_call("_linalg_det", a), a)
+    return _per_matrix(_call("_linalg_det", _as_floats(a)), a)
 
 
 def slogdet(a: Any) -> tuple[Any, ...]:
     """The determinant's sign, and the logarithm of its absolute value."""
-    return tuple(_per_matrix(each, a) for each in _call("_linalg_slogdet", a))
+    return tuple(_per_matrix(each, a) for each in _call("_linalg_slogdet", _as_floats(a)))
 
 
 globals().update({name: _general("linalg", name) for name in __all__ if name not in globals()})

@@ -8,6 +8,7 @@ from gluonjax._core.dtypes import as_dtype as _as_dtype
 from gluonjax._core.errors import located as _located
 from gluonjax._frontend.functions import named as _named
 from gluonjax._frontend.methods import NUMBER_TYPES as _NUMBERS
+from gluonjax._frontend.samplers import integer_bounds as _integer_bounds
 from gluonjax._ops.numpy.sampling import SAMPLERS as _SAMPLERS
 from gluonjax._runtime.dispatch import is_traced as _is_traced
 from gluonjax._runtime.handle import Handle as _Handle
@@ -158,7 +159,13 @@ def beta(a: Any, b: Any, size: Any = None, dtype: Any = None, ctx: Any = None) -
 @_takes_device
 def chisquare(df: Any, size: Any = None, dtype: Any = None, ctx: Any = None) -> Any:
     """Samples of the chi-squared distribution with `df` degrees of freedom."""
-    return gamma((df if isinstance(df, _NUMBERS) else _calls.as_array(df)) / 2, 2, size, dtype, ctx)
+    return gamma(
+        (df if isinstance(df, _NUMBERS) else _calls.as_arrays(df, ctx=ctx)[0].as_np_ndarray()) / 2,
+        2,
+        size,
+        dtype,
+        ctx,
+    )
 
 
 @_takes_device
@@ -174,13 +181,12 @@ def randint(
 ) -> Any:
     """Whole numbers drawn evenly from [low, high), or from [0, low). int64 by default."""
     low, high = (0, low) if high is None else (low, high)
-    if low >= high:
-        raise ValueError(_located(f"randint: the range [{low}, {high}) is empty."))
     shape = () if size is None else tuple(_np.atleast_1d(size).tolist())
     typed = {"dtype": "int64" if dtype is None else dtype, "ctx": ctx}
+    bounds = _integer_bounds(low, high, typed["dtype"])
     if 0 in shape:
         return _call("_npi_zeros", shape=shape, out=out, **typed)
-    sample = _call("_random_randint", low=int(low), high=int(high), shape=shape or (1,), **typed)
+    sample = _call("_random_randint", shape=shape or (1,), **bounds, **typed)
     return _calls.into(out, sample if shape else sample.reshape(()))
 
 
@@ -192,7 +198,7 @@ def choice(
     attrs = {"size": size, "replace": replace, "weighted": p is not None}
     if isinstance(a, _NUMBERS):
         return _call("_npi_choice", p, a=a, ctx=ctx, out=out, **attrs)
-    array = _calls.as_array(a)
+    (array,) = _calls.as_arrays(a, ctx=ctx)
     return _call("take", array, _call("_npi_choice", array, p, a=None, **attrs), out=out)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gluonjax._core.errors import located
 from gluonjax._core.modes import modes
 from gluonjax._frontend import control_flow
 from gluonjax._frontend.functions import Function, describe, split_arguments
@@ -56,6 +57,13 @@ _NAMES = {
     "tensor_poisson": "_sample_poisson",
 }
 
+
+def _weight_shape(inputs: Sequence[Any]) -> Any:
+    if inputs[1] is None:
+        raise TypeError(located("Give the weight or, on Symbols, the sizes from which to make one."))
+    return inputs[1].shape
+
+
 # Where MXNet 2 differs from 1.9: in its inputs' names, its attributes' order, and its defaults.
 _INPUT_NAMES = {
     "batch_dot": {"a": "lhs", "b": "rhs"},
@@ -77,11 +85,11 @@ _DEFAULTS: dict[str, dict[str, Callable[[Sequence[Any]], Any]]] = {
     "Convolution": {"num_filter": lambda inputs: 1},
     "Deconvolution": {"num_filter": lambda inputs: 1, "no_bias": lambda inputs: inputs[2] is None},
     "Embedding": {
-        "input_dim": lambda inputs: inputs[1].shape[0],
-        "output_dim": lambda inputs: inputs[1].shape[1],
+        "input_dim": lambda inputs: _weight_shape(inputs)[0],
+        "output_dim": lambda inputs: _weight_shape(inputs)[1],
     },
     "FullyConnected": {
-        "num_hidden": lambda inputs: inputs[1].shape[0],
+        "num_hidden": lambda inputs: _weight_shape(inputs)[0],
         "no_bias": lambda inputs: inputs[2] is None,
     },
 }

@@ -32,7 +32,7 @@ def bernoulli(
     label, value = ("logit", logit) if prob is None else ("prob", prob)
     attrs = {"is_logit": prob is None, "size": size, "dtype": as_dtype(dtype), "prob": None, "logit": None}
     if not isinstance(value, NUMBER_TYPES):
-        return call("_npi_bernoulli", value, out=out, **attrs)
+        return call("_npi_bernoulli", value, ctx=ctx, out=out, **attrs)
     if prob is not None and not 0 <= prob <= 1:
         raise ValueError(located(f"bernoulli: prob must be from 0 to 1, not {prob}."))
     return call("_npi_bernoulli", ctx=ctx, out=out, **attrs | {label: value})

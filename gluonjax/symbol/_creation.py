@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 from gluonjax._core.dtypes import CODES, as_dtype
+from gluonjax._core.numpy_mode import is_np_shape
 from gluonjax._formats.arrays import STORAGE_TYPES
 from gluonjax._frontend.shared import split_attributes
 from gluonjax._graph.ir import Entry, variable
@@ -59,19 +60,26 @@ def Group(symbols: Iterable[Symbol]) -> Symbol:
     return Symbol._from_entries([entry for each in members for entry in each._entries()])
 
 
+def _sizes(shape: Any) -> Any:
+    """The operators take 0 for an unknown size, which NumPy mode writes as -1."""
+    if is_np_shape() and isinstance(shape, tuple | list):
+        return tuple(0 if size == -1 else size for size in shape)
+    return shape
+
+
 def zeros(shape: Any, dtype: Any = None, **kwargs: Any) -> Any:
     """Zeros. A size of 0 is filled in by inference."""
-    return _internal["_zeros"](shape=shape, dtype=as_dtype(dtype), **kwargs)
+    return _internal["_zeros"](shape=_sizes(shape), dtype=as_dtype(dtype), **kwargs)
 
 
 def ones(shape: Any, dtype: Any = None, **kwargs: Any) -> Any:
     """Ones. A size of 0 is filled in by inference."""
-    return _internal["_ones"](shape=shape, dtype=as_dtype(dtype), **kwargs)
+    return _internal["_ones"](shape=_sizes(shape), dtype=as_dtype(dtype), **kwargs)
 
 
 def full(shape: Any, val: float, dtype: Any = None, **kwargs: Any) -> Any:
     """An array filled with `val`. A size of 0 is filled in by inference."""
-    return _internal["_full"](shape=shape, dtype=as_dtype(dtype), value=val, **kwargs)
+    return _internal["_full"](shape=_sizes(shape), dtype=as_dtype(dtype), value=val, **kwargs)
 
 
 def arange(

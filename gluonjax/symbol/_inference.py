@@ -6,6 +6,7 @@ from typing import Any
 
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
+from gluonjax._core.numpy_mode import is_np_shape
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops.facts import Fact, PartialShape, show_shape
@@ -37,6 +38,18 @@ def partial_shape(shape: Any) -> PartialShape | None:
     return tuple(int(size) if size > 0 else None for size in shape) or None
 
 
+def _numpy_shape(shape: Any) -> PartialShape:
+    """A shape from the notation of NumPy mode, where only -1 is unknown."""
+    return tuple(int(size) if size >= 0 else None for size in shape)
+
+
+def _spelled(shape: PartialShape | None) -> tuple[int, ...] | None:
+    """A partial shape in the notation of the present mode."""
+    if not is_np_shape():
+        return tuple(size or 0 for size in shape or ())
+    return None if shape is None else tuple(-1 if size is None else size for size in shape)
+
+
 def _solve(graph: Graph, facts: Inference) -> list[list[Fact]]:
     facts.add(entry.node for entry in graph.outputs)
     facts.settle()
@@ -50,10 +63,10 @@ def shapes(graph: Graph, args: Sequence[Any], kwargs: Mapping[str, Any], partial
     for node, shape in by_variable(graph, args, kwargs).items():
         if not isinstance(shape, tuple):
             raise TypeError(f"The shape of {node.name} must be a tuple, not {type(shape).__name__}.")
-        facts.assume(node, partial_shape(shape), None)
+        facts.assume(node, (_numpy_shape if is_np_shape() else partial_shape)(shape), None)
     groups = _solve(graph, facts)
     if partial or all(fact.complete for group in groups for fact in group):
-        return tuple([tuple(size or 0 for size in f.shape or ()) for f in group] for group in groups)
+        return tuple([_spelled(f.shape) for f in group] for group in groups)
     left = {node.name: facts[Entry(node)] for node in graph.variables}
     unknown = [f"{name}: {show_shape(f.shape)}" for name, f in left.items() if not f.complete]
     message = f"Cannot decide shape for {', '.join(unknown[:10]) or 'the outputs'}."
