@@ -185,10 +185,10 @@ class Executor:
         return str(self._graph)
 
 
-def _zeros(fact: Fact, name: str, ctx: Context) -> NDArray:
+def _zeros(fact: Fact, name: str, ctx: Context, stype: str = "default") -> NDArray:
     if not fact.complete:
         raise MXNetError(located(f"Cannot bind: the shape of {name} is {show_shape(fact.shape)}. Give it."))
-    return ndarray.zeros(fact.shape, ctx, fact.dtype)
+    return ndarray.zeros(fact.shape, ctx, fact.dtype, stype)
 
 
 def _solve(graph: Graph, shapes: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Inference:
