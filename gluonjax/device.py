@@ -37,10 +37,10 @@ def _takes_device(function: Callable[..., _Result]) -> Callable[..., _Result]:
 
     @wraps(function)
     def with_device(*args: Any, **kwargs: Any) -> _Result:
-        if "device" in kwargs:
-            if "ctx" in kwargs:
+        if (device := kwargs.pop("device", None)) is not None:
+            if kwargs.get("ctx") is not None:
                 raise TypeError(f"{function.__name__}() takes ctx or device, not both.")
-            kwargs["ctx"] = kwargs.pop("device")
+            kwargs["ctx"] = device
         return function(*args, **kwargs)
 
     return with_device

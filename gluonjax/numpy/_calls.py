@@ -1,9 +1,8 @@
 """How the functions of `mx.np` reach the dispatcher. One function serves arrays and symbols."""
 
-import functools
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from gluonjax._ops import OPERATORS, Operator
 from gluonjax._runtime.dispatch import assign, invoke
 from gluonjax._runtime.handle import Handle, active_trace, is_symbolic, numpy_kind, spec_of, to_numpy
 from gluonjax.ndarray.ndarray import _from_numpy
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class OutOfBounds(MXNetError, IndexError):
@@ -149,15 +146,3 @@ def only(function: str, **arguments: tuple[Any, ...]) -> None:
         if isinstance(value, Handle | np.ndarray) or value not in allowed:
             choices = " or ".join(map(repr, allowed))
             raise NotImplementedError(located(f"{function}: {name} can only be {choices}, not {value!r}."))
-
-
-def takes_device(function: Function) -> Function:
-    """Let MXNet 2's `device=` stand for `ctx=`."""
-
-    @functools.wraps(function)
-    def placed(*args: Any, device: Any = None, **kwargs: Any) -> Any:
-        if device is None:
-            return function(*args, **kwargs)
-        return function(*args, ctx=device, **kwargs)
-
-    return placed  # type: ignore[return-value]

@@ -11,8 +11,9 @@ from gluonjax._frontend.functions import named
 from gluonjax._frontend.methods import NUMBER_TYPES
 from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.handle import Handle
+from gluonjax.device import _takes_device
 from gluonjax.ndarray import _exchange
-from gluonjax.numpy._calls import as_array, call, host_values, into, new_array, only, takes_device
+from gluonjax.numpy._calls import as_array, call, host_values, into, new_array, only
 
 __all__ = [
     "arange",
@@ -48,7 +49,7 @@ def _placed(result: Any, ctx: Any) -> Any:
     return result if ctx is None or is_traced(result) else result.as_in_ctx(ctx)
 
 
-@takes_device
+@_takes_device
 def array(object: Any, dtype: Any = None, ctx: Any = None) -> Any:
     """A copy of any array, number or nested list. What has no dtype of its own becomes float32."""
     if not isinstance(object, Handle):
@@ -58,7 +59,7 @@ def array(object: Any, dtype: Any = None, ctx: Any = None) -> Any:
     return _placed(source, usable_context(ctx))
 
 
-@takes_device
+@_takes_device
 def asarray(obj: Any, dtype: Any = None, ctx: Any = None, copy: bool | None = None) -> Any:
     """Like `array`, but an array that needs no conversion is returned as it is."""
     if not isinstance(obj, Handle):
@@ -82,27 +83,27 @@ def from_dlpack(x: Any) -> Any:
     return result.reshape(()) if getattr(x, "ndim", 1) == 0 else result
 
 
-@takes_device
+@_takes_device
 def zeros(shape: Any, dtype: Any = None, order: str = "C", ctx: Any = None) -> Any:
     """An array of zeros."""
     only("zeros", order=(order, "C"))
     return call("_npi_zeros", shape=shape, dtype=as_dtype(dtype), ctx=ctx)
 
 
-@takes_device
+@_takes_device
 def ones(shape: Any, dtype: Any = None, order: str = "C", ctx: Any = None) -> Any:
     """An array of ones."""
     only("ones", order=(order, "C"))
     return call("_npi_ones", shape=shape, dtype=as_dtype(dtype), ctx=ctx)
 
 
-@takes_device
+@_takes_device
 def empty(shape: Any, dtype: Any = None, order: str = "C", ctx: Any = None) -> Any:
     """An array whose values are yet to be written."""
     return zeros(shape, dtype, order, ctx)
 
 
-@takes_device
+@_takes_device
 def full(
     shape: Any, fill_value: Any, dtype: Any = None, order: str = "C", ctx: Any = None, out: Any = None
 ) -> Any:
@@ -114,7 +115,7 @@ def full(
     return into(out, call("_npi_broadcast_to", asarray(fill_value, dtype, ctx), shape=shape))
 
 
-@takes_device
+@_takes_device
 def full_like(
     a: Any, fill_value: Any, dtype: Any = None, order: str = "C", ctx: Any = None, out: Any = None
 ) -> Any:
@@ -127,19 +128,19 @@ def full_like(
     return into(out, _placed(call("_npi_full_like", a, fill_value=fill_value, **typed), ctx))
 
 
-@takes_device
+@_takes_device
 def zeros_like(a: Any, dtype: Any = None, order: str = "C", ctx: Any = None, out: Any = None) -> Any:
     """Zeros in the shape of `a`."""
     return full_like(a, 0, dtype, order, ctx, out)
 
 
-@takes_device
+@_takes_device
 def ones_like(a: Any, dtype: Any = None, order: str = "C", ctx: Any = None, out: Any = None) -> Any:
     """Ones in the shape of `a`."""
     return full_like(a, 1, dtype, order, ctx, out)
 
 
-@takes_device
+@_takes_device
 def empty_like(
     prototype: Any,
     dtype: Any = None,
@@ -159,7 +160,7 @@ def _number(value: Any) -> Any:
     return value.item() if isinstance(value, Handle) else value  # type: ignore[attr-defined]
 
 
-@takes_device
+@_takes_device
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, ctx: Any = None) -> Any:
     """Evenly spaced values in [start, stop), or with one argument in [0, start)."""
     first, last = (0, start) if stop is None else (start, stop)
@@ -178,7 +179,7 @@ def _spacing(name: str, start: Any, stop: Any, num: int, axis: int) -> dict[str,
     return {"start": _number(start), "stop": _number(stop), "num": num}
 
 
-@takes_device
+@_takes_device
 def linspace(
     start: Any,
     stop: Any,
@@ -195,7 +196,7 @@ def linspace(
     return (values, float(np.linspace(**spacing, endpoint=endpoint, retstep=True)[1])) if retstep else values
 
 
-@takes_device
+@_takes_device
 def logspace(
     start: Any,
     stop: Any,
@@ -211,13 +212,13 @@ def logspace(
     return call("_npi_logspace", **spacing, endpoint=endpoint, base=base, dtype=as_dtype(dtype), ctx=ctx)
 
 
-@takes_device
+@_takes_device
 def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = None, ctx: Any = None) -> Any:
     """An N by M matrix with ones on the `k`th diagonal."""
     return call("_npi_eye", N=N, M=M, k=k, dtype=as_dtype(dtype), ctx=ctx)
 
 
-@takes_device
+@_takes_device
 def identity(n: int, dtype: Any = None, ctx: Any = None) -> Any:
     """The n by n identity matrix."""
     if n < 0:
@@ -225,13 +226,13 @@ def identity(n: int, dtype: Any = None, ctx: Any = None) -> Any:
     return call("_npi_identity", shape=(n, n), dtype=as_dtype(dtype), ctx=ctx)
 
 
-@takes_device
+@_takes_device
 def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = None, ctx: Any = None) -> Any:
     """An N by M matrix with ones on and below the `k`th diagonal."""
     return call("_npi_tril", ones((N, N if M is None else M), dtype, ctx=ctx), k=k)
 
 
-@takes_device
+@_takes_device
 def indices(dimensions: Any, dtype: Any = None, ctx: Any = None) -> Any:
     """For each axis of a grid, the position of every element along it. int32 by default."""
     return call("_npi_indices", dimensions=dimensions, dtype="int32" if dtype is None else dtype, ctx=ctx)
@@ -266,13 +267,13 @@ def _window(name: str) -> Any:
     def window(M: int, dtype: Any = None, ctx: Any = None) -> Any:
         return call(f"_npi_{name}", M=M, dtype=as_dtype(dtype), ctx=ctx)
 
-    return takes_device(named(window, name, f"The {name.title()} window of M points."))
+    return _takes_device(named(window, name, f"The {name.title()} window of M points."))
 
 
 blackman, hamming, hanning = map(_window, ("blackman", "hamming", "hanning"))
 
 
-@takes_device
+@_takes_device
 def genfromtxt(*args: Any, ctx: Any = None, **kwargs: Any) -> Any:
     """An array of what NumPy's function of this name reads."""
     return array(np.genfromtxt(*args, **kwargs), ctx=ctx)

@@ -12,9 +12,9 @@ from gluonjax._frontend.samplers import integer_bounds as _integer_bounds
 from gluonjax._ops.numpy.sampling import SAMPLERS as _SAMPLERS
 from gluonjax._runtime.dispatch import is_traced as _is_traced
 from gluonjax._runtime.handle import Handle as _Handle
+from gluonjax.device import _takes_device
 from gluonjax.numpy import _calls
 from gluonjax.numpy._calls import call as _call
-from gluonjax.numpy._calls import takes_device as _takes_device
 from gluonjax.random import seed  # noqa: F401
 
 __all__ = """
