@@ -1,4 +1,4 @@
-"""JAX's persistent cache of compiled programs, in the user's cache folder."""
+"""Keeping lowered and compiled programs in the user's cache folder."""
 
 import hashlib
 import os
@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import jax
+
+from gluonjax._compiler.archive import Archive
 
 MOST_BYTES = 1 << 30
 
@@ -60,6 +62,7 @@ def keeping_programs() -> Iterator[None]:
     jax.config.update("jax_compilation_cache_dir", str(place))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)  # there are many small ones
     trim(root)  # the last run may have been killed
+    Archive.open(place)
     try:
         yield
     finally:

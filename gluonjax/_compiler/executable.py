@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any
 import jax
 import numpy as np
 
+from gluonjax._compiler import archive
 from gluonjax._compiler.hoisting import Hoisted, hoist
+from gluonjax._compiler.host import apply_on_host
 from gluonjax._compiler.lowering import (
     Environment,
     evaluate,
-    output_dtypes,
-    runtime_dtype,
+    numerics,
     specialize,
-    to_dtype,
-    vjp,
 )
 from gluonjax._compiler.passes import resolve_mode, thread_state
 from gluonjax._compiler.xla import Compiled, Target
@@ -26,14 +25,10 @@ from gluonjax._core.dtypes import FLOAT32, FLOAT64, INT32, INT64
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.sparse import converted
 from gluonjax._core.spec import Spec
-from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
+from gluonjax._graph.errors import operator_error
 from gluonjax._graph.inference import infer, needs_64_bits
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS
-from gluonjax._ops.attributes import Slot
-from gluonjax._ops.differentiation import Head, cotangents
-from gluonjax._ops.draws import HostKey
-from gluonjax._ops.facts import Fact
 
 if TYPE_CHECKING:
     from gluonjax._compiler.program import Program
@@ -104,7 +99,7 @@ class Executable:
         self._specialized = specialize(self.graph, specs, self.target.tuned, steady)
         self._check_writes(program)
         self.hoisted: Hoisted | None = None
-        if steady and self.target.tuned:
+        if steady and self.target.tuned and program.donate_from == math.inf:
             self._specialized, self.hoisted = hoist(self._specialized, steady, specs, self.target)
         self.donated = [at for at in self.written if not wrt and specs[at].nbytes > program.donate_from]
         operators = [node for node in self.graph.nodes if node.op]
@@ -119,6 +114,8 @@ class Executable:
             self.host_node = None
         self.compacts = False
         """Whether sparse results are cut down to their size, at the price of waiting for them."""
+        self.name: str | None = None
+        """What the archive calls it, if it is kept there."""
         self.call: Compiled | None = None
         self.results: list[Spec] = []
 
@@ -171,18 +168,33 @@ class Executable:
         stored = zip(results[self.output_count :], self.written, strict=True)
         return results[: self.output_count] + [converted(new, self.specs[at].stype) for new, at in stored]
 
-    def lower(self) -> jax.stages.Lowered:
-        derived = self.hoisted.shapes if self.hoisted else []
+    def _notes(self) -> dict[str, Any]:
+        """What tracing has found out, which a program from the archive needs too."""
+        return {"_needs_integers": self._needs_integers}
+
+    def _arguments(self, derived: Sequence[Any]) -> list[Any]:
         extras = self.extras([0] * self._number_count, np.zeros(2, "uint32"))
-        arguments = [*(spec.abstract() for spec in self.specs), *derived, *extras]
+        read = self.hoisted.still_read if self.hoisted else range(len(self.specs))
+        return [*(self.specs[at].abstract() for at in read), *derived, *extras]
+
+    def lower(self, derived: Sequence[Any] = (), name: str | None = None) -> jax.stages.Lowered:
+        """`derived` are the hoisted values, if any. With a `name`, the archive is used."""
+        arguments = self._arguments(derived)
 
         def program(*values: Any) -> list[Any]:
             return self._trace(*values)
 
-        return self.target.lower(program, arguments, self.donated)
+        with numerics(self.target.wide, self.target.platform):
+            function, notes = archive.recalled(name, program, arguments, self._notes)
+        vars(self).update(notes or {})
+        return self.target.lower(function, arguments, self.donated)
 
-    def compile(self) -> Compiled:
-        lowered = self.lower()
+    def compile(self, derived: Sequence[Any] = ()) -> Compiled:
+        if self.target.tuned and not self._is_one_operator:
+            writes = [self.specs[at].stype for at in self.written]
+            details = (self.target.wide, self.wrt, writes, self.donated, self._number_count)
+            self.name = archive.name_of(self._specialized, self._arguments(derived), *details)
+        lowered = self.lower(derived, self.name)
         results = lowered.out_info[: len(self.graph.outputs)]
         self.results = [Spec.of(result, self.target.ctx) for result in results]
         self.has_sparse |= any(spec.sparse for spec in self.results)
@@ -191,7 +203,7 @@ class Executable:
         )
         sizes = (math.prod(spec.shape) for spec in (*self.specs, *self.results))
         self.tiny = self._is_one_operator and max(sizes, default=0) <= _TINY
-        self.call = self.target.compile(lowered, self.tiny)
+        self.call = self.target.compile(lowered, self.tiny, self.name)
         return self.call
 
     def run_on_host(self, values: Sequence[Any], numbers: Sequence[Any], seed: Any) -> list[Any]:
@@ -199,29 +211,11 @@ class Executable:
         node = self.host_node
         if node is None or node.op is None:
             raise TypeError("this program does not run on the host")
-        op, attrs = node.op, dict(node.attrs)
-        facts = [Fact(spec.shape, spec.dtype) for spec in self.specs]
-        dtypes = [spec.dtype for spec in self.results] or output_dtypes(op, node, facts)
-
-        def number(value: Any, dtype: np.dtype) -> Any:
-            if type(value) is tuple:
-                return tuple(number(each, dtype) for each in value)
-            return to_dtype(numbers[value.position] if type(value) is Slot else value, dtype)[()]
-
-        for name in op.runtime:
-            data = values[0].dtype if values else dtypes[0] or FLOAT32
-            attrs[name] = number(attrs[name], runtime_dtype(op.attributes[name].runtime, data, dtypes[0]))
-        if op.random:
-            attrs["key"] = HostKey(*seed.tolist()).fold_in(1)  # a compiled program's first key
-        try:
-            with np.errstate(over="ignore", invalid="ignore"):
-                results = op.apply(values, attrs, op.host if callable(op.host) else None)
-        except OPERATOR_FAILURES as error:
-            raise operator_error(node, facts, error) from error
+        results = apply_on_host(node.op, node, values, numbers, seed, [spec.dtype for spec in self.results])
         others = values[1:] if self.written else values
-        for position, (result, dtype) in enumerate(zip(results, dtypes, strict=True)):
+        for position, result in enumerate(results):
             shares = result.base is not None or any(result is value for value in others)
-            results[position] = np.array(result, dtype, order="C", copy=shares or None)
+            results[position] = np.array(result, order="C", copy=shares or None)
         self.results = self.results or [Spec.of(result, self.target.ctx) for result in results]
         return results
 
@@ -235,82 +229,3 @@ class _Watched:
     def __getitem__(self, position: int) -> Any:
         self._executable._needs_integers = True
         return self._integers[position]
-
-
-class RecordedExecutable(Executable):
-    """A forward pass that also returns what the backward pass needs, and copies nothing.
-
-    JAX's pullback is a pytree. Those of its leaves that are inputs or outputs are at hand already,
-    so only the others follow the results.
-    """
-
-    def _trace(self, *arguments: Any) -> list[Any]:
-        values, env = self._split(arguments)
-        outputs, pullback = vjp(self._specialized, values, self.wrt, env, split=True)
-        leaves, self._pullback_tree = jax.tree.flatten(pullback)
-        outputs = self._conformed(outputs)
-        at_hand = jax.tree.leaves([*values, *outputs])
-        places = {id(value): place for place, value in reversed(list(enumerate(at_hand)))}
-        extra: list[Any] = []
-        self._leaves: list[Any] = []
-        self.saved_places: list[int] = []
-        """Where the values that the backward pass takes are, among inputs and results."""
-        for leaf in leaves:
-            if not isinstance(leaf, jax.core.Tracer):
-                self._leaves.append(leaf)
-                continue
-            if id(leaf) not in places:
-                places[id(leaf)] = len(at_hand) + len(extra)
-                extra.append(leaf)
-            self._leaves.append(None)
-            self.saved_places.append(places[id(leaf)])
-        self._backward: dict[tuple[Head, ...], Backward] = {}
-        self.derivatives: dict[tuple[Head, ...], Program] = {}
-        """Backward passes as ordinary programs, which can be differentiated in turn."""
-        return [*outputs, *extra]
-
-    def backward(self, heads: tuple[Head, ...]) -> Backward:
-        """The backward pass for outputs that are sent these kinds of gradient."""
-        if heads not in self._backward:
-            self._backward[heads] = Backward(self, heads)
-        return self._backward[heads]
-
-    def pull_back(self, saved: Sequence[Any], heads: Sequence[Head], given: Sequence[Any]) -> Any:
-        remaining = iter(saved)
-        leaves = [next(remaining) if leaf is None else leaf for leaf in self._leaves]
-        pullback = jax.tree.unflatten(self._pullback_tree, leaves)
-        return list(pullback(cotangents(self.results, heads, given)))
-
-
-class Backward:
-    """A backward pass. To the dispatcher it is a program, and its own one executable.
-
-    Its inputs are the head gradients, and what the forward pass saved stands in for numbers.
-    """
-
-    written = tracked = donated = ()
-    host_node = hoisted = None
-    random = mixes_contexts = compacts = False
-
-    def __init__(self, forward: RecordedExecutable, heads: tuple[Head, ...]) -> None:
-        self._forward, self._heads = forward, heads
-        self.output_count = len(forward.wrt)
-        self.call: Compiled | None = None
-        self.results: list[Spec] = []
-
-    def executable(
-        self, specs: tuple[Spec, ...], ctx: Any, training: bool, wrt: Any, saved: Sequence[Any]
-    ) -> Backward:
-        if self.call is None:
-            forward, count = self._forward, len(specs)
-
-            def backward(*values: Any) -> Any:
-                return forward.pull_back(values[count:], self._heads, values[:count])
-
-            lowered = forward.target.lower(backward, [*(s.abstract() for s in specs), *saved])
-            self.results = [Spec.of(each, forward.target.ctx) for each in lowered.out_info]
-            self.call = forward.target.compile(lowered, forward.tiny)
-        return self
-
-    def extras(self, saved: Sequence[Any], seed: Any) -> Sequence[Any]:
-        return saved

@@ -52,6 +52,11 @@ class Environment:
         return jax.random.fold_in(self.key, self.draws)
 
 
+class Fallbacks:
+    count = 0
+    """How often lowering has made a sparse array dense, of which it warns."""
+
+
 @contextmanager
 def numerics(wide: bool, platform: str) -> Iterator[None]:
     """JAX's settings for one program: 64 bits only if it needs them, and true float32 products."""
@@ -140,6 +145,7 @@ def _apply_to_sparse(op: Operator, node: Node, values: list[Any], attrs: dict[st
     results = op.apply(values, attrs, twin) if op.sparse else [NotImplemented]
     if results[0] is not NotImplemented:
         return results
+    Fallbacks.count += 1
     if os.environ.get("MXNET_STORAGE_FALLBACK_LOG_VERBOSE") != "0":
         warnings.warn(
             f"Storage type fallback detected: {op.name} has no form for inputs of storage types "

@@ -7,8 +7,9 @@ from typing import Any
 
 import jax
 
-from gluonjax._compiler.executable import Executable, RecordedExecutable
+from gluonjax._compiler.executable import Executable
 from gluonjax._compiler.precision import Policy
+from gluonjax._compiler.recorded import RecordedExecutable
 from gluonjax._compiler.segments import Segment, needs_host, split
 from gluonjax._compiler.shape_count import ShapeCount
 from gluonjax._core.cache import BoundedCache

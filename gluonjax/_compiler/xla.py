@@ -1,12 +1,13 @@
 """Compiling a JAX function ahead of time, for one device."""
 
+import json
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 
-from gluonjax._compiler import cpu
+from gluonjax._compiler import archive, cpu
 from gluonjax._compiler.lowering import numerics
 from gluonjax._core.context import Context, device_of, platform_of
 from gluonjax._core.spec import abstract
@@ -39,9 +40,15 @@ class Target:
         with numerics(self.wide, self.platform), jax.default_device(device):
             return jitted.lower(*abstract(list(arguments)))
 
-    def compile(self, lowered: jax.stages.Lowered, tiny: bool = False) -> Compiled:
+    def compile(self, lowered: jax.stages.Lowered, tiny: bool = False, name: str | None = None) -> Compiled:
         """An executable. Calling one is cheaper than calling `jit`, and never gives a tracer."""
-        compiled = cpu.compile_program(lowered, tiny) if self.tuned else lowered.compile()
+        if self.tuned:
+            options = archive.kept(
+                name, "options", lambda: json.dumps(cpu.options_for(lowered, tiny)).encode()
+            )
+            compiled = cpu.compile_program(lowered, json.loads(options))
+        else:
+            compiled = lowered.compile()
         if not self.wide:
             return compiled
 

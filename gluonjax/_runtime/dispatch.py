@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gluonjax._compiler.executable import Backward
+from gluonjax._compiler.hoisting import Hoisted
 from gluonjax._compiler.precision import Policy
 from gluonjax._compiler.program import Program, operator_program
+from gluonjax._compiler.recorded import Backward
 from gluonjax._core.context import Context, current_context
 from gluonjax._core.dtypes import is_float
 from gluonjax._core.errors import MXNetError, located
@@ -110,10 +111,12 @@ def invoke(
                 cell.value, cell.on_host, cell.owned = np.asarray(cell.readable()), True, False
             return _run_on_host(executable, inputs, cells, numbers, seed, kind, sources)
         Process.check_xla()
-        executable.compile()
-    if any_on_host:
-        values = [cell.upload() for cell in cells]
-    arguments = values + _derived(program, executable, cells, values) if executable.hoisted else values
+        executable.compile(_derived(program, executable.hoisted, cells) if executable.hoisted else ())
+    if executable.hoisted:  # what only the derived values need is not uploaded
+        arguments = [cells[at].upload() for at in executable.hoisted.still_read]
+        arguments += _derived(program, executable.hoisted, cells)
+    else:
+        arguments = values = [cell.upload() for cell in cells] if any_on_host else values
     extras = executable.extras(numbers, seed)
     if key is not None:
         note_call(key, executable, numbers, extras)
@@ -148,15 +151,16 @@ def _claim(positions: Sequence[int], cells: Sequence[Cell], values: list[Any]) -
         values[at] = cells[at].surrender(uses is None or uses[cells[at]] == 1)
 
 
-def _derived(program: Any, executable: Any, cells: Sequence[Cell], values: Sequence[Any]) -> list[Any]:
+def _derived(program: Any, hoisted: Hoisted, cells: Sequence[Cell]) -> Sequence[Any]:
     """What the program derives from its parameters alone, computed again only after a write."""
-    hoisted = executable.hoisted
     key = (hoisted.identity, [cells[at].version for at in hoisted.positions])
     known, derived = program.prepared
     if known != key:
-        derived = hoisted(values)
+        derived = hoisted(
+            [cells[at].value if hoisted.on_host else cells[at].upload() for at in hoisted.positions]
+        )
     program.prepared = (key, derived)
-    return list(derived)
+    return derived
 
 
 def _run_on_host(

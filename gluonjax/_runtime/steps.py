@@ -8,7 +8,7 @@ from typing import Any
 
 import jax
 
-from gluonjax._compiler.executable import RecordedExecutable
+from gluonjax._compiler.recorded import RecordedExecutable
 from gluonjax._core.spec import Spec
 from gluonjax._ops.differentiation import Head
 from gluonjax._runtime.cell import Cell

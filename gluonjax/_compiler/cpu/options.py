@@ -1,9 +1,12 @@
 """XLA's options for CPU programs."""
 
 import math
+import time
 from typing import Any
 
 import jax
+
+from gluonjax._compiler.cpu import heap
 
 _FAST_TO_RUN: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,
@@ -24,13 +27,18 @@ _KEEP_BARRIERS = "cse_barrier_expander"
 _ONE_THREAD_PER_LOOP = "cpu-parallel-task-assigner"
 _SMALL_TRAFFIC = 32 << 20
 _WORTH_ANALYSING = 64 << 10
+_LONG_SECONDS = 1
+"""A compilation that takes this long leaves tens or hundreds of MB behind."""
 
 
 def _bytes(arrays: Any) -> int:
     return sum(math.prod(each.shape) * each.dtype.itemsize for each in arrays)
 
 
-def _options(lowered: jax.stages.Lowered) -> dict[str, Any]:
+def options_for(lowered: jax.stages.Lowered, tiny: bool) -> dict[str, Any]:
+    """To compile for speed or, if the program is too small for its code to matter, quickly."""
+    if tiny:
+        return _FAST_TO_COMPILE
     options, skipped = dict(_FAST_TO_RUN), [_KEEP_BARRIERS]
     arguments = jax.tree.leaves(lowered.args_info)
     if _bytes(arguments) >= _WORTH_ANALYSING:
@@ -46,9 +54,13 @@ def _options(lowered: jax.stages.Lowered) -> dict[str, Any]:
     return options | {"xla_disable_hlo_passes": ",".join(skipped)}
 
 
-def compile_program(lowered: jax.stages.Lowered, tiny: bool) -> Any:
-    """Compile for speed or, if the program is too small for its code to matter, quickly."""
+def compile_program(lowered: jax.stages.Lowered, options: dict[str, Any]) -> Any:
+    heap.reuse_freed_blocks()
+    start = time.monotonic()
     try:
-        return lowered.compile(_FAST_TO_COMPILE if tiny else _options(lowered))
+        compiled = lowered.compile(options)
     except jax.errors.JaxRuntimeError:  # this release of XLA does not know one of the options
-        return lowered.compile()
+        compiled = lowered.compile()
+    if time.monotonic() - start > _LONG_SECONDS:
+        heap.release_free_pages()
+    return compiled

@@ -177,7 +177,8 @@ def derivatives(graph, values, tuned):
 
     graph = specialize(graph, values, tuned)
     lowered = jax.jit(jax.grad(penalty, has_aux=True)).lower(values)
-    return jax.tree.leaves((cpu.compile_program(lowered, False) if tuned else lowered.compile())(values))
+    compiled = cpu.compile_program(lowered, cpu.options_for(lowered, False)) if tuned else lowered.compile()
+    return jax.tree.leaves(compiled(values))
 
 
 @pytest.mark.parametrize("kind, seed", CASES, ids=lambda each: getattr(each, "__name__", each))
