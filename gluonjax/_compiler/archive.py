@@ -30,6 +30,8 @@ from gluonjax._ops import OPERATORS, Operator
 
 Function = Callable[..., Any]
 _DIGEST_BYTES = 32
+MANY_OPERATORS = 40
+"""Fewer are traced in less time than JAX takes to load SciPy, as it does to call what it has exported."""
 
 
 class Archive:
@@ -60,6 +62,11 @@ def _described(value: Any) -> str:
     if isinstance(value, Operator) and value.function.__module__ == operators.__name__:
         return f"cpu.{value.function.__name__}"
     raise _Indescribable
+
+
+def is_slow_to_trace(graph: Graph) -> bool:
+    names = [node.op.name for node in graph.all_nodes() if node.op]
+    return len(names) >= MANY_OPERATORS or "RNN" in names
 
 
 def name_of(graph: Graph, arguments: Sequence[Any], *details: Any) -> str | None:

@@ -116,6 +116,8 @@ class Executable:
         """Whether sparse results are cut down to their size, at the price of waiting for them."""
         self.name: str | None = None
         """What the archive calls it, if it is kept there."""
+        self.recalls = False
+        """Whether that has its StableHLO, and not only XLA's options for it."""
         self.call: Compiled | None = None
         self.results: list[Spec] = []
 
@@ -194,7 +196,8 @@ class Executable:
             writes = [self.specs[at].stype for at in self.written]
             details = (self.target.wide, self.wrt, writes, self.donated, self._number_count)
             self.name = archive.name_of(self._specialized, self._arguments(derived), *details)
-        lowered = self.lower(derived, self.name)
+            self.recalls = self.name is not None and archive.is_slow_to_trace(self._specialized)
+        lowered = self.lower(derived, self.name if self.recalls else None)
         results = lowered.out_info[: len(self.graph.outputs)]
         self.results = [Spec.of(result, self.target.ctx) for result in results]
         self.has_sparse |= any(spec.sparse for spec in self.results)

@@ -103,7 +103,7 @@ class Backward:
             arguments = [*(spec.abstract() for spec in specs), *saved]
             name = forward.name and archive.name_after(f"{forward.name} {self._heads}", arguments)
             with numerics(forward.target.wide, forward.target.platform):
-                function, _ = archive.recalled(name, backward, arguments)
+                function, _ = archive.recalled(name if forward.recalls else None, backward, arguments)
             lowered = forward.target.lower(function, arguments)
             self.results = [Spec.of(each, forward.target.ctx) for each in lowered.out_info]
             self.call = forward.target.compile(lowered, forward.tiny, name)

@@ -7,7 +7,7 @@ import pytest
 
 import gluonjax as mx
 from gluonjax import autograd, gluon, nd
-from gluonjax._compiler import lowering
+from gluonjax._compiler import archive, lowering
 from gluonjax._compiler.archive import Archive
 from gluonjax.gluon import nn
 from gluonjax.optimizer import _fused
@@ -18,6 +18,7 @@ from tests.support import assert_close, stack, train_step, weights
 def lowered(tmp_path, monkeypatch):
     """Opens an archive, and collects the operators that are lowered."""
     monkeypatch.setattr(Archive, "folder", None)
+    monkeypatch.setattr(archive, "MANY_OPERATORS", 1)
     Archive.open(tmp_path)
     names, lower_node = [], lowering._lower_node
 
