@@ -241,6 +241,6 @@ def local_response_norm(
     return data * inverse_power(knorm + alpha / nsize * total, beta)
 
 
-def inverse_power(base: Array, beta: float) -> Array:
+def inverse_power(base: Array | float, beta: float) -> Array:
     """`base ** -beta`. A general power is many times slower than either of these."""
     return lax.rsqrt(base * jnp.sqrt(base)) if beta == 0.75 else jnp.exp(-beta * jnp.log(base))

@@ -1,6 +1,7 @@
 """The pass that moves channels last, and puts tuned lowerings in place of plain ones."""
 
 from collections.abc import Callable, Container
+from typing import Any
 
 from gluonjax._compiler.cpu import image_rules, operators
 from gluonjax._compiler.cpu.layouts import Layouts, add, is_op, with_bias
@@ -76,7 +77,7 @@ def _ordering(new: Layouts, node: Node) -> bool:
     if new.facts[node.inputs[0]].dtype != FLOAT32:
         return False
     wanted = "value" if is_op(node, "sort") else "indices"
-    attrs = {"k": 0, "ret_typ": wanted, "dtype": FLOAT32, **node.attrs}
+    attrs: dict[str, Any] = {"k": 0, "ret_typ": wanted, "dtype": FLOAT32, **node.attrs}
     result = add(node, operators.SELECT, new.originals(node.inputs), **attrs)
     new.put_outputs(node, result.node)
     return True
