@@ -1,10 +1,10 @@
 """Automatic differentiation: record operations, then send gradients back through them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonjax._core.errors import located
-from gluonjax._core.modes import modes
+from gluonjax._core.modes import ModeScope, modes
 from gluonjax._graph.ir import Entry, cut, next_serial, variable
 from gluonjax._ops import OPERATORS
 from gluonjax._runtime import tape
@@ -66,23 +66,21 @@ def set_training(train_mode: bool) -> bool:
     return before
 
 
-class _Scope:
-    """Sets the modes that are not None for the length of a `with` block."""
+class _Scope(ModeScope):
+    """The user's own scope, of which a trace in progress takes note."""
 
-    def __init__(self, recording: bool | None, training: bool) -> None:
-        self._recording, self._training = recording, training
-        self._outer: list[Any] = []
+    def _way_back(self, restore: Callable[[], None]) -> Callable[[], None]:
+        if (trace := modes.trace) is None:
+            return restore
+        outer = trace.recording, trace.training
+        trace.recording = outer[0] if self._recording is None else self._recording
+        trace.training = self._training
 
-    def __enter__(self) -> None:
-        holders = (modes,) if modes.trace is None else (modes, modes.trace)
-        self._outer.append([(each, each.recording, each.training) for each in holders])
-        if self._recording is not None:
-            _set("recording", self._recording)
-        _set("training", self._training)
+        def restore_both() -> None:
+            restore()
+            trace.recording, trace.training = outer
 
-    def __exit__(self, *exception: object) -> None:
-        for holder, recording, training in self._outer.pop():
-            holder.recording, holder.training = recording, training
+        return restore_both
 
 
 def record(train_mode: bool = True) -> _Scope:
@@ -97,12 +95,12 @@ def record(train_mode: bool = True) -> _Scope:
     >>> x.grad.asnumpy().tolist()
     [2.0, 4.0, 6.0]
     """
-    return _Scope(True, train_mode)
+    return _Scope(True, bool(train_mode))
 
 
 def pause(train_mode: bool = False) -> _Scope:
     """A `with` block whose operations are not recorded."""
-    return _Scope(False, train_mode)
+    return _Scope(False, bool(train_mode))
 
 
 def train_mode() -> _Scope:

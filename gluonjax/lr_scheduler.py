@@ -48,6 +48,9 @@ def _check_factor(factor: float) -> float:
 class FactorScheduler(LRScheduler):
     """Multiplies the rate by `factor` after every `step` updates, down to `stop_factor_lr`."""
 
+    _progress = ("base_lr", "count")
+    """The attributes that a call moves on, and a failed update moves back."""
+
     def __init__(
         self,
         step: int,
@@ -75,6 +78,8 @@ class FactorScheduler(LRScheduler):
 
 class MultiFactorScheduler(LRScheduler):
     """Multiplies the rate by `factor` after each of the update counts in `step`."""
+
+    _progress = ("base_lr", "count", "cur_step_ind")
 
     def __init__(
         self,
@@ -104,6 +109,8 @@ class MultiFactorScheduler(LRScheduler):
 
 class _Decay(LRScheduler):
     """Falls from the `base_lr` it was made with to `final_lr`, which it reaches at `max_update`."""
+
+    _progress = ("base_lr",)
 
     def _set_range(self, max_update: int, final_lr: float) -> None:
         if max_update < 1:

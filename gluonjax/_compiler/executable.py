@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -118,6 +119,8 @@ class Executable:
         """What the archive calls it, if it is kept there."""
         self.recalls = False
         """Whether that has its StableHLO, and not only XLA's options for it."""
+        self.compiling = threading.RLock()
+        """Of threads that make the first call together, one compiles."""
         self.call: Compiled | None = None
         self.results: list[Spec] = []
 

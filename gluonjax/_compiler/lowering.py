@@ -21,6 +21,7 @@ from gluonjax._compiler.passes import fill_shapes
 from gluonjax._compiler.precision import with_global_precision
 from gluonjax._core.dtypes import FLOAT32, INT32, accumulator, is_float
 from gluonjax._core.errors import user_stacklevel
+from gluonjax._core.interrupts import held
 from gluonjax._core.sparse import Sparse, dense, stype_of
 from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
 from gluonjax._graph.inference import infer
@@ -170,6 +171,7 @@ def evaluate(graph: Graph, values: Sequence[Any], env: Environment) -> list[Any]
     for node in graph.nodes:
         if node.op is None:
             continue
+        held.give_way()
         inputs = [results[source][output] for source, output in node.inputs]
         try:
             with jax.named_scope(node.name or node.op.name):

@@ -81,7 +81,8 @@ class Program:
         found = self._executables.get(key)
         if found is None:
             build = RecordedExecutable if wrt else Executable
-            found = self._executables.add(key, build(self, specs, ctx, training, wrt, len(numbers)))
+            built = build(self, specs, ctx, training, wrt, len(numbers))
+            found = self._executables.get(key) or self._executables.add(key, built)  # threads share one
         return found
 
     def lower_plain(self, specs: tuple[Spec, ...], ctx: Context, training: bool) -> jax.stages.Lowered:

@@ -11,11 +11,15 @@ from gluonjax._compiler import archive
 from gluonjax._compiler.executable import Executable
 from gluonjax._compiler.lowering import numerics, vjp
 from gluonjax._compiler.xla import Compiled
+from gluonjax._core.cache import BoundedCache
+from gluonjax._core.interrupts import held
 from gluonjax._core.spec import Spec
 from gluonjax._ops.differentiation import Head, cotangents
 
 if TYPE_CHECKING:
     from gluonjax._compiler.program import Program
+
+_HEAD_PATTERNS = 64
 
 
 class RecordedExecutable(Executable):
@@ -32,8 +36,8 @@ class RecordedExecutable(Executable):
         super().__init__(*arguments)
         self._pullback: tuple[Any, list[Any]] | None = None
         """Its tree, and its leaves, with None for those that are saved."""
-        self._backward: dict[tuple[Head, ...], Backward] = {}
-        self.derivatives: dict[tuple[Head, ...], Program] = {}
+        self._backward: BoundedCache[tuple[Head, ...], Backward] = BoundedCache(_HEAD_PATTERNS)
+        self.derivatives: BoundedCache[tuple[Head, ...], Program] = BoundedCache(_HEAD_PATTERNS)
         """Backward passes as ordinary programs, which can be differentiated in turn."""
 
     def _notes(self) -> dict[str, Any]:
@@ -63,9 +67,7 @@ class RecordedExecutable(Executable):
 
     def backward(self, heads: tuple[Head, ...]) -> Backward:
         """The backward pass for outputs that are sent these kinds of gradient."""
-        if heads not in self._backward:
-            self._backward[heads] = Backward(self, heads)
-        return self._backward[heads]
+        return self._backward.get(heads) or self._backward.add(heads, Backward(self, heads))
 
     def pull_back(self, saved: Sequence[Any], heads: Sequence[Head], given: Sequence[Any]) -> Any:
         while self._pullback is None:  # the forward pass came from the archive, and this one does not
@@ -95,19 +97,24 @@ class Backward:
         self, specs: tuple[Spec, ...], ctx: Any, training: bool, wrt: Any, saved: Sequence[Any]
     ) -> Backward:
         if self.call is None:
-            forward, count = self._forward, len(specs)
-
-            def backward(*values: Any) -> Any:
-                return forward.pull_back(values[count:], self._heads, values[:count])
-
-            arguments = [*(spec.abstract() for spec in specs), *saved]
-            name = forward.name and archive.name_after(f"{forward.name} {self._heads}", arguments)
-            with numerics(forward.target.wide, forward.target.platform):
-                function, _ = archive.recalled(name if forward.recalls else None, backward, arguments)
-            lowered = forward.target.lower(function, arguments)
-            self.results = [Spec.of(each, forward.target.ctx) for each in lowered.out_info]
-            self.call = forward.target.compile(lowered, forward.tiny, name)
+            with self._forward.compiling, held:
+                if self.call is None:
+                    self._compile(specs, saved)
         return self
+
+    def _compile(self, specs: tuple[Spec, ...], saved: Sequence[Any]) -> None:
+        forward, count = self._forward, len(specs)
+
+        def backward(*values: Any) -> Any:
+            return forward.pull_back(values[count:], self._heads, values[:count])
+
+        arguments = [*(spec.abstract() for spec in specs), *saved]
+        name = forward.name and archive.name_after(f"{forward.name} {self._heads}", arguments)
+        with numerics(forward.target.wide, forward.target.platform):
+            function, _ = archive.recalled(name if forward.recalls else None, backward, arguments)
+        lowered = forward.target.lower(function, arguments)
+        self.results = [Spec.of(each, forward.target.ctx) for each in lowered.out_info]
+        self.call = forward.target.compile(lowered, forward.tiny, name)
 
     def extras(self, saved: Sequence[Any], seed: Any) -> Sequence[Any]:
         return saved

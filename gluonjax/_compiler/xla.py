@@ -10,6 +10,7 @@ import jax
 from gluonjax._compiler import archive, cpu
 from gluonjax._compiler.lowering import numerics
 from gluonjax._core.context import Context, device_of, platform_of
+from gluonjax._core.interrupts import held
 from gluonjax._core.spec import abstract
 
 Compiled = Callable[..., Any]
@@ -42,6 +43,7 @@ class Target:
 
     def compile(self, lowered: jax.stages.Lowered, tiny: bool = False, name: str | None = None) -> Compiled:
         """An executable. Calling one is cheaper than calling `jit`, and never gives a tracer."""
+        held.give_way()
         if self.tuned:
             options = archive.kept(
                 name, "options", lambda: json.dumps(cpu.options_for(lowered, tiny)).encode()
@@ -53,7 +55,7 @@ class Target:
             return compiled
 
         def call_wide(*arguments: Any) -> Any:
-            with jax.enable_x64(True):  # or NumPy arguments would be narrowed
+            with held, jax.enable_x64(True):  # or NumPy arguments would be narrowed
                 return compiled(*arguments)
 
         return call_wide

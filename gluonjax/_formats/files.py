@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, BinaryIO
 
 from gluonjax._core.errors import MXNetError
+from gluonjax._core.interrupts import held
 
 Path = str | os.PathLike[str]
 Writer = Callable[[BinaryIO], Any]
@@ -81,15 +82,16 @@ def write_files(writers: Mapping[Any, Writer]) -> None:
                 continue
             target = os.path.realpath(name)
             draft = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.part")
+            drafts[draft] = target
             with open(draft, "xb") as stream:
-                drafts[draft] = target
                 if os.path.exists(target):
                     shutil.copymode(target, draft)
                 write(stream)
                 stream.flush()
                 os.fsync(stream.fileno())
-        for draft, name in drafts.items():
-            os.replace(draft, name)
+        with held:
+            for draft, name in drafts.items():
+                os.replace(draft, name)
     except OSError as error:
         raise MXNetError(f"Cannot save '{name}': {error.strerror or error}.") from error
     finally:

@@ -9,6 +9,7 @@ import numpy as np
 
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.dtypes import FLOAT32, is_wide
+from gluonjax._core.interrupts import held
 from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
 from gluonjax._graph.ir import Entry, Graph, Node, post_order
 from gluonjax._ops import Operator
@@ -54,7 +55,7 @@ def _trace_shapes(op: Operator, node: Node, shapes: tuple[Any, ...]) -> list[Par
             attrs["key"] = jax.random.key(0)
         return op.apply(values, attrs)
 
-    with jax.enable_x64(asks_for_wide_dtype(node)):
+    with held, jax.enable_x64(asks_for_wide_dtype(node)):
         results = jax.eval_shape(run, *(jax.ShapeDtypeStruct(shape, FLOAT32) for shape in shapes))
     found: list[PartialShape] = [tuple(result.shape) for result in results]
     if wrong := [shape for shape in found if any(type(size) is int and size < 0 for size in shape)]:

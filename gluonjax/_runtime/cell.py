@@ -16,11 +16,17 @@ import numpy as np
 from gluonjax._core.context import Context, device_of, platform_of
 from gluonjax._core.dtypes import is_wide
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.interrupts import held
 from gluonjax._core.sparse import FORMATS, Sparse
 from gluonjax._core.spec import Shape, Spec
 
 SYMBOLIC: Any = type("Symbolic", (), {"stype": "default", "sparse": None})()
 """The spec of a cell that holds a graph entry in place of a value."""
+
+RELOAD = (
+    "If it is a parameter or an optimizer's state, reload it: call load_parameters (or set_data, or "
+    "initialize with force_reinit=True), and then load_states or make a new Trainer."
+)
 
 _versions = itertools.count()
 _LARGE_BYTES = 1 << 26
@@ -98,14 +104,14 @@ class Cell:
         self._lease: weakref.ref[Lease] | None = None
 
     def write(self, value: Any, spec: Spec, on_host: bool = False, owned: bool = True) -> None:
-        self.value, self.spec, self.on_host, self.owned = value, spec, on_host, owned
-        self.version = next(_versions)
-        self._lease = None
+        # No call comes between the stores, so neither Ctrl-C nor another thread does.
+        new = value, spec, on_host, owned, next(_versions), None
+        self.value, self.spec, self.on_host, self.owned, self.version, self._lease = new
 
     def adopt(self, other: Cell) -> None:
         """Take over the value of a cell that will not be used again."""
-        self.value, self.spec, self.on_host, self.owned = other.value, other.spec, other.on_host, other.owned
-        self.version, self._lease = next(_versions), other._lease
+        new = other.value, other.spec, other.on_host, other.owned, next(_versions), other._lease
+        self.value, self.spec, self.on_host, self.owned, self.version, self._lease = new
 
     def share(self, ctx: Context | None = None) -> Cell:
         """A new cell with the same value, on `ctx`. Nothing is copied unless the device differs."""
@@ -119,11 +125,12 @@ class Cell:
 
     def upload(self) -> Any:
         """The value, on its device."""
-        if self.on_host:
-            self.value = _place(self.value, self.spec)
-            self.on_host = False
-            if not self.spec.sparse and self.value.nbytes > _LARGE_BYTES:
-                self.value.block_until_ready()  # frees the host's copy before another table is uploaded
+        while self.on_host:
+            version, placed = self.version, _place(self.value, self.spec)
+            if self.on_host and self.version == version:  # unless another thread was sooner
+                self.value, self.on_host = placed, False
+            if not self.spec.sparse and placed.nbytes > _LARGE_BYTES:
+                placed.block_until_ready()  # frees the host's copy before another table is uploaded
         return self.value
 
     def readable(self) -> Any:
@@ -137,13 +144,19 @@ class Cell:
     def download(self) -> np.ndarray:
         """A NumPy copy of the value. A view of it would silently stop donation."""
         value = self.readable()
-        return value.to_numpy() if self.spec.sparse else np.array(value)
+        try:
+            return value.to_numpy() if self.spec.sparse else np.array(value)
+        except jax.errors.JaxRuntimeError as error:
+            raise _never_computed(error) from error
 
     def lease(self) -> Lease:
-        lease = None if self._lease is None else self._lease()
+        known = self._lease
+        lease = None if known is None else known()
         if lease is None:
-            lease = Lease()
-            self._lease = weakref.ref(lease)
+            fresh = weakref.ref(lease := Lease())
+            if self._lease is not known:  # another thread was sooner
+                return self.lease()
+            self._lease = fresh
         return lease
 
     def surrender(self, passed_once: bool) -> Any:
@@ -158,8 +171,14 @@ class Cell:
 def _place(value: Any, spec: Spec, copy: bool = False) -> Any:
     Process.check_xla()
     # Inside a user's `jit`, even this would otherwise give a tracer.
-    with jax.ensure_compile_time_eval(), jax.enable_x64(is_wide(spec.dtype)):
+    with held, jax.ensure_compile_time_eval(), jax.enable_x64(is_wide(spec.dtype)):
         return jax.device_put(value, device_of(spec.ctx), may_alias=False if copy else None)
+
+
+def _never_computed(error: Exception) -> MXNetError:
+    """A device reports a failure only when a result is read, and then for all that followed from it."""
+    summary = str(error).strip().partition("\n")[0][:200]
+    return MXNetError(located(f"The computation of this array failed on its device ({summary}). {RELOAD}"))
 
 
 def is_large_on_cpu(spec: Spec) -> bool:
@@ -190,7 +209,11 @@ def wait_for(value: Any) -> None:
         if isinstance(array, jax.Array) and not array.is_deleted():
             if Process.is_forked and not array.is_ready():  # type: ignore[attr-defined]
                 Process.check_xla()
-            array.block_until_ready()
+            try:
+                array.block_until_ready()
+            except RuntimeError as error:
+                if not array.is_deleted():  # if it is, another thread has just updated it
+                    raise _never_computed(error) from error
 
 
 pending: dict[Any, Any] = {}

@@ -14,12 +14,13 @@ from gluonjax._compiler.recorded import Backward
 from gluonjax._core.context import Context, current_context
 from gluonjax._core.dtypes import is_float
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, using_modes
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._runtime import rng
 from gluonjax._runtime.cell import SYMBOLIC, Cell, Process, host_cell, pending
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, is_symbolic, spec_of
-from gluonjax._runtime.interrupts import DeferredInterrupt
+from gluonjax._runtime.recovery import mark_lost, were_replaced
 from gluonjax._runtime.segments import run_segments
 from gluonjax._runtime.shortcuts import note_call, shortcuts
 from gluonjax._runtime.steps import Saved, Step, live_source, takes_gradient
@@ -70,7 +71,12 @@ def invoke(
             key = shortcut = None
         if shortcut is not None and not Process.is_forked:
             call, extras, spec = shortcut
-            pending[spec.place] = value = call(*values, *extras)[0]
+            try:
+                pending[spec.place] = value = call(*values, *extras)[0]
+            except (RuntimeError, ValueError):
+                if were_replaced(cells, values):
+                    return invoke(op, inputs, attrs, kind)
+                raise
             return [kind._wrap(Cell(value, spec))]
 
     program: Program | Backward
@@ -104,14 +110,17 @@ def invoke(
     if executable.random and seed is None:
         seed = rng.next_seed(executable.target.ctx)
     if executable.host_node is not None and all([cell.on_host for cell in cells]):
-        return _run_on_host(executable, inputs, cells, numbers, seed, kind, sources)
+        return _run_on_host(executable, inputs, cells, values, numbers, seed, kind, sources)
     if executable.call is None or Process.is_forked:
         if Process.is_forked and executable.host_node is not None:
             for cell in [cell for cell in cells if not cell.on_host]:
                 cell.value, cell.on_host, cell.owned = np.asarray(cell.readable()), True, False
-            return _run_on_host(executable, inputs, cells, numbers, seed, kind, sources)
+            values = [cell.value for cell in cells]
+            return _run_on_host(executable, inputs, cells, values, numbers, seed, kind, sources)
         Process.check_xla()
-        executable.compile(_derived(program, executable.hoisted, cells) if executable.hoisted else ())
+        with executable.compiling, held:
+            if executable.call is None:
+                executable.compile(_derived(program, executable.hoisted, cells) if executable.hoisted else ())
     if executable.hoisted:  # what only the derived values need is not uploaded
         arguments = [cells[at].upload() for at in executable.hoisted.still_read]
         arguments += _derived(program, executable.hoisted, cells)
@@ -121,12 +130,25 @@ def invoke(
     if key is not None:
         note_call(key, executable, numbers, extras)
     if not executable.donated:
-        results = executable.call(*arguments, *extras)
+        try:
+            results = executable.call(*arguments, *extras)
+        except (RuntimeError, ValueError):
+            if type(program) is not Program:  # a backward pass, whose saved values cannot be read anew
+                were_replaced((), numbers)
+            elif were_replaced(cells, arguments):
+                return invoke(op, inputs, attrs, kind, in_place=in_place, ctx=ctx, seed=seed)
+            raise
         saved = Saved(executable, cells, values, results, numbers, seed) if wrt else None
         return _deliver(executable, inputs, results, kind, sources, saved)
     _claim(executable.donated, cells, arguments)
-    with DeferredInterrupt():
-        results = executable.call(*arguments, *extras)
+    with held:
+        held.give_way()
+        held.committed = True
+        try:
+            results = executable.call(*arguments, *extras)
+        except BaseException as error:
+            mark_lost([cells[at] for at in executable.donated], error)
+            raise
         return _deliver(executable, inputs, results, kind, sources, None)
 
 
@@ -156,9 +178,15 @@ def _derived(program: Any, hoisted: Hoisted, cells: Sequence[Cell]) -> Sequence[
     key = (hoisted.identity, [cells[at].version for at in hoisted.positions])
     known, derived = program.prepared
     if known != key:
-        derived = hoisted(
-            [cells[at].value if hoisted.on_host else cells[at].upload() for at in hoisted.positions]
-        )
+        read = [cells[at] for at in hoisted.positions]
+        values = [cell.value if hoisted.on_host else cell.upload() for cell in read]
+        try:
+            with held:
+                derived = hoisted(values)
+        except (RuntimeError, ValueError):
+            if were_replaced(read, values):
+                return _derived(program, hoisted, cells)
+            raise
     program.prepared = (key, derived)
     return derived
 
@@ -167,12 +195,12 @@ def _run_on_host(
     executable: Any,
     inputs: Sequence[Handle],
     cells: Sequence[Cell],
+    values: list[Any],
     numbers: Sequence[Any],
     seed: Any,
     kind: type[Kind],
     sources: list[Any] | None,
 ) -> list[Kind]:
-    values = [cell.value for cell in cells]
     _claim(executable.written, cells, values)
     results = executable.run_on_host(values, numbers, seed)
     return _deliver(executable, inputs, results, kind, sources, None, on_host=True)
@@ -197,17 +225,26 @@ def _deliver(
     step = None if sources is None else Step(sources, specs, saved)
     if saved is not None:
         saved.leases += [cell.lease() for cell in cells]
+    if executable.written:
+        try:
+            _write_back(executable, inputs, cells, step)
+        except KeyboardInterrupt:  # doing it again is harmless, and unlike `held` costs other calls nothing
+            _write_back(executable, inputs, cells, step)
+            raise
+    if step is None:
+        return [kind._wrap(cell) for cell in cells[:count]]
+    return [kind._wrap(cells[output], (step, output)) for output in range(count)]
+
+
+def _write_back(executable: Any, inputs: Sequence[Handle], cells: Sequence[Cell], step: Step | None) -> None:
     recording = modes.recording
-    for output, at in enumerate(executable.written, count):
+    for output, at in enumerate(executable.written, executable.output_count):
         target = inputs[at]
         if target._view is None and not recording:
             target._cell.adopt(cells[output])
         else:
             tracked = at in executable.tracked
             store(target, cells[output], (step, output) if step and tracked else None, tracked=tracked)
-    if step is None:
-        return [kind._wrap(cell) for cell in cells[:count]]
-    return [kind._wrap(cells[output], (step, output)) for output in range(count)]
 
 
 def check_writable(target: Handle) -> None:

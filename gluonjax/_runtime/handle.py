@@ -11,6 +11,7 @@ from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes
 from gluonjax._core.spec import Spec
 from gluonjax._runtime.cell import SYMBOLIC, Cell, zeros_cell
+from gluonjax._runtime.recovery import were_replaced
 
 if TYPE_CHECKING:
     from gluonjax._runtime.views import View
@@ -123,7 +124,16 @@ def shape_of(handle: Handle) -> Any:
 
 def to_numpy(handle: Handle) -> np.ndarray:
     """A dense copy of the value."""
-    return _readable(handle).download()
+    cell = _readable(handle)
+    version = cell.version
+    try:
+        return cell.download()
+    except MXNetError:
+        raise
+    except RuntimeError:  # another thread's step may have taken the value's memory
+        if were_replaced([cell], [cell.value]) or cell.version != version:
+            return to_numpy(handle)
+        raise
 
 
 def stored_parts(handle: Handle) -> tuple[np.ndarray, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from gluonjax._compiler.program import Program
 from gluonjax._core.dtypes import is_float
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, using_modes
 from gluonjax._core.sparse import rounded_capacity
 from gluonjax._core.spec import Spec
@@ -60,16 +61,16 @@ def _compiled_rule(step: Step, saved: Saved, gradients: Sequence[Gradient]) -> S
     if not modes.recording:
         return invoke(forward.backward(heads), given, saved.residuals)
     # To be differentiated again, the gradient must be a function of the inputs, not of residuals.
-    if heads not in forward.derivatives:
+    if (derivative := forward.derivatives.get(heads)) is None:
         inputs = [variable(f"input{at}") for at in range(len(saved.inputs) + len(given))]
         attrs = {"wrt": forward.wrt, "heads": heads}
         node = Node(OPERATORS["_vjp"], map(Entry, inputs), attrs, subgraphs=[forward.graph])
-        forward.derivatives[heads] = Program(Graph(node.outputs, inputs))
+        derivative = forward.derivatives.add(heads, Program(Graph(node.outputs, inputs)))
     primals = [
         Handle._wrap(Cell(value, spec, owned=False), source)
         for value, spec, source in zip(saved.inputs, forward.specs, step.sources, strict=True)
     ]
-    results = invoke(forward.derivatives[heads], [*primals, *given], saved.numbers, Handle, seed=saved.seed)
+    results = invoke(derivative, [*primals, *given], saved.numbers, Handle, seed=saved.seed)
     if results[0]._source is not None:  # the new step holds the old one's inputs, under new cells
         results[0]._source[0].rule.leases += saved.leases
     return results
@@ -190,8 +191,10 @@ def backward(
         if not any(map(takes_gradient, walk.leaves)):
             problem = "Nothing that this array was computed from takes a gradient"
             raise MXNetError(located(f"{problem}: every grad_req is 'null'."))
-        for leaf, gradient in walk.leaves.items():
-            _store_gradient(leaf, gradient, retain)
+        with held:  # all of the gradients, or none
+            held.committed = True
+            for leaf, gradient in walk.leaves.items():
+                _store_gradient(leaf, gradient, retain)
     if not retain:
         for step in walk.steps:
             step.release()

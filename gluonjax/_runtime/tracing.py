@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -9,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from gluonjax._compiler.program import check_input_count
 from gluonjax._core.context import Context
 from gluonjax._core.errors import MXNetError, current_origin, located
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node, variable
@@ -21,6 +24,15 @@ from gluonjax._runtime.handle import Handle, active_trace, cell_of, is_symbolic,
 Kind = TypeVar("Kind", bound=Handle)
 Fetch = Callable[[Context], Handle]
 """Finds the array that a variable stands for, on each call."""
+
+
+class Tracing:
+    lock = threading.RLock()
+    """Threads take turns to trace and to initialize, since both change blocks and parameters."""
+
+
+if hasattr(os, "register_at_fork"):  # a child must not wait for a thread that it does not have
+    os.register_at_fork(after_in_child=lambda: setattr(Tracing, "lock", threading.RLock()))
 
 
 def symbolic(entry: Entry, kind: type[Kind]) -> Kind:
@@ -167,6 +179,7 @@ def add_node(
             located("An optimizer step cannot run inside a hybridized block or a compiled step.")
         )
     trace = modes.trace if kind._builds_graphs else active_trace()
+    held.give_way()
     given = op.parse(attrs)
     check_input_count(op, given, len(inputs))
     if trace is not None and trace.training is not None and op.reads_mode:

@@ -13,6 +13,7 @@ from gluonjax._compiler.program import Program
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.context import Context, platform_of
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, using_modes
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS
@@ -20,14 +21,15 @@ from gluonjax._ops.attributes import Slot
 from gluonjax._ops.differentiation import Head
 from gluonjax._runtime.dispatch import invoke
 from gluonjax._runtime.handle import Handle, spec_of
+from gluonjax._runtime.recovery import Undo
 from gluonjax._runtime.trace_cache import flatten, unflatten
-from gluonjax._runtime.tracing import Trace
+from gluonjax._runtime.tracing import Trace, Tracing
 from gluonjax.gluon import _checkpoints
 from gluonjax.gluon._parameter import Parameter
 from gluonjax.gluon._partition import Partition
 from gluonjax.gluon._tracing import Cache, Traced, check_one_context, context_of, finish_deferred, run_traced
 from gluonjax.ndarray import NDArray
-from gluonjax.optimizer._fused import Plan, Recipe, is_fused
+from gluonjax.optimizer._fused import Recipe, is_fused
 
 if TYPE_CHECKING:
     from gluonjax.gluon.trainer import Trainer
@@ -151,9 +153,9 @@ class CompiledStep:
     def _trace(self, structure: Any, arrays: Sequence[Handle], ctx: Context) -> Any:
         trace = Trace(ctx, takes_arrays=True, is_step=True)
         trace.training = trace.recording = True
-        with using_modes(recording=True, training=True):
+        with Tracing.lock, held, using_modes(recording=True, training=True):
             traced = run_traced(trace, self._loss_first, structure, arrays, NDArray)
-        finish_deferred(trace, traced)
+            finish_deferred(trace, traced)
         traced.inputs(arrays, ctx)  # fails, before anything is cached, if a parameter has no value
         programs, numbers = self._cache.built.build(
             traced.graph,
@@ -206,13 +208,10 @@ class CompiledStep:
             tuple(indices), tuple(positions), stypes, self._trainer._amp_loss_scaler is not None
         ), weights
 
-    def _planning(self, call: _Call, optimizer: Any) -> Any:
+    def _whole_step(self, call: _Call, optimizer: Any, undo: Undo) -> tuple[Program, list[Handle], list[Any]]:
         trainer, indices = self._trainer, call.layout.indices
         states = [trainer._state_of(*each) for each in zip(indices, call.weights, strict=True)]
-        return optimizer._planning(indices, call.weights, call.layout.grad_stypes, states)
-
-    @staticmethod
-    def _whole_step(call: _Call, plan: Plan) -> tuple[Program, list[Handle], list[Any]]:
+        plan = optimizer._next_plan(undo, indices, call.weights, call.layout.grad_stypes, states)
         program = call.programs.whole_step(call.layout, plan.recipe)
         return program, [*call.inputs, *plan.states], call.numbers + plan.numbers
 
@@ -225,15 +224,20 @@ class CompiledStep:
 
     def __call__(self, *args: Any, batch_size: float | None = None, **kwargs: Any) -> Any:
         call = self._prepare(args, kwargs, batch_size)
-        with using_modes(recording=False, training=True):
+        return self._take(call, lambda *program: invoke(*program, NDArray))
+
+    def _take(self, call: _Call, run: Callable[..., list[NDArray]]) -> Any:
+        """All of a step, or none of it. `run` takes a program, its inputs and its numbers."""
+        trainer = self._trainer
+        with held, Undo() as undo, using_modes(recording=False, training=True):
             if self._runs_as_one_program(call.weights):
-                with self._planning(call, self._trainer.optimizer) as plan:
-                    outputs = invoke(*self._whole_step(call, plan), NDArray)
+                outputs = run(*self._whole_step(call, trainer._optimizer, undo))
             else:
                 program = call.programs.gradients(call.layout)
-                outputs = invoke(program, call.inputs, call.numbers, NDArray)
-                gradients = outputs[len(outputs) - len(call.weights) :]
-                self._trainer._apply(call.layout.indices, call.weights, gradients)
+                undo.keep_values([call.inputs[at] for at in program.written])
+                undo.keep_progress(trainer._amp_loss_scaler)
+                outputs = run(program, call.inputs, call.numbers)
+                trainer._apply(call.layout.indices, call.weights, outputs[len(outputs) - len(call.weights) :])
         return unflatten(call.traced.structure, outputs)
 
     def save_checkpoint(self, directory: Any, number: int, keep: int | None = None) -> None:
@@ -255,8 +259,7 @@ class CompiledStep:
         call = self._prepare(args, kwargs, size)
         scratch = copy.deepcopy(optimizer)  # so that the real one counts no update
         scratch.param_dict = optimizer.param_dict
-        with self._planning(call, scratch) as plan:
-            return call, *self._whole_step(call, plan)
+        return call, *self._whole_step(call, scratch, Undo())
 
     def lower(self, *args: Any, batch_size: float | None = None, **kwargs: Any) -> jax.stages.Lowered:
         """The whole step as one program, on the lowerings that it runs with. No step is taken."""

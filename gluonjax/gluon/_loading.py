@@ -10,6 +10,7 @@ import numpy as np
 from gluonjax._core.context import current_context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import MXNetError
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import off_the_record
 from gluonjax._ops.rnn import layout_of_size
 from gluonjax._runtime.handle import spec_of
@@ -134,8 +135,10 @@ def load_into(
             if problem := _misfit(param, value, ctx, cast_dtype):
                 raise Mismatch(f"Cannot load Parameter {name!r} from {source}: {problem}.")
             values[param] = value
-        for param, value in values.items():
-            _give(param, value, ctx, cast_dtype and dtype_source == "saved")
+        with held:
+            held.committed = True
+            for param, value in values.items():
+                _give(param, value, ctx, cast_dtype and dtype_source == "saved")
 
 
 def saved_values(params: Mapping[str, Parameter]) -> dict[str, NDArray]:

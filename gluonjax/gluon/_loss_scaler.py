@@ -13,6 +13,8 @@ _LARGEST, _PATIENCE = 2.0**24, 2000
 
 
 class LossScaler:
+    _progress = ("loss_scale", "in_gradients", "_good_steps")
+
     def __init__(self) -> None:
         self.loss_scale = 2.0**16
         self.in_gradients = 1.0

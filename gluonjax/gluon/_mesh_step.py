@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -16,13 +17,14 @@ from gluonjax._compiler.program import Program
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.dtypes import is_wide
 from gluonjax._core.errors import MXNetError, located
-from gluonjax._core.modes import modes, using_modes
+from gluonjax._core.interrupts import held
+from gluonjax._core.modes import modes
 from gluonjax._core.spec import Spec
 from gluonjax._runtime import processes, rng, spread
 from gluonjax._runtime.cell import Process, host_cell, pending
 from gluonjax._runtime.dispatch import store
 from gluonjax._runtime.handle import Handle, cell_of, spec_of
-from gluonjax._runtime.interrupts import DeferredInterrupt
+from gluonjax._runtime.recovery import mark_lost
 from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax.gluon._compiled_step import CompiledStep, _Call
 from gluonjax.gluon._partition import Partition
@@ -173,8 +175,14 @@ class MeshStep(CompiledStep):
         for at in executable.donated:
             values[at] = spread.surrendered(cells[at], values[at], uses[cells[at]] == 1)
         extras = executable.extras(numbers, self._seed(executable))
-        with processes.noticing_losses(), DeferredInterrupt():
-            results = function(*values, *extras)
+        held.give_way()
+        held.committed = True
+        with processes.noticing_losses():
+            try:
+                results = function(*values, *extras)
+            except BaseException as error:
+                mark_lost([cells[at] for at in executable.donated], error)
+                raise
             for output, at in enumerate(executable.written, executable.output_count):
                 if inputs[at]._view is None:
                     spread.overwrite(inputs[at]._cell, results[output])
@@ -189,17 +197,7 @@ class MeshStep(CompiledStep):
     def __call__(self, *args: Any, batch_size: float | None = None, **kwargs: Any) -> Any:
         batch = _Batch(args, kwargs, self._partition)
         call = self._prepare(batch.args, batch.kwargs, batch_size)
-        with using_modes(recording=False, training=True):
-            if self._runs_as_one_program(call.weights):
-                with self._planning(call, self._trainer.optimizer) as plan:
-                    outputs = self._run(call, batch, *self._whole_step(call, plan))
-            else:
-                outputs = self._run(
-                    call, batch, call.programs.gradients(call.layout), call.inputs, call.numbers
-                )
-                gradients = outputs[len(outputs) - len(call.weights) :]
-                self._trainer._apply(call.layout.indices, call.weights, gradients)
-        return unflatten(call.traced.structure, outputs)
+        return self._take(call, partial(self._run, call, batch))
 
     def lower(self, *args: Any, batch_size: float | None = None, **kwargs: Any) -> jax.stages.Lowered:
         """The whole step as one program. Once compiled, its figures are those of one device."""

@@ -13,6 +13,7 @@ from gluonjax import initializer, ndarray, symbol
 from gluonjax._core.context import Context, cpu, current_context, usable_context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import BadShape, MXNetError, located, user_stacklevel
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.numpy_mode import switches
 from gluonjax._graph.ir import Entry, Node
@@ -20,7 +21,8 @@ from gluonjax._runtime.cell import is_large_on_cpu
 from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.flavours import mode_flavour
 from gluonjax._runtime.handle import Leaf, in_flavour
-from gluonjax._runtime.tracing import entry_of, symbolic
+from gluonjax._runtime.recovery import LostCell
+from gluonjax._runtime.tracing import Tracing, entry_of, symbolic
 from gluonjax.device import _takes_device
 from gluonjax.gluon._client_surface import ParameterSurface
 from gluonjax.ndarray import NDArray
@@ -142,7 +144,7 @@ class Parameter(ParameterSurface):
         req = req if self._differentiable else "null"
         if req != self._grad_req:
             self._grad_req = req
-            self._attach_gradients()
+            self._grad = self._attach_gradients(self._data or [])
 
     @property
     def dtype(self) -> Any:
@@ -223,7 +225,9 @@ class Parameter(ParameterSurface):
                     f"inferred beyond {self._shape}. Give in_units, in_channels or the whole shape."
                 )
             )
-        self._draw(self._deferred_init)
+        with Tracing.lock:
+            if self._deferred_init:  # unless another thread was sooner
+                self._draw(self._deferred_init)
 
     def _set_value(self, value: NDArray, contexts: Sequence[Context], owned: bool = False) -> None:
         """New arrays on `contexts`. An `owned` value is on the first of them, and is kept."""
@@ -234,25 +238,24 @@ class Parameter(ParameterSurface):
                 value = value.tostype(self._stype)
             copies = [value.copyto(ctx) for ctx in contexts[owned:]]
         self._flavour = self._flavour or mode_flavour()
-        self._data = [self._flavoured(each.as_nd_ndarray()) for each in [value] * owned + copies]
-        self._ctx_list = list(contexts)
-        self._deferred_init = ()
-        self._attach_gradients()
+        data = [self._flavoured(each.as_nd_ndarray()) for each in [value] * owned + copies]
+        whole = data, self._attach_gradients(data), list(contexts), ()
+        self._data, self._grad, self._ctx_list, self._deferred_init = whole  # at once, for other threads
 
     def _zero_gradient(self, array: NDArray) -> NDArray:
         if not array.ndim:
             return _from_numpy(np.zeros((), array.dtype), array.context)
         return ndarray.zeros(array.shape, array.context, array.dtype, self._grad_stype)
 
-    def _attach_gradients(self) -> None:
-        self._grad = None
-        if self._data is None:
-            return
-        if self._grad_req != "null":
+    def _attach_gradients(self, data: Sequence[NDArray]) -> list[NDArray] | None:
+        """Give the arrays new gradient buffers, if they take any, and return those."""
+        buffers = None
+        if data and self._grad_req != "null":
             with off_the_record():
-                self._grad = [self._flavoured(self._zero_gradient(a)) for a in self._data]
-        for at, array in enumerate(self._data):
-            array._source = None if self._grad is None else Leaf(self._grad[at], self._grad_req)
+                buffers = [self._flavoured(self._zero_gradient(array)) for array in data]
+        for at, array in enumerate(data):
+            array._source = None if buffers is None else Leaf(buffers[at], self._grad_req)
+        return buffers
 
     def _check_and_get(self, arrays: Any, ctx: Any) -> Any:
         """The array on `ctx`, or all of them if `ctx` is `list`."""
@@ -291,6 +294,8 @@ class Parameter(ParameterSurface):
         if self._stype != "default":
             self._refuse_dense_access()
         value = self._value(ctx or device)
+        if type(value._cell) is LostCell:
+            raise value._cell.refuse()
         return value if value._flavour or not switches.array else value.as_np_ndarray()
 
     def _refuse_dense_access(self) -> None:
@@ -370,7 +375,7 @@ class Parameter(ParameterSurface):
             self._value().as_nd_ndarray()[:] = data.detach()
             return
         self.shape = data.shape
-        with off_the_record():
+        with held, off_the_record():
             if self._data is None:
                 self._set_value(data.astype(self._dtype, copy=False), self.list_ctx())
             else:

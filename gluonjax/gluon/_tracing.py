@@ -6,12 +6,13 @@ from typing import Any, Generic, TypeVar
 
 from gluonjax._core.context import Context, current_context, platform_of
 from gluonjax._core.errors import BadShape, MXNetError, located
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.spec import Spec
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
 from gluonjax._runtime.trace_cache import Generalizer, TraceCache, flatten, has_integers, unflatten
-from gluonjax._runtime.tracing import Binding, Trace, entry_of
+from gluonjax._runtime.tracing import Binding, Trace, Tracing, entry_of
 from gluonjax.gluon._parameter import Parameter
 from gluonjax.symbol import Symbol
 
@@ -79,7 +80,7 @@ def run_traced(
         trace.guards.add("shape")
     args, kwargs = unflatten(structure, variables)
     try:
-        with trace.running():
+        with Tracing.lock, held, trace.running():
             outputs: list[Handle] = []
             nesting = flatten(_ungrouped(function(*args, **kwargs)), outputs)
             entries = [entry_of(each) for each in outputs]

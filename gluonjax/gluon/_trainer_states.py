@@ -12,6 +12,7 @@ import numpy as np
 from gluonjax._core.context import cpu
 from gluonjax._core.dtypes import CODES, as_dtype
 from gluonjax._core.errors import MXNetError
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import off_the_record
 from gluonjax._core.spec import Spec
 from gluonjax._formats.files import ARRAY_FILE_MAGIC, Path, Unreadable, foreign, path_of, reading, write_files
@@ -206,10 +207,11 @@ def restore_states(
         }
     except (AttributeError, TypeError) as error:
         raise Unreadable(f"its optimizer is damaged: {error}") from error
-    if type(optimizer) is type(trainer._optimizer):  # the user may hold it too
-        vars(trainer._optimizer).update(vars(optimizer))
-    else:
-        trainer._optimizer = optimizer
-    trainer._states = states
-    # No weight has such a spec, so each state moves to its weight's context when it is first used.
-    trainer._state_specs = {at: Spec((), as_dtype(trainer._params[at].dtype), cpu()) for at in states}
+    with held:
+        if type(optimizer) is type(trainer._optimizer):  # the user may hold it too
+            vars(trainer._optimizer).update(vars(optimizer))
+        else:
+            trainer._optimizer = optimizer
+        trainer._states = states
+        # No weight has such a spec, so each state moves to its weight's context when it is first used.
+        trainer._state_specs = {at: Spec((), as_dtype(trainer._params[at].dtype), cpu()) for at in states}

@@ -7,9 +7,11 @@ from typing import Any
 from gluonjax import ndarray
 from gluonjax import optimizer as optimizers
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.spec import Spec
 from gluonjax._runtime.handle import spec_of
+from gluonjax._runtime.recovery import Undo
 from gluonjax.gluon import _trainer_states
 from gluonjax.gluon._compiled_step import CompiledStep, stale_gradient
 from gluonjax.gluon._loss_scaler import LossScaler
@@ -19,7 +21,7 @@ from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.gluon._partition import Partition
 from gluonjax.gluon._workers import Workers, is_distributed
 from gluonjax.ndarray import NDArray
-from gluonjax.optimizer._fused import is_fused
+from gluonjax.optimizer._fused import is_fused, update_each
 from gluonjax.optimizer._optax import OptaxOptimizer, is_transformation
 
 __all__ = ["Trainer"]
@@ -87,18 +89,21 @@ class Trainer:
         """
         indices = self._fresh(ignore_stale_grad)
         self._set_batch_size(batch_size)
-        self._sum_gradients(indices)
-        self._update(indices)
+        with held, Undo() as undo:
+            self._sum_gradients(indices, undo)
+            self._update(indices, undo)
 
     def allreduce_grads(self) -> None:
         """The first half of `step`: put the sum of each parameter's gradients on all its contexts."""
-        self._sum_gradients(self._trainable())
+        with held, Undo() as undo:
+            self._sum_gradients(self._trainable(), undo)
 
     def update(self, batch_size: float, ignore_stale_grad: bool = False) -> None:
         """The second half of `step`, for when gradients are changed after `allreduce_grads`."""
         indices = self._fresh(ignore_stale_grad)
         self._set_batch_size(batch_size)
-        self._update(indices)
+        with held, Undo() as undo:
+            self._update(indices, undo)
 
     def compile(
         self,
@@ -168,18 +173,20 @@ class Trainer:
                 fresh.append(index)
         return fresh
 
-    def _sum_gradients(self, indices: Sequence[int]) -> None:
+    def _sum_gradients(self, indices: Sequence[int], undo: Undo) -> None:
         for index in indices:
             param = self._params[index]
             if len(param._ctx_list) > 1:
                 with off_the_record():
                     buffers, home = param.list_grad(), param._ctx_list[0]
+                    undo.keep_values(buffers)
                     pairs = list(zip(buffers, param._values(), strict=True))
                     current = [grad for grad, array in pairs if array._fresh_grad] or buffers
                     total = ndarray.add_n(*(each.as_in_context(home) for each in current))
                     for buffer in buffers:
                         total.copyto(buffer)
         if self._workers is not None:
+            undo.keep_values(grad for index in indices for grad in self._params[index]._grad or ())
             self._workers.sum_gradients(self._params, indices)
 
     def _state_of(self, index: int, weight: NDArray) -> Any:
@@ -203,18 +210,18 @@ class Trainer:
             return
         if is_fused(self._optimizer) and len({weight._cell.spec.ctx for weight in weights}) == 1:
             self._optimizer.update_multi_precision(list(indices), weights, grads, states)
-            return
-        with off_the_record():
-            for arguments in zip(indices, weights, grads, states, strict=True):
-                self._optimizer.update_multi_precision(*arguments)
+        else:
+            update_each(self._optimizer, indices, weights, grads, states)
 
-    def _update(self, indices: Sequence[int]) -> None:
+    def _update(self, indices: Sequence[int], undo: Undo) -> None:
         if self._amp_loss_scaler is not None:
+            undo.keep_progress(self._amp_loss_scaler)
             self._optimizer.rescale_grad /= self._amp_loss_scaler.in_gradients
             self._amp_loss_scaler.in_gradients = 1.0
         params = [self._params[index] for index in indices]
         values = [param._values() for param in params]
         self._apply(indices, [each[0] for each in values], [p.list_grad()[0] for p in params])
+        held.committed = True
         for first, *others in values:
             first._source.fresh = False
             for other in others:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gluonjax._core.dtypes import as_dtype
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import off_the_record
 from gluonjax._formats.files import ARRAY_FILE_MAGIC, Path, Unreadable, foreign, path_of, reading, write_files
 from gluonjax._formats.pickled_states import PICKLE_MAGIC, unpickle_states
@@ -13,7 +14,7 @@ from gluonjax.gluon._workers import summed
 from gluonjax.gluon.trainer import _moved
 from gluonjax.module._executors import Store, total
 from gluonjax.optimizer import Optimizer, Updater
-from gluonjax.optimizer._fused import is_fused
+from gluonjax.optimizer._fused import is_fused, update_each
 
 
 class Updates(Updater):
@@ -33,21 +34,22 @@ class Updates(Updater):
     def step(self, store: Store, names: Sequence[str]) -> None:
         """Update the first context's copies by the summed gradients, and hand them on."""
         optimizer, indices = self.optimizer, list(map(self._index, names))
-        with off_the_record():
+        with held, off_the_record():
             weights, grads = [store.arrays[n][0] for n in names], [total(store.grads[n]) for n in names]
             if self._among_workers:
                 grads = summed(grads, list(names))
+            for index, weight in zip(indices, weights, strict=True):
+                if index not in self.states:
+                    self.states[index] = optimizer.create_state_multi_precision(index, weight)
+            states = [self.states[index] for index in indices]
             if names and is_fused(optimizer):
-                for index, weight in zip(indices, weights, strict=True):
-                    if index not in self.states:
-                        self.states[index] = optimizer.create_state_multi_precision(index, weight)
-                optimizer.update_multi_precision(indices, weights, grads, [self.states[i] for i in indices])
+                optimizer.update_multi_precision(indices, weights, grads, states)
             else:
-                self(indices, grads, weights)
+                update_each(optimizer, indices, weights, grads, states)
+            held.committed = store.outdated = True
             for first, *others in (store.arrays[name] for name in names):
                 for other in others:
                     first.copyto(other)
-        store.outdated = True
 
     def save(self, fname: Path) -> None:
         states, kind = _plain(self.states, strict=True), Instance(type(self.optimizer).__name__)

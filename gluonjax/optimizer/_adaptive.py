@@ -116,6 +116,8 @@ class Nadam(_WithMoments):
 
     _rules_are_shared = False
 
+    _progress = (*FusedOptimizer._progress, "m_schedule")
+
     def __init__(
         self,
         learning_rate: float = 0.001,

@@ -3,18 +3,19 @@
 One program applies the rule to all weights. The numbers are its runtime arguments.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from gluonjax._compiler.program import Program, with_slots
 from gluonjax._core.cache import BoundedCache
-from gluonjax._core.modes import modes
+from gluonjax._core.interrupts import held
+from gluonjax._core.modes import modes, off_the_record
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS
 from gluonjax._runtime.cell import is_large_on_cpu
 from gluonjax._runtime.dispatch import invoke
 from gluonjax._runtime.handle import Handle, spec_of
+from gluonjax._runtime.recovery import Undo
 from gluonjax.ndarray import NDArray, zeros
 from gluonjax.optimizer.optimizer import Optimizer
 
@@ -96,6 +97,8 @@ def _cast(value: Entry, dtype: Any) -> Entry:
     return Entry(Node(OPERATORS["Cast"], [value], OPERATORS["Cast"].parse({"dtype": dtype})))
 
 
+_LARGEST_KEPT_TABLE = 1 << 20
+"""To keep a larger weight of which a step touches a few rows would cost far more than the step."""
 _programs: BoundedCache[Recipe, Program] = BoundedCache(128)
 
 
@@ -178,32 +181,31 @@ class FusedOptimizer(Optimizer):
             numbers += own
         return Plan(_PerWeight(recipe), numbers, _leaves(states))
 
-    @contextmanager
-    def _planning(
+    def _next_plan(
         self,
+        undo: Undo,
         keys: Sequence[Any],
         weights: Sequence[Any],
         grad_stypes: Sequence[str],
         states: Sequence[Any],
         mixed: bool = True,
-    ) -> Iterator[Plan]:
-        """Count an update of these weights and plan it. If the `with` block fails, it never happened."""
-        before = {**vars(self), "_index_update_count": self._index_update_count.copy()}
-        recording, modes.recording = modes.recording, False
-        try:
-            self._update_count(list(keys))
-            yield self._plan(keys, weights, grad_stypes, states, mixed)
-        except Exception:
-            vars(self).update(before)
-            raise
-        finally:
-            modes.recording = recording
+    ) -> Plan:
+        """Count an update of these weights and plan it. `undo` can make it never have happened."""
+        undo.keep_progress(self)
+        undo.keep_progress(self.lr_scheduler)
+        self._update_count(list(keys))
+        return self._plan(keys, weights, grad_stypes, states, mixed)
 
     def _apply(self, index: Any, weight: Any, grad: Any, state: Any, mixed: bool) -> None:
         if not isinstance(index, list | tuple):
             index, weight, grad, state = [index], [weight], [grad], [state]
-        with self._planning(index, weight, [each._cell.spec.stype for each in grad], state, mixed) as plan:
-            apply_plan(plan, weight, grad)
+        stypes = [each._cell.spec.stype for each in grad]
+        with held, Undo() as undo:
+            recording, modes.recording = modes.recording, False
+            try:
+                apply_plan(self._next_plan(undo, index, weight, stypes, state, mixed), weight, grad)
+            finally:
+                modes.recording = recording
 
     def update(self, index: Any, weight: Any, grad: Any, state: Any) -> None:
         """Update a weight and its state in place. Given lists, update all of them in one call."""
@@ -242,3 +244,21 @@ def is_fused(optimizer: Optimizer) -> bool:
         and kind.update_multi_precision is FusedOptimizer.update_multi_precision
         and not optimizer._has_own_step()
     )
+
+
+def update_each(
+    optimizer: Optimizer,
+    keys: Sequence[Any],
+    weights: Sequence[Any],
+    grads: Sequence[Any],
+    states: Sequence[Any],
+) -> None:
+    """Update weights one by one, in Python. If one fails, those before it are as they were."""
+    with held, Undo() as undo, off_the_record():
+        undo.keep_progress(optimizer)
+        undo.keep_progress(optimizer.lr_scheduler)
+        for weight, grad, state in zip(weights, grads, states, strict=True):
+            if grad._cell.spec.sparse is None or weight._cell.spec.nbytes <= _LARGEST_KEPT_TABLE:
+                undo.keep_values(each for each in _leaves([weight, state]) if isinstance(each, Handle))
+        for arguments in zip(keys, weights, grads, states, strict=True):
+            optimizer.update_multi_precision(*arguments)

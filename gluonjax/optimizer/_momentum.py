@@ -113,6 +113,7 @@ class LARS(_WithMomentum):
     """
 
     _rules_are_shared = False
+    _progress = (*FusedOptimizer._progress, "last_lr", "cur_lr")
 
     def __init__(
         self,
@@ -159,6 +160,8 @@ class LBSGD(SGD):
     Over `warmup_epochs` the rate grows to `batch_scale` times its value, by the `warmup_strategy`
     "linear", "power2" or "sqrt". With "lars" it is scaled by the weight's norm over the gradient's.
     """
+
+    _progress = (*FusedOptimizer._progress, "lbmult")
 
     def __init__(
         self,

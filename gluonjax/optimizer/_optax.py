@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from gluonjax._compiler.program import Program, with_slots
+from gluonjax._core.cache import BoundedCache
 from gluonjax._core.dtypes import is_wide
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax._core.sparse import RowSparse, dense
@@ -21,6 +22,9 @@ from gluonjax._runtime.dispatch import copy_to, invoke
 from gluonjax._runtime.handle import Handle, spec_of
 from gluonjax.ndarray import NDArray
 from gluonjax.optimizer._fused import FusedOptimizer, Plan
+
+_RECIPES = 64
+"""With `ignore_stale_grad`, each step may update another set of weights."""
 
 
 def is_transformation(candidate: Any) -> bool:
@@ -89,7 +93,7 @@ class OptaxOptimizer(FusedOptimizer):
         """The leaves of the transformation's state."""
         self._specs: dict[str, Spec] = {}
         self._tree: Any = None
-        self._recipes: dict[tuple[str, ...], _Recipe] = {}
+        self._recipes: BoundedCache[tuple[str, ...], _Recipe] = BoundedCache(_RECIPES)
         self._warned = False
 
     @property
@@ -131,7 +135,7 @@ class OptaxOptimizer(FusedOptimizer):
         inputs = [variable(name) for name in arrays]
         program = Program(Graph(Node(op, map(Entry, inputs)).outputs, inputs))
         self.state_arrays = list(invoke(program, list(arrays.values()), (), NDArray))
-        self._specs, self._recipes = specs, {}
+        self._specs, self._recipes = specs, BoundedCache(_RECIPES)
 
     def _plan(
         self,
@@ -152,5 +156,5 @@ class OptaxOptimizer(FusedOptimizer):
         self.ensure_state()
         names = tuple(param.name for param in params)
         if names not in self._recipes:
-            self._recipes[names] = _Recipe(self.transformation, self._specs, self._tree, names)
+            self._recipes.add(names, _Recipe(self.transformation, self._specs, self._tree, names))
         return Plan(self._recipes[names], [self.rescale_grad], self.state_arrays)

@@ -25,6 +25,8 @@ class Optimizer:
     """
 
     use_fused_step: bool | None = None
+    _progress: tuple[str, ...] = ("num_update", "_index_update_count")
+    """The attributes that an update moves on, and a failed one moves back."""
     opt_registry = _registry
     register = staticmethod(register)
     create_optimizer = staticmethod(create)

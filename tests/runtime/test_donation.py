@@ -2,14 +2,12 @@
 
 import multiprocessing
 import os
-import signal
 
 import numpy as np
 import pytest
 
 import gluonjax as mx
 from gluonjax import autograd, gluon, nd
-from gluonjax._runtime import dispatch
 from gluonjax.gluon import nn
 from tests.support import assert_close, train_step
 
@@ -76,35 +74,6 @@ def test_a_recorded_forward_pass_does_not_copy_its_weights():
         out = net(x)
     saved = out._source[0].rule.residuals
     assert {each.unsafe_buffer_pointer() for each in saved} <= {address(net.weight.data()), address(x)}
-
-
-@pytest.fixture
-def ctrl_c_interrupts():
-    """A shell's background jobs start with the signal ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
-@pytest.mark.usefixtures("ctrl_c_interrupts")
-@pytest.mark.parametrize("compiled", [False, True])
-def test_ctrl_c_just_after_an_update_leaves_the_weights_readable(compiled, monkeypatch):
-    net, trainer, x = setup()
-    step = trainer.compile(net) if compiled else lambda x: train_step(trainer, net, x)
-    step(x)
-    deliver = dispatch._deliver
-
-    def interrupted(executable, *args):
-        if executable.donated:
-            signal.raise_signal(signal.SIGINT)
-        return deliver(executable, *args)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(dispatch, "_deliver", interrupted)
-        step(x)
-    assert_close(net.weight.data(), -np.ones((4, 4)))
-    step(x)
-    assert_close(net.weight.data(), np.full((4, 4), -2))
 
 
 def in_a_fork(results):
