@@ -6,17 +6,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gluonjax._compiler.passes import in_program_order
 from gluonjax._core.context import Context
 from gluonjax._core.dtypes import as_dtype, is_float
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes, off_the_record
-from gluonjax._core.spec import Spec
 from gluonjax._graph.ir import AUXILIARY, Entry, Graph, Node
 from gluonjax._runtime.cell import SYMBOLIC, Cell
-from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
+from gluonjax._runtime.handle import Handle
 from gluonjax._runtime.trace_cache import TraceCache
-from gluonjax._runtime.tracing import Binding, Trace, add_node, assign_entry
+from gluonjax._runtime.tracing import Binding, Trace
 from gluonjax.gluon._parameter import Parameter, _OwnValue
 from gluonjax.gluon._tracing import Traced
 from gluonjax.ndarray import NDArray
@@ -164,33 +162,3 @@ def _with_role(node: Node, binding: Binding, is_state: bool) -> Node:
         return node.replace(annotations={**node.annotations, ROLE: "input"})
     fixed = not (binding.owner._differentiable or is_state)
     return node.replace(annotations={**node.annotations, ROLE: "constant"}) if fixed else node
-
-
-def sample_like(handle: Handle) -> NDArray:
-    """Zeros to show a backend in place of a traced value."""
-    if not is_symbolic(handle):
-        return NDArray._zeros(spec_of(handle))
-    fact = modes.trace.fact(handle)
-    if not fact.complete:
-        raise MXNetError(
-            located("An optimized block needs the shapes of its inputs, but one depends on data.")
-        )
-    return NDArray._zeros(Spec(fact.shape, fact.dtype, modes.trace.ctx))
-
-
-def replay(traced: Traced, inputs: Sequence[Handle], kind: type[Handle]) -> list[Handle]:
-    """Add a graph's operators to the trace in progress."""
-    graph = traced.graph
-    made: dict[Node, Sequence[Handle]] = {
-        node: [each] for node, each in zip(graph.inputs, inputs, strict=True)
-    }
-    for node in in_program_order(graph):
-        if node.op is not None:
-            operands = [made[source][output] for source, output in node.inputs]
-            fields: Any = {"name": node.name, "annotations": node.annotations, "subgraphs": node.subgraphs}
-            made[node] = add_node(node.op, operands, node.given, kind, False, **fields)
-    results = [kind._alias(made[node][output]) for node, output in graph.outputs]
-    count = len(results) - len(traced.written)
-    for at, value in zip(traced.written, results[count:], strict=True):
-        assign_entry(inputs[at], value)
-    return results[:count]

@@ -16,15 +16,16 @@ from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.numpy_mode import switches
 from gluonjax._formats.files import Path
 from gluonjax._runtime.dispatch import invoke, is_traced
-from gluonjax._runtime.flavours import flavour_of
-from gluonjax._runtime.handle import Handle, in_flavour, is_symbolic, spec_of
+from gluonjax._runtime.handle import Handle, spec_of
 from gluonjax._runtime.trace_cache import flatten, unflatten
-from gluonjax._runtime.tracing import Trace, stand_in
-from gluonjax.gluon._backend_chain import Chain, Step, replay, sample_like
+from gluonjax._runtime.tracing import Trace
+from gluonjax.gluon._backend_chain import Chain, Step
 from gluonjax.gluon._block import Block
 from gluonjax.gluon._client_surface import HybridBlockSurface
+from gluonjax.gluon._crossing import as_symbol, call_as, flavoured_like, on_arrays
 from gluonjax.gluon._export import Model, export, traced_model
-from gluonjax.gluon._parameter import DeferredInitializationError, Parameter
+from gluonjax.gluon._inlining import inline, sample_like
+from gluonjax.gluon._parameter import DeferredInitializationError
 from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.gluon._tracing import (
     Cache,
@@ -192,7 +193,7 @@ class HybridBlock(Block, HybridBlockSurface):
         if self._active and not is_traced(*arrays):
             return self._call_compiled(structure, arrays)
         if self._active:
-            return _converted(self._symbolic_forward, structure, arrays, Symbol, NDArray)
+            return call_as(self._symbolic_forward, structure, arrays, Symbol, NDArray)
         ctx = context_of(arrays)
         try:
             params = {name: param.data(ctx) for name, param in self._reg_params.items()}
@@ -201,12 +202,12 @@ class HybridBlock(Block, HybridBlockSurface):
             for param in self._reg_params.values():
                 param._finish_deferred_init()
             params = {name: param.data(ctx) for name, param in self._reg_params.items()}
-        return self.hybrid_forward(ndarray, *args, **kwargs, **_beside(params, arrays))
+        return self.hybrid_forward(ndarray, *args, **kwargs, **flavoured_like(params, arrays))
 
     def _symbolic_forward(self, *args: Any, **kwargs: Any) -> Any:
         arrays: list[Handle] = []
         flatten((args, kwargs), arrays)
-        params = _beside({name: _as_symbol(param) for name, param in self._reg_params.items()}, arrays)
+        params = flavoured_like({name: as_symbol(param) for name, param in self._reg_params.items()}, arrays)
         with self.name_scope():
             if modes.trace is None:
                 return self.hybrid_forward(symbol, *args, **kwargs, **params)
@@ -287,15 +288,7 @@ class HybridBlock(Block, HybridBlockSurface):
         self._cache.watch(trace)
         outer.blocks |= trace.blocks
         outer.guards |= trace.guards
-        inputs = [
-            arrays[source]
-            if isinstance(source, int)
-            else source(outer.ctx)
-            if owner is None
-            else _as_symbol(owner)
-            for _, source, owner, _ in traced.bindings
-        ]
-        return unflatten(traced.structure, replay(traced, inputs, type(arrays[0]) if arrays else NDArray))
+        return inline(traced, arrays)
 
     def _call_compiled(self, structure: Any, arrays: Sequence[Handle]) -> Any:
         ctx = context_of(arrays)
@@ -353,49 +346,6 @@ def _extends_a_layer(kind: type) -> bool:
         for name in ("forward", "hybrid_forward")
     )
     return hybrid and not forward
-
-
-def _beside(params: dict[str, Any], arrays: Sequence[Handle]) -> dict[str, Any]:
-    """Beside arrays of `mx.np`, the parameters are such arrays too."""
-    if not params or (flavour := flavour_of(arrays)) is None:
-        return params
-    return {name: in_flavour(value, flavour) for name, value in params.items()}
-
-
-def _as_symbol(param: Parameter) -> Symbol:
-    trace = modes.trace
-    if trace is not None and trace.is_step and type(param).data is not Parameter.data:
-        # What a subclass does to the value must be in the graph, to be differentiated with it.
-        with trace.taking_arrays(True):
-            return param._flavoured(Symbol._alias(stand_in(param.data(trace.ctx))))
-    return param.var()
-
-
-def on_arrays(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Call code that is written for arrays, on arguments that may be a trace's Symbols."""
-    arrays: list[Handle] = []
-    structure = None if modes.trace is None else flatten((args, kwargs), arrays)
-    if not any(isinstance(each, Symbol) for each in arrays):
-        return function(*args, **kwargs)
-    with modes.trace.taking_arrays(True):
-        return _converted(function, structure, arrays, NDArray, Symbol)
-
-
-def _converted(
-    function: Any, structure: Any, arrays: Sequence[Handle], inside: type[Handle], outside: type[Handle]
-) -> Any:
-    """Call traced code that expects one kind of handle, from traced code that has the other."""
-
-    def convert(handle: Any, kind: type[Handle]) -> Any:
-        parts = getattr(handle, "_parts", None)
-        if parts is not None:
-            return [in_flavour(convert(part, kind), handle._flavour) for part in parts]
-        return kind._alias(handle if is_symbolic(handle) else stand_in(handle))
-
-    args, kwargs = unflatten(structure, [convert(each, inside) for each in arrays])
-    outputs: list[Handle] = []
-    nesting = flatten(function(*args, **kwargs), outputs)
-    return unflatten(nesting, [convert(each, outside) for each in outputs])
 
 
 def _refuse_foreign_arrays(args: Sequence[Any]) -> None:

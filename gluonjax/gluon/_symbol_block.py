@@ -18,11 +18,12 @@ from gluonjax._ops.facts import show_shape
 from gluonjax._runtime.flavours import flavour_of
 from gluonjax._runtime.handle import Handle, in_flavour
 from gluonjax._runtime.trace_cache import Constant, flatten, is_array, unflatten
-from gluonjax._runtime.tracing import add_node
 from gluonjax.device import _takes_device
 from gluonjax.gluon._client_surface import SymbolBlockSurface
+from gluonjax.gluon._crossing import as_symbol
 from gluonjax.gluon._export import Model
-from gluonjax.gluon._hybrid_block import HybridBlock, _as_symbol
+from gluonjax.gluon._hybrid_block import HybridBlock
+from gluonjax.gluon._inlining import replay
 from gluonjax.gluon._loading import Mismatch, load_into, saved_values, without_kinds
 from gluonjax.gluon._nesting import paths, take_nesting
 from gluonjax.gluon._parameter import Contexts, Parameter, merge_shapes
@@ -218,14 +219,11 @@ class SymbolBlock(SymbolBlockSurface, HybridBlock):
 
     def _symbolic_forward(self, *args: Any, **kwargs: Any) -> Any:
         inputs, graph = self._inputs(args, kwargs), self._symbol._graph()
-        made: dict[Node, Sequence[Handle]] = {}
-        for node in graph.nodes:
-            if node.op is None:
-                made[node] = [inputs[node.name] if node.name in inputs else _as_symbol(self._parameter(node))]
-                continue
-            operands = [made[source][output] for source, output in node.inputs]
-            fields: Any = {"name": node.name, "annotations": node.annotations, "subgraphs": node.subgraphs}
-            made[node] = add_node(node.op, operands, node.given, Symbol, False, **fields)
+
+        def value_of(node: Node) -> Handle:
+            return inputs[node.name] if node.name in inputs else as_symbol(self._parameter(node))
+
+        made = replay(graph.nodes, value_of, Symbol)
         flavour = flavour_of(inputs.values())
         return unflatten(self._structure, [in_flavour(made[node][at], flavour) for node, at in graph.outputs])
 

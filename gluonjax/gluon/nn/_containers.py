@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from gluonjax import ndarray, symbol
-from gluonjax.gluon._hybrid_block import on_arrays
+from gluonjax.gluon._crossing import on_arrays
 from gluonjax.gluon.block import Block, HybridBlock
 
 
