@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,6 +22,10 @@ from gluonjax._ops import Operator
 from gluonjax._ops.attributes import Slot
 
 _EXECUTABLES_PER_PROGRAM = 256
+_SHARED_EXECUTABLES = 4096
+_shared: dict[bool, deque[tuple[dict[Any, Executable], Any]]] = defaultdict(deque)
+"""Where the executables of all shared programs are kept, oldest first. Those that can run on the host
+queue apart, since images of ever new sizes would push out what took long to compile."""
 
 
 class Program:
@@ -28,6 +33,7 @@ class Program:
 
     `parameters` are inputs that change rarely, so that what depends only on them is worth keeping.
     Written inputs of over `donate_from` bytes give their memory to their new values.
+    A `shared` program outlives its callers, so its executables count towards one bound for the process.
     """
 
     def __init__(
@@ -37,8 +43,9 @@ class Program:
         *,
         parameters: Sequence[int] = (),
         donate_from: float = float("inf"),
+        shared: bool = False,
     ) -> None:
-        self.graph = graph
+        self.graph, self._shared = graph, shared
         self.written = tuple(written)
         self.parameters = tuple(parameters)
         self.donate_from = donate_from
@@ -83,6 +90,12 @@ class Program:
             build = RecordedExecutable if wrt else Executable
             built = build(self, specs, ctx, training, wrt, len(numbers))
             found = self._executables.get(key) or self._executables.add(key, built)  # threads share one
+            if self._shared:
+                queue = _shared[built.host_node is None]
+                queue.append((self._executables, key))
+                if len(queue) > _SHARED_EXECUTABLES:
+                    home, oldest = queue.popleft()
+                    home.pop(oldest, None)
         return found
 
     def lower_plain(self, specs: tuple[Spec, ...], ctx: Context, training: bool) -> jax.stages.Lowered:
@@ -152,6 +165,7 @@ def _parse_call(
     if program is None:
         inputs = [variable(name) for name in check_input_count(op, given, count)]
         graph = Graph(Node(op, map(Entry, inputs), given).outputs, inputs)
-        program = Program(graph, (0,), donate_from=_DONATE_FROM) if in_place else Program(graph)
+        written, donate_from = ((0,), _DONATE_FROM) if in_place else ((), float("inf"))
+        program = Program(graph, written, donate_from=donate_from, shared=True)
         _programs.add(key, program)
     return program, numbers

@@ -82,9 +82,17 @@ def _apply(eqn: Any, inputs: Sequence[Any]) -> Sequence[Any]:
 
 def saving_little(function: Callable[[], tuple[Any, Any]]) -> tuple[Any, Any]:
     """Call a function that gives results and a pullback, and give a pullback that holds fewer arrays."""
-    closed, shapes = jax.make_jaxpr(function, return_shape=True)()
-    result_tree, pullback_tree = map(jax.tree.structure, shapes)
-    jaxpr, count = closed.jaxpr, len(jax.tree.leaves(shapes[0]))
+    trees: list[Any] = []
+
+    def flat() -> list[Any]:
+        """JAX caches the structure of a traced function's result, and a pullback's holds its whole jaxpr."""
+        pair = function()
+        trees.extend(map(jax.tree.structure, pair))
+        return jax.tree.leaves(pair)
+
+    closed = jax.make_jaxpr(flat)()
+    result_tree, pullback_tree = trees
+    jaxpr, count = closed.jaxpr, result_tree.num_leaves
     results, residuals = jaxpr.outvars[:count], jaxpr.outvars[count:]
     repeated = _to_repeat(jaxpr, results, residuals)
 

@@ -109,7 +109,8 @@ def apply_plan(plan: Plan, weights: Sequence[Handle], grads: Sequence[Handle]) -
         entries = list(map(Entry, arrays))
         states, outputs = plan.recipe.build(entries[:count], entries[count:], [])
         written = [*range(count), *range(2 * count, 2 * count + len(states))]
-        program = _programs.add(plan.recipe, Program(Graph(outputs, arrays + states), written, donate_from=0))
+        graph = Graph(outputs, arrays + states)
+        program = _programs.add(plan.recipe, Program(graph, written, donate_from=0, shared=True))
     invoke(program, [*weights, *grads, *plan.states], plan.numbers)
 
 

@@ -1,0 +1,87 @@
+"""Steps and dropped nets leave nothing behind, and every cache has a bound."""
+
+import ast
+import gc
+import itertools
+import weakref
+from collections import defaultdict, deque
+
+import pytest
+
+from gluonjax import nd
+from gluonjax._compiler import program
+from gluonjax._core.cache import BoundedCache
+from gluonjax._runtime import trace_cache
+from gluonjax.gluon import nn
+from tests.soak.memory import held_after, stepper
+from tests.support import ROOT
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_steps_leave_nothing_behind(compiled):
+    early, late = held_after(stepper(compiled), (10, 110))
+    assert late.buffers <= early.buffers and late.executables <= early.executables
+    assert late.objects < early.objects + 50
+
+
+def test_dropped_nets_leave_nothing_behind():
+    early, late = held_after(lambda number: stepper(number % 2)(number), (2, 6))
+    assert late.buffers <= early.buffers and late.executables <= early.executables
+    assert late.objects < early.objects + 20
+
+
+def test_a_full_cache_forgets_its_oldest_entries():
+    cache = BoundedCache(32)
+    for number in range(1000):
+        cache.add(number, number)
+        assert len(cache) <= 32
+    assert list(cache)[-29:] == list(range(971, 1000))
+
+
+def test_the_executables_of_all_operators_have_one_bound(monkeypatch):
+    monkeypatch.setattr(program, "_SHARED_EXECUTABLES", 4)
+    monkeypatch.setattr(program, "_shared", defaultdict(deque))
+    made, build = [], program.Executable
+
+    def noted(*arguments):
+        made.append(weakref.ref(executable := build(*arguments)))
+        return executable
+
+    monkeypatch.setattr(program, "Executable", noted)
+    for size, dtype in itertools.product(range(7001, 7006), ("int8", "uint8")):
+        assert nd.array([1] * size).astype(dtype).asnumpy().sum() == size
+    gc.collect()
+    assert len(made) == 10 and sum(each() is not None for each in made) == 4
+
+
+def test_a_block_keeps_a_bounded_number_of_traces(monkeypatch):
+    monkeypatch.setattr(trace_cache, "_LIMIT", 3)
+    traced = []
+
+    def note(F, x, label):
+        traced.append(label)
+        return x
+
+    net = nn.HybridLambda(note)
+    net.hybridize()
+    for label in "abcddca":
+        net(nd.ones(1), label)
+    assert traced == list("abcda")
+
+
+UNBOUNDED = {"_cli/check.py", "numpy/_symbol.py"}
+"""Their keys are the names in the package."""
+
+
+def test_no_function_with_arguments_has_a_cache_without_a_bound():
+    found = set()
+    for path in (ROOT / "gluonjax").rglob("*.py"):
+        text = path.read_text()
+        if "cache" not in text or "functools" not in text:
+            continue
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.FunctionDef) and node.args.args:
+                marks = [ast.unparse(each).removeprefix("functools.") for each in node.decorator_list]
+                if any(mark == "cache" or ("lru_cache" in mark and "None" in mark) for mark in marks):
+                    found.add(path.relative_to(ROOT / "gluonjax").as_posix())
+    assert found == UNBOUNDED

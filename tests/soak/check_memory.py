@@ -1,0 +1,44 @@
+"""Memory over 100,000 steps, and over 1,000 nets that are made, trained for a step and dropped."""
+
+import jax
+import pytest
+
+from tests.soak.memory import held, held_after, stepper
+
+
+def assert_flat(early, late):
+    assert late.buffers <= early.buffers
+    assert late.executables <= early.executables
+    assert late.objects < early.objects + 200
+    assert late.megabytes < early.megabytes + 5
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_100_000_steps(compiled):
+    early, late = held_after(stepper(compiled, normalized=True), (1000, 100_000))
+    print(f"\ncompiled={compiled}\n  1,000 steps: {early}\n  100,000 steps: {late}")
+    assert_flat(early, late)
+
+
+def test_1000_nets_of_one_size():
+    early, late = held_after(lambda number: stepper(number % 2)(number), (100, 1000))
+    print(f"\n  100 nets: {early}\n  1,000 nets: {late}")
+    assert_flat(early, late)
+
+
+def test_1000_nets_of_different_sizes():
+    """Our caches are full by the 600th. JAX keeps a trace for each shape, until it is told to forget."""
+
+    def nets(first, counts):
+        return held_after(lambda number: stepper(number % 2, first + number)(number), counts)
+
+    early, middle, full = nets(5, (100, 600, 800))
+    jax.clear_caches()
+    cleared = held()
+    nets(805, (200,))
+    jax.clear_caches()
+    late = held()
+    print(f"\n  100 nets: {early}\n  600: {middle}\n  800: {full}")
+    print(f"  800, cleared: {cleared}\n  1,000, cleared: {late}")
+    assert full.executables <= middle.executables
+    assert_flat(cleared, late)

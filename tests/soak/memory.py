@@ -1,0 +1,54 @@
+"""What a process holds, and loops that should leave it as it is."""
+
+import gc
+from pathlib import Path
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from gluonjax import gluon, nd
+from gluonjax._compiler.executable import Executable
+from gluonjax.gluon import nn
+from tests.support import stack, train_step
+
+
+class Held(NamedTuple):
+    megabytes: float
+    objects: int
+    buffers: int
+    executables: int
+
+
+def held():
+    nd.waitall()
+    gc.collect()
+    objects, status = gc.get_objects(), Path("/proc/self/status")
+    resident = status.read_text().split("VmRSS:")[1].split()[0] if status.exists() else 0
+    executables = sum(issubclass(type(each), Executable) for each in objects)
+    return Held(round(int(resident) / 1024, 1), len(objects), len(jax.live_arrays()), executables)
+
+
+def stepper(compiled, width=4, normalized=False):
+    """A new net and trainer, as a function that takes a step on a new batch, at a new rate."""
+    net = stack(nn.Dense(width, use_bias=False), *[nn.BatchNorm()] * normalized)
+    net.initialize()
+    net.hybridize()
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"momentum": 0.9})
+    take = trainer.compile(net) if compiled else lambda x: train_step(trainer, net, x)
+
+    def step(number):
+        trainer.set_learning_rate(0.01 / (1 + number))
+        take(nd.array(np.arange(12).reshape(4, 3) % (2 + number % 7))).asnumpy()
+
+    return step
+
+
+def held_after(action, counts):
+    """What is held once `action(0)`, `action(1)`, ... has been called each of these numbers of times."""
+    found = []
+    for number in range(max(counts)):
+        action(number)
+        if number + 1 in counts:
+            found.append(held())
+    return found
