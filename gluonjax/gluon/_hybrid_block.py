@@ -12,13 +12,14 @@ from gluonjax import ndarray, symbol
 from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
+from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.numpy_mode import switches
 from gluonjax._formats.files import Path
 from gluonjax._runtime.dispatch import invoke, is_traced
 from gluonjax._runtime.handle import Handle, spec_of
 from gluonjax._runtime.trace_cache import flatten, unflatten
-from gluonjax._runtime.tracing import Trace
+from gluonjax._runtime.tracing import Trace, Tracing
 from gluonjax.gluon._backend_chain import Chain, Step
 from gluonjax.gluon._block import Block
 from gluonjax.gluon._client_surface import HybridBlockSurface
@@ -169,7 +170,7 @@ class HybridBlock(Block, HybridBlockSurface):
         try:
             return self.forward(*args, **kwargs)
         except DeferredInitializationError:
-            if not (self._has_hybrid_forward() and any(param._deferred_init for param in deferred)):
+            if not (self._has_hybrid_forward() and deferred):
                 raise
         self.infer_shape(*args, **kwargs)  # a layer's subclass reads a parameter that the layer infers
         for param in deferred:
@@ -273,10 +274,13 @@ class HybridBlock(Block, HybridBlockSurface):
         chain = self._backend_chain()
         if chain is not None:
             chain.check_mode()
-        known = self._cache.traces.find(structure, arrays, ctx)
-        return known or self._remember(
-            *self._optimized(chain, structure, arrays, ctx), structure, arrays, ctx
-        )
+        if (known := self._cache.traces.find(structure, arrays, ctx)) is not None:
+            return known
+        with Tracing.lock, held:
+            known = self._cache.traces.find(structure, arrays, ctx)  # another thread may have been sooner
+            return known or self._remember(
+                *self._optimized(chain, structure, arrays, ctx), structure, arrays, ctx
+            )
 
     def _inline(self, chain: Chain, structure: Any, arrays: Sequence[Handle]) -> Any:
         """Put the optimized graph into the trace in progress."""
