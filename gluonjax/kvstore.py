@@ -6,15 +6,13 @@ from typing import Any
 from gluonjax import ndarray
 from gluonjax._core.errors import BadArgument, MXNetError, located
 from gluonjax._core.modes import off_the_record
-from gluonjax._formats.files import ARRAY_FILE_MAGIC, Path, Unreadable, foreign, path_of, reading, write_files
-from gluonjax._formats.states import Instance, read_states, write_states
+from gluonjax._formats.files import Path, Unreadable, path_of, reading, write_files
 from gluonjax._runtime import processes
 from gluonjax._runtime.dispatch import assign
 from gluonjax.gluon import _workers
-from gluonjax.gluon._trainer_states import _layout, _plain, _restored
-from gluonjax.gluon.trainer import _moved
 from gluonjax.ndarray import NDArray
 from gluonjax.optimizer import Optimizer, Updater
+from gluonjax.optimizer._states import fitted, read, unpacked, writer
 
 __all__ = ["KVStore", "create"]
 
@@ -174,34 +172,23 @@ class KVStore:
     def save_optimizer_states(self, fname: Path, dump_optimizer: bool = False) -> None:
         """Write each key's state, and with `dump_optimizer` the optimizer's settings and counts."""
         updater = self._optimizing()
-        states = _plain(updater.states, strict=True)
-        optimizer = _plain(updater.optimizer, strict=False) if dump_optimizer else Instance("")
-        write_files({path_of(fname): lambda stream: write_states(stream, states, optimizer, [])})
+        write_files(
+            {path_of(fname): writer(updater.states, updater.optimizer, with_optimizer=dump_optimizer)}
+        )
 
     def load_optimizer_states(self, fname: Path) -> None:
-        """Read what `save_optimizer_states` wrote. A load that fails changes nothing."""
+        """Read what `save_optimizer_states` wrote, here or in MXNet. A load that fails changes nothing."""
         updater = self._optimizing()
         with reading(fname) as stream, off_the_record():
-            if not (start := stream.read(64)).startswith(ARRAY_FILE_MAGIC):
-                raise foreign(start, "a kvstore's optimizer states")
-            stream.seek(0)
-            saved, described, _ = read_states(stream)
-            if not isinstance(saved, dict) or not isinstance(described, Instance):
-                raise Unreadable("it does not hold a kvstore's optimizer states")
-            optimizer = _restored(described, updater.optimizer) if described.fields else updater.optimizer
-            states = {name: self._checked(name, state, optimizer) for name, state in saved.items()}
+            optimizer, saved = unpacked(read(stream, "a kvstore's optimizer states"), updater.optimizer)
+            if unknown := [key for key in saved if key not in self._values]:
+                raise Unreadable(
+                    f"it has a state for key {unknown[0]!r}, which the store lacks. Call init() first"
+                )
+            states = {
+                key: fitted(each, optimizer, key, self._values[key], key) for key, each in saved.items()
+            }
         updater.optimizer, updater.states = optimizer, states
-
-    def _checked(self, key: Key, saved: Any, optimizer: Optimizer) -> Any:
-        if key not in self._values:
-            raise Unreadable(f"it has a state for key {key!r}, which the store lacks. Call init() first")
-        blank = optimizer.create_state_multi_precision(key, self._values[key])
-        state = _restored(saved, blank)
-        if _layout(state) != _layout(blank):
-            raise Unreadable(
-                f"the state of key {key!r} is {_layout(state)}, where {_layout(blank)} is needed"
-            )
-        return _moved(state, self._values[key].context)
 
 
 def create(name: str = "local") -> KVStore:

@@ -105,11 +105,3 @@ def unpickle_states(stream: BinaryIO, classes: Container[str]) -> Any:
         return _Converter(len(data))(_Unpickler(data, classes).load())
     except _FAILURES:
         raise Unreadable("it is a pickle that is truncated, damaged, or not of a trainer's states") from None
-
-
-def read_pickled_states(stream: BinaryIO, classes: Container[str]) -> tuple[Any, Any]:
-    """A trainer's states by parameter, and its optimizer."""
-    loaded = unpickle_states(stream, classes)
-    if not (isinstance(loaded, tuple) and len(loaded) == 2):
-        raise Unreadable("it is a pickle, but not of a trainer's states")
-    return loaded

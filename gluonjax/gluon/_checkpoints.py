@@ -9,7 +9,6 @@ import base64
 import copy
 import io
 import operator
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,15 +21,16 @@ from gluonjax._core.modes import off_the_record
 from gluonjax._core.sparse import RowSparse, dense
 from gluonjax._core.spec import Spec
 from gluonjax._formats.files import Unreadable, path_of
-from gluonjax._formats.states import read_states, write_states
+from gluonjax._formats.states import read_states
 from gluonjax._runtime import processes, rng, spread
 from gluonjax._runtime.cell import Cell, host_cell
 from gluonjax._runtime.handle import Handle, cell_of, spec_of
 from gluonjax.gluon._parameter import Parameter, merge_shapes
 from gluonjax.gluon._partition import Partition, states_with_owners
-from gluonjax.gluon._trainer_states import _new_positions, _plain, restore_states
+from gluonjax.gluon._trainer_states import new_positions, restore_states
 from gluonjax.ndarray import NDArray
 from gluonjax.optimizer._optax import OptaxOptimizer
+from gluonjax.optimizer._states import Saved, mapped, writer
 
 if TYPE_CHECKING:
     from gluonjax.gluon.trainer import Trainer
@@ -52,14 +52,6 @@ def _manager(directory: Any, **options: Any) -> Any:
     orbax, path = _orbax(), path_of(directory)
     settings = orbax.CheckpointManagerOptions(enable_async_checkpointing=False, **options)
     return orbax.CheckpointManager(Path(path).absolute(), options=settings)
-
-
-def _mapped(state: Any, function: Callable[[Any], Any]) -> Any:
-    if isinstance(state, dict):
-        return {key: _mapped(each, function) for key, each in state.items()}
-    if isinstance(state, list | tuple):
-        return (list if isinstance(state, list) else tuple)(_mapped(each, function) for each in state)
-    return function(state)
 
 
 def _context(trainer: Trainer) -> Context:
@@ -92,13 +84,11 @@ def save(trainer: Trainer, directory: Any, number: int, keep: int | None) -> Non
         arrays[name], owners[name] = value, known.get(id(value))
         return name
 
-    states, optimizer = _mapped(trainer._states, named), copy.copy(trainer._optimizer)
+    states, optimizer = mapped(trainer._states, named), copy.copy(trainer._optimizer)
     if isinstance(optimizer, OptaxOptimizer):
-        optimizer.state_arrays = _mapped(optimizer.state_arrays, named)
+        optimizer.state_arrays = mapped(optimizer.state_arrays, named)
     stream = io.BytesIO()
-    write_states(
-        stream, _plain(states, strict=True), _plain(optimizer, strict=False), [p.name for p in params]
-    )
+    writer(states, optimizer, [param.name for param in params])(stream)
     specs = {name: spec_of(array) for name, array in arrays.items()}
     position = rng.position(_context(trainer))
     about = {
@@ -142,7 +132,7 @@ def _restore(trainer: Trainer, partition: Partition | None, manager: Any, number
         versions = f"version {about['version']!r:.20}, and this gluonjax reads {_VERSION}"
         raise Unreadable(f"its format has {versions}. Upgrade gluonjax")
     states, optimizer, names = read_states(io.BytesIO(base64.b64decode(about["states"])))
-    moved = _new_positions(names, trainer)
+    moved = new_positions(names, trainer)
     owners = {at: params[moved.get(at, at)] for at in range(len(params))}
     shapes = {}
     for at, param in owners.items():
@@ -171,8 +161,8 @@ def _restore(trainer: Trainer, partition: Partition | None, manager: Any, number
             param.shape = shapes[param]
             param._set_value(NDArray._wrap(cells[f"weight-{at}"]), param.list_ctx())
     if "state_arrays" in optimizer.fields:
-        optimizer.fields["state_arrays"] = _mapped(optimizer.fields["state_arrays"], filled)
-    restore_states(trainer, _mapped(states, filled), optimizer, names)
+        optimizer.fields["state_arrays"] = mapped(optimizer.fields["state_arrays"], filled)
+    restore_states(trainer, Saved(mapped(states, filled), optimizer, names))
     for at, param in owners.items():
         for array in param._values():
             spread.take_over(array._cell, cells[f"weight-{at}"], shared=len(param._ctx_list) > 1)

@@ -23,6 +23,7 @@ from gluonjax.gluon._workers import Workers, is_distributed
 from gluonjax.ndarray import NDArray
 from gluonjax.optimizer._fused import is_fused, update_each
 from gluonjax.optimizer._optax import OptaxOptimizer, is_transformation
+from gluonjax.optimizer._states import moved
 
 __all__ = ["Trainer"]
 
@@ -198,7 +199,7 @@ class Trainer:
         if known is not spec:
             with off_the_record():
                 if known is not None and known.dtype == spec.dtype:
-                    self._states[index] = _moved(self._states[index], spec.ctx)
+                    self._states[index] = moved(self._states[index], spec.ctx)
                 else:
                     self._states[index] = self._optimizer.create_state_multi_precision(index, weight)
             self._state_specs[index] = spec
@@ -228,9 +229,3 @@ class Trainer:
                 with off_the_record():
                     first.copyto(other)
                 other._source.fresh = False
-
-
-def _moved(state: Any, ctx: Any) -> Any:
-    if isinstance(state, tuple | list):
-        return type(state)(_moved(each, ctx) for each in state)
-    return state.as_in_context(ctx) if isinstance(state, NDArray) else state

@@ -1,20 +1,15 @@
 """A module's optimizer with its states, which modules may share."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.interrupts import held
 from gluonjax._core.modes import off_the_record
-from gluonjax._formats.files import ARRAY_FILE_MAGIC, Path, Unreadable, foreign, path_of, reading, write_files
-from gluonjax._formats.pickled_states import PICKLE_MAGIC, unpickle_states
-from gluonjax._formats.states import Instance, read_states, write_states
-from gluonjax.gluon._trainer_states import _MASTER_COPY_LAST, _layout, _plain, _restored
+from gluonjax._formats.files import Path, Unreadable, path_of, reading, write_files
 from gluonjax.gluon._workers import summed
-from gluonjax.gluon.trainer import _moved
 from gluonjax.module._executors import Store, total
 from gluonjax.optimizer import Optimizer, Updater
 from gluonjax.optimizer._fused import is_fused, update_each
+from gluonjax.optimizer._states import fitted, read, unpacked, writer
 
 
 class Updates(Updater):
@@ -52,36 +47,18 @@ class Updates(Updater):
                     first.copyto(other)
 
     def save(self, fname: Path) -> None:
-        states, kind = _plain(self.states, strict=True), Instance(type(self.optimizer).__name__)
-        write_files({path_of(fname): lambda stream: write_states(stream, states, kind, list(self._indices))})
+        data = writer(self.states, self.optimizer, list(self._indices), with_optimizer=False)
+        write_files({path_of(fname): data})
 
     def load(self, fname: Path, store: Store) -> None:
         """Read our own file or MXNet's pickle, whose keys are indices or names."""
         with reading(fname) as stream, off_the_record():
-            start = stream.read(64)
-            stream.seek(0)
-            pickled = start.startswith(PICKLE_MAGIC)
-            if not pickled and not start.startswith(ARRAY_FILE_MAGIC):
-                raise foreign(start, "a module's optimizer states")
-            saved = unpickle_states(stream, ()) if pickled else read_states(stream)[0]
-            if not isinstance(saved, dict):
-                raise Unreadable("it does not hold a module's optimizer states")
+            optimizer, saved = unpacked(read(stream, "a module's optimizer states"), self.optimizer)
             names = {key: name for name, at in self._indices.items() for key in (name, at)}
-            if unknown := [key for key in saved if key not in names]:
-                raise Unreadable(f"it is of another model: it has a state for parameter {unknown[0]!r}")
-            self.states = {
-                self._indices[names[key]]: self._checked(names[key], state, store, pickled)
-                for key, state in saved.items()
-            }
-
-    def _checked(self, name: str, saved: Any, store: Store, from_mxnet: bool) -> Any:
-        optimizer, weight = self.optimizer, store.arrays[name][0]
-        has_master = optimizer.multi_precision and as_dtype(weight.dtype).itemsize == 2
-        if from_mxnet and has_master and type(optimizer).__name__ in _MASTER_COPY_LAST:
-            saved = saved[::-1]
-        blank = optimizer.create_state_multi_precision(self._indices[name], weight)
-        state = _restored(saved, blank)
-        if _layout(state) != _layout(blank):
-            layouts = f"{_layout(state)}, where {_layout(blank)} is needed"
-            raise Unreadable(f"it is of another model or optimizer: the state of '{name}' is {layouts}")
-        return _moved(state, weight.context)
+            states = {}
+            for key, state in saved.items():
+                if (name := names.get(key)) is None:
+                    raise Unreadable(f"it is of another model: it has a state for parameter {key!r}")
+                index = self._indices[name]
+                states[index] = fitted(state, optimizer, index, store.arrays[name][0], name)
+        self.optimizer, self.states = optimizer, states
