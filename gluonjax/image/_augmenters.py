@@ -254,6 +254,11 @@ class CastAug(Augmenter):
         return beside(peek(src).astype(self.typ), src)
 
 
+def mean_and_std(mean: Any, std: Any) -> tuple[Any, Any]:
+    """True stands for ImageNet's."""
+    return _IMAGENET_MEAN if mean is True else mean, _IMAGENET_STD if std is True else std
+
+
 def color_augmenters(
     jitter: tuple[float, float, float], hue: float, pca_noise: float, rand_gray: float, mean: Any, std: Any
 ) -> list[Augmenter]:
@@ -269,7 +274,7 @@ def color_augmenters(
         )
     if rand_gray > 0:
         steps.append(RandomGrayAug(rand_gray))
-    mean, std = _IMAGENET_MEAN if mean is True else mean, _IMAGENET_STD if std is True else std
+    mean, std = mean_and_std(mean, std)
     for name, value in (("mean", mean), ("std", std)):
         if value is not None and np.shape(peek(value))[-1:] not in ((1,), (3,)):
             raise AssertionError(f"{name} must be True, None, or an array of 1 or 3 values, not {value!r}.")

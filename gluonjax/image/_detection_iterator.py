@@ -11,7 +11,7 @@ import numpy as np
 from gluonjax._core.errors import MXNetError, user_stacklevel
 from gluonjax._formats.files import Path
 from gluonjax._formats.images import pillow
-from gluonjax.image._augmenters import _IMAGENET_MEAN, _IMAGENET_STD
+from gluonjax.image._augmenters import mean_and_std
 from gluonjax.image._detection_augmenters import CreateDetAugmenter
 from gluonjax.image._iterator import ImageIter, Sample, chosen_augmenters
 from gluonjax.ndarray._host import peek
@@ -159,7 +159,7 @@ class ImageDetIter(ImageIter):
         module = pillow()
         from PIL import ImageDraw
 
-        mean, std = _IMAGENET_MEAN if mean is True else mean, _IMAGENET_STD if std is True else std
+        mean, std = mean_and_std(mean, std)
         for image, objects in iter(self._labeled_image, None):
             pixels = peek(image) * peek(1 if std is None else std) + peek(0 if mean is None else mean)
             canvas = module.fromarray(

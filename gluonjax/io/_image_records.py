@@ -16,7 +16,7 @@ from gluonjax._formats.text_tables import read_image_list, read_record_index
 from gluonjax._ops.attributes import DType, Ints
 from gluonjax._runtime import rng
 from gluonjax.io._augmentation import Colors, Geometry, Random
-from gluonjax.io._files import MXDataIter, Source, file_iterator, part_of
+from gluonjax.io._sources import MXDataIter, Source, file_iterator, part_of
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
 
 _FLAGS = {1: GRAY, 3: COLOR, 4: UNCHANGED}

@@ -2,8 +2,9 @@
 
 from gluonjax.io._arrays import NDArrayIter
 from gluonjax.io._base import DataBatch, DataDesc, DataIter
-from gluonjax.io._files import CSVIter, LibSVMIter, MNISTIter, MXDataIter
+from gluonjax.io._files import CSVIter, LibSVMIter, MNISTIter
 from gluonjax.io._image_records import ImageRecordInt8Iter, ImageRecordIter, ImageRecordUInt8Iter
+from gluonjax.io._sources import MXDataIter
 from gluonjax.io._wrappers import PrefetchingIter, ResizeIter
 
 ImageRecordIter_v1, ImageRecordUInt8Iter_v1 = ImageRecordIter, ImageRecordUInt8Iter

@@ -1,6 +1,6 @@
 """A module's arrays, and an executor for each context, which takes a slice of each batch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any
@@ -69,8 +69,24 @@ def _slices(batch_size: int, loads: Sequence[float]) -> list[slice]:
     return [slice(*pair) for pair in pairwise(ends)]
 
 
+def _arrays(known: Sequence[DataDesc], parts: Sequence[Any], kind: str) -> Iterable[tuple[Any, ...]]:
+    """Each description, followed by its "data" or "label" array in each part of a batch."""
+    return zip(known, *(getattr(part, kind) or () for part in parts), strict=False)
+
+
+def described(known: Sequence[DataDesc], parts: Sequence[Any], kind: str) -> list[DataDesc]:
+    """`known`, with the shapes of a batch that may come in a part for each context."""
+    found = []
+    for old, *arrays in _arrays(known, parts, kind):
+        shape, axis = list(arrays[0].shape), DataDesc.get_batch_axis(old.layout)
+        if axis >= 0:
+            shape[axis] = sum(each.shape[axis] for each in arrays)
+        found.append(DataDesc(old.name, tuple(shape), old.dtype, old.layout))
+    return found
+
+
 class ExecutorGroup:
-    """`requests` has the `grad_req` of each argument, and `kept` names what lives in the store."""
+    """`requests` has the `grad_req` of each argument. Parameters and auxiliary states live in `store`."""
 
     def __init__(
         self,
@@ -154,6 +170,15 @@ class ExecutorGroup:
     def aux_arrays(self) -> list[list[NDArray]]:
         return [[each.aux_dict[name] for each in self.execs] for name in self.aux_names]
 
+    def output_shapes(self) -> list[tuple[str, tuple[int, ...]]]:
+        found = []
+        for at, (name, axis) in enumerate(zip(self.output_names, self.output_axes, strict=True)):
+            first, *others = (list(each.outputs[at].shape) for each in self.execs)
+            if others and axis >= 0:
+                first[axis] += sum(shape[axis] for shape in others)
+            found.append((name, tuple(first)))
+        return found
+
     def split(self, array: Any, axis: int) -> list[Any]:
         """The part of a batch for each context."""
         if len(self.execs) == 1 or axis < 0:
@@ -167,6 +192,25 @@ class ExecutorGroup:
             if part.shape != target.shape and part.size == target.size:
                 part = part.reshape(target.shape)
             target[:] = part
+
+    def load_batch(self, known: Sequence[DataDesc], parts: Sequence[Any], kind: str, sliced: bool) -> None:
+        for each, *arrays in _arrays(known, parts, kind):
+            self.load(each.name, arrays if sliced else self.split(arrays[0], self.axes.get(each.name, 0)))
+
+    def backward(self, out_grads: Sequence[Any]) -> None:
+        parts = [self.split(*pair) for pair in zip(out_grads, self.output_axes, strict=False)]
+        for at, executor in enumerate(self.execs):
+            heads = [each[at] for each in parts]
+            executor.backward(heads + [None] * (len(executor.outputs) - len(heads)))
+
+    def update_metric(self, eval_metric: Any, names: Sequence[str], labels: Any, pre_sliced: bool) -> None:
+        if not pre_sliced:
+            names = names or [f"label{at}" for at in range(len(labels or ()))]
+            parts = [self.split(a, self.axes.get(n, 0)) for n, a in zip(names, labels or (), strict=False)]
+            labels = [[each[at] for each in parts] for at in range(len(self.execs))]
+        for executor, own in zip(self.execs, labels, strict=True):
+            outputs = dict(zip(self.output_names, executor.outputs, strict=True))
+            eval_metric.update_dict(dict(zip(names, own, strict=False)), outputs)
 
     def gather(self, parts: Sequence[Sequence[NDArray]], axes: Sequence[int], merge: bool) -> list[Any]:
         """From a list of arrays for each context: a list of the joined arrays, or of their parts."""

@@ -16,7 +16,7 @@ from gluonjax.base import _as_list
 from gluonjax.gluon._workers import is_distributed, share_weights
 from gluonjax.initializer import InitDesc
 from gluonjax.io import DataBatch, DataDesc
-from gluonjax.module._executors import ExecutorGroup, Store
+from gluonjax.module._executors import ExecutorGroup, Store, described
 from gluonjax.module._updates import Updates
 from gluonjax.module.base_module import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, Arrays, BaseModule
 from gluonjax.symbol import Symbol
@@ -128,13 +128,7 @@ class Module(BaseModule):
     @property
     def output_shapes(self) -> list[tuple[str, Any]]:
         self._needs("bind")
-        group, found = self._exec_group, []
-        for at, (name, axis) in enumerate(zip(group.output_names, group.output_axes, strict=True)):
-            first, *others = (list(each.outputs[at].shape) for each in group.execs)
-            if others and axis >= 0:
-                first[axis] += sum(shape[axis] for shape in others)
-            found.append((name, tuple(first)))
-        return found
+        return self._exec_group.output_shapes()
 
     def _requests(self, grad_req: Any) -> dict[str, str]:
         arguments = self._symbol.list_arguments()
@@ -305,21 +299,11 @@ class Module(BaseModule):
 
     def _follow(self, parts: Sequence[Any]) -> None:
         """Bind again if the batch, which may come in a part for each context, has other shapes."""
-
-        def described(known: Sequence[DataDesc], kind: str) -> list[DataDesc]:
-            found = []
-            for old, *arrays in zip(known, *(getattr(part, kind) or () for part in parts), strict=False):
-                shape, axis = list(arrays[0].shape), DataDesc.get_batch_axis(old.layout)
-                if axis >= 0:
-                    shape[axis] = sum(each.shape[axis] for each in arrays)
-                found.append(DataDesc(old.name, tuple(shape), old.dtype, old.layout))
-            return found
-
         if len(parts[0].data) != len(self._data_shapes):
             raise ValueError(located(f"The batch has {len(parts[0].data)} arrays for {self._data_names}."))
-        data = described(self._data_shapes, "data")
+        data = described(self._data_shapes, parts, "data")
         if any(new.shape != tuple(old.shape) for new, old in zip(data, self._data_shapes, strict=True)):
-            self.reshape(data, described(self._known_labels, "label"))
+            self.reshape(data, described(self._known_labels, parts, "label"))
 
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
         self._needs("init_params")
@@ -329,11 +313,8 @@ class Module(BaseModule):
             raise TypeError(located("forward takes a DataBatch: write forward(mx.io.DataBatch([x]))."))
         parts = [part if hasattr(part, "label") else DataBatch(part.data) for part in parts]
         self._follow(parts)
-        for kind, known in (("data", self._data_shapes), ("label", self._known_labels)):
-            for each, *arrays in zip(known, *(getattr(part, kind) or () for part in parts), strict=False):
-                group.load(
-                    each.name, arrays if sliced else group.split(arrays[0], group.axes.get(each.name, 0))
-                )
+        group.load_batch(self._data_shapes, parts, "data", sliced)
+        group.load_batch(self._known_labels, parts, "label", sliced)
         training = self.for_training if is_train is None else is_train
         self._store.outdated |= bool(training)
         for executor in group.execs:
@@ -343,12 +324,7 @@ class Module(BaseModule):
         self._needs("init_params")
         if not self.for_training:
             raise AssertionError(located("backward needs a module that is bound with for_training=True."))
-        group = self._exec_group
-        given = [] if out_grads is None else _as_list(out_grads)
-        parts = [group.split(*pair) for pair in zip(given, group.output_axes, strict=False)]
-        for at, executor in enumerate(group.execs):
-            heads = [each[at] for each in parts]
-            executor.backward(heads + [None] * (len(executor.outputs) - len(heads)))
+        self._exec_group.backward([] if out_grads is None else _as_list(out_grads))
 
     def update(self) -> None:
         self._needs("init_optimizer")
@@ -390,14 +366,8 @@ class Module(BaseModule):
 
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
         self._needs("init_params")
-        group, names = self._exec_group, [each.name for each in self._known_labels]
-        if not pre_sliced:
-            names += [f"label{at}" for at in range(0 if names else len(labels or ()))]
-            parts = [group.split(a, group.axes.get(n, 0)) for n, a in zip(names, labels or (), strict=False)]
-            labels = [[each[at] for each in parts] for at in range(len(group.execs))]
-        for executor, own in zip(group.execs, labels, strict=True):
-            outputs = dict(zip(group.output_names, executor.outputs, strict=True))
-            eval_metric.update_dict(dict(zip(names, own, strict=False)), outputs)
+        names = [each.name for each in self._known_labels]
+        self._exec_group.update_metric(eval_metric, names, labels, pre_sliced)
 
     def install_monitor(self, mon: Any) -> None:
         self._needs("bind")

@@ -19,12 +19,12 @@ def per_axis(size: Size, rank: int, name: str) -> tuple[int, ...]:
     return tuple(map(int, sizes))
 
 
-def checked_layout(layout: str | None, rank: int) -> str:
+def checked_layout(layout: str | None, rank: int, name: str = "layout") -> str:
     """`layout`, by default the one with the channels first."""
     spatial = "DHW"[-rank:]
     options = (f"NC{spatial}", f"N{spatial}C")
     if layout is not None and layout not in options:
-        raise AssertionError(f"layout must be {options[0]!r} or {options[1]!r}, not {layout!r}.")
+        raise AssertionError(f"{name} must be {options[0]!r} or {options[1]!r}, not {layout!r}.")
     return layout or options[0]
 
 

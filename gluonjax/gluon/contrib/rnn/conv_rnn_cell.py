@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gluonjax.gluon.nn._convolution import Size, checked_layout, per_axis
 from gluonjax.gluon.parameter import ParameterDict
 from gluonjax.gluon.rnn._gated import GatedCell, GRUGates, LSTMGates, PlainGates
 
@@ -18,21 +19,19 @@ __all__ = [
     "Conv3DRNNCell",
 ]
 
-Sizes = int | Sequence[int]
-
 
 class _ConvCell(GatedCell):
-    _spatial_axes: str
+    _rank: int
 
     def __init__(
         self,
         input_shape: Sequence[int],
         hidden_channels: int,
-        i2h_kernel: Sizes,
-        h2h_kernel: Sizes,
-        i2h_pad: Sizes = 0,
-        i2h_dilate: Sizes = 1,
-        h2h_dilate: Sizes = 1,
+        i2h_kernel: Size,
+        h2h_kernel: Size,
+        i2h_pad: Size = 0,
+        i2h_dilate: Size = 1,
+        h2h_dilate: Size = 1,
         i2h_weight_initializer: Any = None,
         h2h_weight_initializer: Any = None,
         i2h_bias_initializer: Any = "zeros",
@@ -44,18 +43,17 @@ class _ConvCell(GatedCell):
     ) -> None:
         """`input_shape` is that of one sample at one step. By default the channels come first."""
         super().__init__(prefix, params)
-        layouts = (f"NC{self._spatial_axes}", f"N{self._spatial_axes}C")
-        self._conv_layout = conv_layout or layouts[0]
-        if self._conv_layout not in layouts:
-            raise AssertionError(f"conv_layout must be {' or '.join(layouts)}, not {conv_layout!r}.")
+        self._conv_layout = checked_layout(conv_layout or None, self._rank, "conv_layout")
         if len(input_shape) != len(self._conv_layout) - 1:
             raise AssertionError(
                 f"input_shape must give the sizes of {self._conv_layout[1:]}: {input_shape}."
             )
         self._activation, self._hidden_channels = activation, hidden_channels
         self._channel_axis = self._conv_layout.index("C")
-        kernel, pad, dilate = map(self._per_axis, (i2h_kernel, i2h_pad, i2h_dilate))
-        own_kernel, own_dilate = self._per_axis(h2h_kernel), self._per_axis(h2h_dilate)
+        kernel = per_axis(i2h_kernel, self._rank, "i2h_kernel")
+        pad, dilate = per_axis(i2h_pad, self._rank, "i2h_pad"), per_axis(i2h_dilate, self._rank, "i2h_dilate")
+        own_kernel = per_axis(h2h_kernel, self._rank, "h2h_kernel")
+        own_dilate = per_axis(h2h_dilate, self._rank, "h2h_dilate")
         if any(size % 2 == 0 for size in own_kernel):
             raise AssertionError(f"h2h_kernel must be odd, so that the state keeps its size: {h2h_kernel}.")
         own_pad = tuple(gap * (size - 1) // 2 for size, gap in zip(own_kernel, own_dilate, strict=True))
@@ -83,13 +81,6 @@ class _ConvCell(GatedCell):
                 "h2h_bias": ((rows,), h2h_bias_initializer),
             }
         )
-
-    def _per_axis(self, sizes: Sizes) -> tuple[int, ...]:
-        count = len(self._spatial_axes)
-        listed = tuple(sizes) if isinstance(sizes, Sequence) else (sizes,) * count
-        if len(listed) != count:
-            raise AssertionError(f"{type(self).__name__} needs one number or {count} of them, not {sizes}.")
-        return listed
 
     def _with_channels(self, channels: int, sizes: Sequence[int]) -> tuple[int, ...]:
         return (channels, *sizes) if self._channel_axis == 1 else (*sizes, channels)
@@ -125,52 +116,52 @@ class _ConvGRUCell(GRUGates, _ConvCell):
 class Conv1DRNNCell(_ConvRNNCell):
     """`RNNCell` with 1D convolutions, in layout NCW or NWC."""
 
-    _spatial_axes = "W"
+    _rank = 1
 
 
 class Conv2DRNNCell(_ConvRNNCell):
     """`RNNCell` with 2D convolutions, in layout NCHW or NHWC."""
 
-    _spatial_axes = "HW"
+    _rank = 2
 
 
 class Conv3DRNNCell(_ConvRNNCell):
     """`RNNCell` with 3D convolutions, in layout NCDHW or NDHWC."""
 
-    _spatial_axes = "DHW"
+    _rank = 3
 
 
 class Conv1DLSTMCell(_ConvLSTMCell):
     """`LSTMCell` with 1D convolutions, in layout NCW or NWC."""
 
-    _spatial_axes = "W"
+    _rank = 1
 
 
 class Conv2DLSTMCell(_ConvLSTMCell):
     """`LSTMCell` with 2D convolutions, in layout NCHW or NHWC."""
 
-    _spatial_axes = "HW"
+    _rank = 2
 
 
 class Conv3DLSTMCell(_ConvLSTMCell):
     """`LSTMCell` with 3D convolutions, in layout NCDHW or NDHWC."""
 
-    _spatial_axes = "DHW"
+    _rank = 3
 
 
 class Conv1DGRUCell(_ConvGRUCell):
     """`GRUCell` with 1D convolutions, in layout NCW or NWC."""
 
-    _spatial_axes = "W"
+    _rank = 1
 
 
 class Conv2DGRUCell(_ConvGRUCell):
     """`GRUCell` with 2D convolutions, in layout NCHW or NHWC."""
 
-    _spatial_axes = "HW"
+    _rank = 2
 
 
 class Conv3DGRUCell(_ConvGRUCell):
     """`GRUCell` with 3D convolutions, in layout NCDHW or NDHWC."""
 
-    _spatial_axes = "DHW"
+    _rank = 3
