@@ -19,3 +19,16 @@ def test_the_bulk_size_is_restored():
     with mx.engine.bulk(5):
         assert mx.engine.set_bulk_size(7) == 5
     assert mx.engine.set_bulk_size(0) == 0
+
+
+@pytest.mark.parametrize(
+    ("second", "first", "names"),
+    [
+        (mx.optimizer.optimizer, mx.optimizer, "Optimizer SGD Adam Updater get_updater create register"),
+        (mx.gluon.block, mx.gluon, "Parameter ParameterDict DeferredInitializationError"),
+        (mx.gluon.block, mx.gluon.utils, "HookHandle"),
+        (mx.gluon.parameter, mx.gluon.utils, "shape_is_known"),
+    ],
+)
+def test_names_are_found_in_the_modules_where_mxnet_has_them(second, first, names):
+    assert all(getattr(second, name) is getattr(first, name) for name in names.split())

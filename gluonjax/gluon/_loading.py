@@ -14,7 +14,7 @@ from gluonjax._core.interrupts import held
 from gluonjax._core.modes import off_the_record
 from gluonjax._ops.rnn import layout_of_size
 from gluonjax._runtime.handle import spec_of
-from gluonjax.gluon._parameter import Contexts, Parameter, _listed, converted, merge_shapes
+from gluonjax.gluon._parameter import Contexts, Parameter, context_list, converted, merge_shapes
 from gluonjax.ndarray import NDArray, array
 
 
@@ -68,7 +68,7 @@ def _misfit(param: Parameter, value: NDArray, ctx: Contexts, cast_dtype: bool) -
     if not cast_dtype and spec.dtype != as_dtype(param.dtype):
         dtypes = f"the model has {as_dtype(param.dtype)}, and {spec.dtype} was saved"
         return f"dtype incompatible: {dtypes}. Pass cast_dtype=True to convert"
-    contexts = None if ctx is None else _listed(ctx)
+    contexts = None if ctx is None else context_list(ctx)
     placed = param._data is not None or param._deferred_init
     if contexts is not None and placed and set(contexts) != set(param.list_ctx()):
         return f"it was initialized on {param.list_ctx()}, not on {contexts}. Move it with reset_ctx()"
@@ -91,7 +91,7 @@ def _give(param: Parameter, value: NDArray, ctx: Contexts, keeps_dtype: bool) ->
     if param.shape is not None:
         param.shape = value.shape
     default = param.list_ctx() if param._deferred_init else [current_context()]
-    param._set_value(value, default if ctx is None else _listed(ctx))
+    param._set_value(value, default if ctx is None else context_list(ctx))
 
 
 def load_into(

@@ -62,7 +62,7 @@ def converted(value: NDArray, dtype: Any) -> NDArray:
     return _from_numpy(value.asnumpy().astype(as_dtype(dtype)), cpu())
 
 
-def _listed(ctx: Contexts) -> list[Context]:
+def context_list(ctx: Contexts) -> list[Context]:
     return [usable_context(each) for each in (ctx if isinstance(ctx, Sequence) else [ctx])]
 
 
@@ -184,7 +184,7 @@ class Parameter(ParameterSurface):
             return
         default_init = initializer.Uniform() if default_init is None else default_init
         chosen = next(each for each in (init, self.init, default_init) if each is not None)
-        plan = _Deferred(initializer.create(chosen), _listed(ctx), initializer.create(default_init))
+        plan = _Deferred(initializer.create(chosen), context_list(ctx), initializer.create(default_init))
         if self._knows_shape():
             self._draw(plan)
         elif self._allow_deferred_init:
@@ -385,9 +385,9 @@ class Parameter(ParameterSurface):
     def reset_ctx(self, ctx: Contexts) -> None:
         """Move the parameter to other contexts."""
         if self._data is not None:
-            self._set_value(self._data[0], _listed(ctx))
+            self._set_value(self._data[0], context_list(ctx))
         elif self._deferred_init:
-            self._deferred_init = self._deferred_init._replace(contexts=_listed(ctx))
+            self._deferred_init = self._deferred_init._replace(contexts=context_list(ctx))
         else:
             raise ValueError(f"Cannot reset context for Parameter '{self.name}': it is not initialized.")
 

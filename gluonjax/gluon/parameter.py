@@ -1,6 +1,6 @@
 """Parameters, and dictionaries of them."""
 
-from gluonjax.gluon._parameter import Constant, DeferredInitializationError, Parameter
+from gluonjax.gluon._parameter import Constant, DeferredInitializationError, Parameter, shape_is_known  # noqa: F401
 from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol import Symbol

@@ -1,52 +1,7 @@
 """Optimizers."""
 
-from gluonjax.optimizer import contrib
-from gluonjax.optimizer._adaptive import (
-    FTML,
-    LAMB,
-    LANS,
-    AdaBelief,
-    AdaDelta,
-    AdaGrad,
-    Adam,
-    Adamax,
-    AdamW,
-    Ftrl,
-    GroupAdaGrad,
-    Nadam,
-    RMSProp,
-)
-from gluonjax.optimizer._momentum import DCASGD, LARS, LBSGD, NAG, SGD, SGLD, Signum, Test, ccSGD
-from gluonjax.optimizer._updater import Updater, get_updater
-from gluonjax.optimizer.optimizer import Optimizer, create, register
+from gluonjax.optimizer import contrib, optimizer
+from gluonjax.optimizer.optimizer import *  # noqa: F403
 
-__all__ = [
-    "DCASGD",
-    "FTML",
-    "LAMB",
-    "LANS",
-    "LARS",
-    "LBSGD",
-    "NAG",
-    "SGD",
-    "SGLD",
-    "AdaBelief",
-    "AdaDelta",
-    "AdaGrad",
-    "Adam",
-    "AdamW",
-    "Adamax",
-    "Ftrl",
-    "GroupAdaGrad",
-    "Nadam",
-    "Optimizer",
-    "RMSProp",
-    "Signum",
-    "Test",
-    "Updater",
-    "ccSGD",
-    "contrib",
-    "create",
-    "get_updater",
-    "register",
-]
+__all__ = ["contrib"]
+__all__ += optimizer.__all__

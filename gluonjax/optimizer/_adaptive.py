@@ -5,8 +5,8 @@ from typing import Any
 
 from gluonjax._ops.updates.adagrad import takes_sparse_path
 from gluonjax.ndarray import NDArray, zeros
+from gluonjax.optimizer._base import register
 from gluonjax.optimizer._fused import FusedOptimizer, Rule, Turn, zero_state
-from gluonjax.optimizer.optimizer import register
 
 
 class _WithMoments(FusedOptimizer):

@@ -17,7 +17,7 @@ from gluonjax._runtime.dispatch import invoke
 from gluonjax._runtime.handle import Handle, spec_of
 from gluonjax._runtime.recovery import Undo
 from gluonjax.ndarray import NDArray, zeros
-from gluonjax.optimizer.optimizer import Optimizer
+from gluonjax.optimizer._base import Optimizer
 
 
 class Recipe(Hashable, Protocol):

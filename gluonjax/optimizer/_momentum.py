@@ -8,8 +8,8 @@ import numpy as np
 
 from gluonjax import ndarray
 from gluonjax.ndarray import NDArray
+from gluonjax.optimizer._base import Optimizer, register
 from gluonjax.optimizer._fused import FusedOptimizer, Rule, Turn
-from gluonjax.optimizer.optimizer import Optimizer, register
 
 
 class _WithMomentum(FusedOptimizer):

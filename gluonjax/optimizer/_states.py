@@ -16,8 +16,8 @@ from gluonjax._formats.states import Device, Instance, Omitted, read_states, wri
 from gluonjax.lr_scheduler import LRScheduler
 from gluonjax.ndarray import NDArray
 from gluonjax.ndarray._files import from_stored, to_stored
+from gluonjax.optimizer._base import Optimizer
 from gluonjax.optimizer._optax import OptaxOptimizer
-from gluonjax.optimizer.optimizer import Optimizer
 
 _MASTER_COPY_LAST = ("SGD", "NAG", "LBSGD", "LARS")
 """In MXNet, these optimizers keep a 16-bit weight's float32 copy after its state, not before."""

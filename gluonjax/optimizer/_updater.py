@@ -6,8 +6,8 @@ from typing import Any
 from gluonjax._core.context import Context
 from gluonjax._core.modes import off_the_record
 from gluonjax._formats.files import blaming
+from gluonjax.optimizer._base import Optimizer
 from gluonjax.optimizer._states import fitted, moved, read, restored, unpacked, writer
-from gluonjax.optimizer.optimizer import Optimizer
 
 
 class Updater:

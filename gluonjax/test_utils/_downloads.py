@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gluonjax import io
+from gluonjax._formats.archives import unpack
 from gluonjax._formats.files import write_files
 from gluonjax._formats.idx_arrays import read_mnist
 from gluonjax.gluon import _download
@@ -122,13 +123,13 @@ def get_cifar10(path: str = "data") -> None:
     """Put CIFAR-10's record files in `path`/cifar."""
     names = ("train.rec", "test.rec", "train.lst", "test.lst")
     if not all(os.path.exists(os.path.join(path, "cifar", name)) for name in names):
-        _download.unpack(download(f"{_SITE}/mxnet/data/cifar10.zip", dirname=path), path)
+        unpack(download(f"{_SITE}/mxnet/data/cifar10.zip", dirname=path), path)
 
 
 def get_zip_data(data_dir: str, url: str, data_origin_name: str) -> None:
     """Fetch an archive into `data_dir` and unpack it, unless `data_origin_name` is there."""
     if not os.path.exists(os.path.join(data_dir, data_origin_name)):
-        _download.unpack(download(url, dirname=data_dir), data_dir)
+        unpack(download(url, dirname=data_dir), data_dir)
 
 
 def get_bz2_data(data_dir: str, data_name: str, url: str, data_origin_name: str) -> None:

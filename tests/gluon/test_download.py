@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import gluonjax as mx
+from gluonjax._formats.archives import unpack
 from gluonjax.gluon import utils
-from gluonjax.gluon._download import unpack
 from gluonjax.gluon.model_zoo import model_store, vision
 
 BODY = b"weights" * 100

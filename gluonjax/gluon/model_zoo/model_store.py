@@ -4,6 +4,7 @@ import glob
 import os
 import tempfile
 
+from gluonjax._formats.archives import unpack
 from gluonjax._formats.files import Path, path_of
 from gluonjax.base import data_dir
 from gluonjax.gluon._download import (
@@ -12,7 +13,6 @@ from gluonjax.gluon._download import (
     _get_repo_file_url,
     check_sha1,
     download,
-    unpack,
 )
 
 __all__ = ["get_model_file", "purge"]

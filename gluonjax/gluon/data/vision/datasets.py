@@ -9,12 +9,13 @@ import numpy as np
 
 from gluonjax import image, recordio
 from gluonjax._core.errors import MXNetError, user_stacklevel
+from gluonjax._formats.archives import unpack
 from gluonjax._formats.files import Path, Unreadable, blaming, path_of, reading
 from gluonjax._formats.idx_arrays import read_mnist
 from gluonjax._formats.text_tables import read_image_list
 from gluonjax._runtime.flavours import for_mode
 from gluonjax.base import data_dir
-from gluonjax.gluon._download import _get_repo_file_url, download, unpack
+from gluonjax.gluon._download import _get_repo_file_url, download
 from gluonjax.gluon.data.dataset import Dataset, RecordFileDataset, _DownloadedDataset
 from gluonjax.image._iterator import listed_images
 from gluonjax.ndarray._opencv import decoded
