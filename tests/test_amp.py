@@ -81,6 +81,16 @@ def test_scaling_saves_small_gradients_and_skips_overflows(mode, monkeypatch, co
     assert compilations.take() == 0
 
 
+@pytest.mark.parametrize("mode", ["plain", "compiled"])
+def test_a_long_run_of_bad_batches_leaves_training_as_it_was(mode):
+    net, _, step = stepper(mode)
+    net.weight.set_data(nd.zeros((1, 1)))
+    for _ in range(45):  # more halvings than float16 has exponents for
+        step(nd.ones((1, 1)), nd.array([np.nan]))
+    step(nd.ones((1, 1)), nd.array([2]))
+    assert_close(net.weight.data(), [[-2]])
+
+
 def test_unscale_gives_true_gradients_before_the_step():
     net, trainer, _ = stepper("plain")
     with autograd.record(), amp.scale_loss([net(nd.array([[0.5]])) * 0.5], trainer) as scaled:

@@ -10,6 +10,8 @@ from gluonjax._runtime.dispatch import invoke
 from gluonjax.ndarray import NDArray
 
 _LARGEST, _PATIENCE = 2.0**24, 2000
+_SMALLEST = 2.0**-14
+"""The least normal float16. NaNs in the data would otherwise halve the scale until gradients are zero."""
 
 
 class LossScaler:
@@ -28,7 +30,7 @@ class LossScaler:
             overflow = not np.asarray(invoke(OPERATORS["multi_all_finite"], local, {}, NDArray)[0]).all()
         self._good_steps = 0 if overflow else self._good_steps + 1
         if overflow:
-            self.loss_scale /= 2
+            self.loss_scale = max(self.loss_scale / 2, _SMALLEST)
         elif self._good_steps % _PATIENCE == 0:
             self.loss_scale = min(2 * self.loss_scale, _LARGEST)
         return overflow

@@ -10,6 +10,7 @@ import numpy as np
 
 from gluonjax import ndarray
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._ops.image.color import IMAGENET_EIGENVALUES, IMAGENET_EIGENVECTORS
 from gluonjax.image import _geometry as geometry
 from gluonjax.ndarray import NDArray
 from gluonjax.ndarray._host import beside, peek
@@ -18,8 +19,6 @@ from gluonjax.ndarray._opencv import pixels_of
 _TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
 _FROM_YIQ = np.array([[1.0, 0.956, 0.621], [1.0, -0.272, -0.647], [1.0, -1.107, 1.705]])
 _IMAGENET_MEAN, _IMAGENET_STD = (123.68, 116.28, 103.53), (58.395, 57.12, 57.375)
-_IMAGENET_EIGENVALUES = (55.46, 4.794, 1.148)
-_IMAGENET_EIGENVECTORS = ((-0.5675, 0.7192, 0.4009), (-0.5808, -0.0045, -0.814), (-0.5836, -0.6948, 0.4203))
 
 
 class Described:
@@ -269,9 +268,7 @@ def color_augmenters(
     if hue:
         steps.append(HueJitterAug(hue))
     if pca_noise > 0:
-        steps.append(
-            LightingAug(pca_noise, np.array(_IMAGENET_EIGENVALUES), np.array(_IMAGENET_EIGENVECTORS))
-        )
+        steps.append(LightingAug(pca_noise, np.array(IMAGENET_EIGENVALUES), np.array(IMAGENET_EIGENVECTORS)))
     if rand_gray > 0:
         steps.append(RandomGrayAug(rand_gray))
     mean, std = mean_and_std(mean, std)

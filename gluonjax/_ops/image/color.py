@@ -17,9 +17,9 @@ from gluonjax._ops.table import operator
 color_operator = partial(operator, host=True, shape=keeps_color_image_shape)
 
 _LUMA = np.array([0.299, 0.587, 0.114], "float32")
-_IMAGENET_COMPONENTS = np.array(
-    [[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]]
-) * [55.46, 4.794, 1.148]
+IMAGENET_EIGENVALUES = (55.46, 4.794, 1.148)
+IMAGENET_EIGENVECTORS = ((-0.5675, 0.7192, 0.4009), (-0.5808, -0.0045, -0.814), (-0.5836, -0.6948, 0.4203))
+_IMAGENET_COMPONENTS = np.array(IMAGENET_EIGENVECTORS) * IMAGENET_EIGENVALUES
 """The principal components of ImageNet's pixels, as columns, each times its eigenvalue."""
 
 
