@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
 
-from gluonjax._compiler import archive
+from gluonjax._compiler import archive, cpu
 from gluonjax._compiler.hoisting import Hoisted, hoist
 from gluonjax._compiler.host import apply_on_host
 from gluonjax._compiler.lowering import (
@@ -97,7 +98,10 @@ class Executable:
 
         # While gradients are being taken, the parameters change between calls.
         steady = [at for at in program.parameters if not wrt and at not in self.written]
-        self._specialized = specialize(self.graph, specs, self.target.tuned, steady)
+        only_predicts = bool(steady) and self.target.tuned and not self.written
+        self._chunks = cpu.chunks_for(self.graph, specs, set(steady)) if only_predicts else None
+        inputs = specs if self._chunks is None else self._chunks.specs(self.graph, specs)
+        self._specialized = specialize(self.graph, inputs, self.target.tuned, steady, for_gradient=bool(wrt))
         self._check_writes(program)
         self.hoisted: Hoisted | None = None
         if steady and self.target.tuned and program.donate_from == math.inf:
@@ -164,6 +168,8 @@ class Executable:
 
     def _trace(self, *arguments: Any) -> list[Any]:
         values, env = self._split(arguments)
+        if self._chunks is not None:
+            return self._chunks.run(partial(evaluate, self._specialized, env=env), self._specialized, values)
         kept: list[Any] = []
         env.kept = kept if env.tuned else None
         return [*self._conformed(evaluate(self._specialized, values, env)), *kept]
@@ -197,7 +203,14 @@ class Executable:
     def compile(self, derived: Sequence[Any] = ()) -> Compiled:
         if self.target.tuned and not self._is_one_operator:
             writes = [self.specs[at].stype for at in self.written]
-            details = (self.target.wide, self.wrt, writes, self.donated, self._number_count)
+            details = (
+                self.target.wide,
+                self.wrt,
+                writes,
+                self.donated,
+                self._number_count,
+                self._chunks and self._chunks.size,
+            )
             self.name = archive.name_of(self._specialized, self._arguments(derived), *details)
             self.recalls = self.name is not None and archive.is_slow_to_trace(self._specialized)
         lowered = self.lower(derived, self.name if self.recalls else None)

@@ -68,7 +68,9 @@ def numerics(wide: bool, platform: str) -> Iterator[None]:
         yield
 
 
-def specialize(graph: Graph, inputs: Sequence[Any], tuned: bool, steady: Sequence[int] = ()) -> Graph:
+def specialize(
+    graph: Graph, inputs: Sequence[Any], tuned: bool, steady: Sequence[int] = (), for_gradient: bool = False
+) -> Graph:
     """Check `graph` against inputs of these shapes and dtypes, and run the passes that need them."""
     graph = with_global_precision(graph, inputs)
     facts = infer(graph, inputs)
@@ -76,7 +78,7 @@ def specialize(graph: Graph, inputs: Sequence[Any], tuned: bool, steady: Sequenc
     if not (tuned and cpu.has_work(filled)):
         return filled
     facts = facts if filled.outputs == graph.outputs else infer(filled, inputs)
-    return cpu.tune(filled, facts, {graph.inputs[at] for at in steady})
+    return cpu.tune(filled, facts, {graph.inputs[at] for at in steady}, for_gradient)
 
 
 def output_dtypes(op: Operator, node: Node, inputs: Sequence[Fact]) -> list[np.dtype | None]:
@@ -210,7 +212,6 @@ class Function:
     def vjp(self, values: Sequence[Any], wrt: Sequence[int]) -> tuple[list[Any], Pullback]:
         env = self._env
         kept, env.kept = env.kept, None  # the values of a gradient inside this one cannot leave it
-        outputs, pullback = vjp(
-            specialize(self._graph, values, env.tuned), values, wrt, env, split=kept is not None
-        )
+        graph = specialize(self._graph, values, env.tuned, for_gradient=True)
+        outputs, pullback = vjp(graph, values, wrt, env, split=kept is not None)
         return outputs, pullback if kept is None else cpu.keeping(pullback, values, kept)

@@ -27,15 +27,29 @@ class Method(enum.Enum):
     WINOGRAD = "products of transformed tiles"
 
 
-def _suits_winograd(axes: Axes, pixels: int, channels: int, filters: int, filter_is_cached: bool) -> bool:
-    if os.environ.get("GLUONJAX_WINOGRAD") == "0" or len(axes) != 2:
+def _suits_winograd(
+    axes: Axes, pixels: int, channels: int, filters: int, filter_is_cached: bool, for_gradient: bool
+) -> bool:
+    plain = len(axes) == 2 and all(axis[1:4] == (3, 1, 1) and axis.outputs >= 8 for axis in axes)
+    if not plain or os.environ.get("GLUONJAX_WINOGRAD") == "0":
         return False
-    plain = all(axis[1:4] == (3, 1, 1) and axis.outputs >= 8 for axis in axes)
-    return plain and min(channels, filters) >= 64 and pixels >= (512 if filter_is_cached else 8 * filters)
+    if min(channels, filters) >= 64:
+        return pixels >= (512 if filter_is_cached else 8 * filters)
+    # On narrow layers the transforms cost what the products save, but XLA's filter gradient is slow.
+    if for_gradient:
+        return pixels >= 2048 and channels >= 16 and 16 <= filters <= 2 * channels
+    return pixels >= 2048 and channels >= 128 and filters >= 32
 
 
 def choose_method(
-    batch: int, axes: Axes, channels: int, filters: int, groups: int, filter_is_cached: bool, exact: bool
+    batch: int,
+    axes: Axes,
+    channels: int,
+    filters: int,
+    groups: int,
+    filter_is_cached: bool,
+    exact: bool,
+    for_gradient: bool = False,
 ) -> Method:
     """`filter_is_cached` says that rearranging the filter is not paid for on every call.
 
@@ -49,7 +63,7 @@ def choose_method(
     if window == 1 or small_map or window * channels <= 32:
         reshaping_is_cheaper = window == 1 or (filters >= pixels and window <= MOST_TAPS)
         return Method.CHANNEL_PATCHES if reshaping_is_cheaper and not filter_is_cached else Method.PATCHES
-    if not exact and _suits_winograd(axes, pixels, channels, filters, filter_is_cached):
+    if not exact and _suits_winograd(axes, pixels, channels, filters, filter_is_cached, for_gradient):
         return Method.WINOGRAD
     if len(axes) > 1 and channels > 16 and channels % 16:
         return Method.ROWS

@@ -48,7 +48,7 @@ def _sliding(new: Layouts, node: Node, axes: Axes, filters: int, factors: Sequen
         image = add(node, operators.FRAMES, [image], axis=axes[0])
         factors = [add(node, operators.FRAME_FILTER, factors[:1]), *factors[1:]]
         images, channels, axes = batch * axes[0].outputs, channels * axes[0].kernel, axes[1:]
-    method = choose_method(images, axes, channels, filters, groups, cached, exact)
+    method = choose_method(images, axes, channels, filters, groups, cached, exact, new.for_gradient)
     if method in (Method.NATIVE, Method.ROWS) and suits_cells(axes, channels, cached):
         image = add(node, operators.CELLS, [image], axes=axes)
         factors = [add(node, operators.CELL_FILTER, factors[:1], axes=axes), *factors[1:]]

@@ -33,8 +33,8 @@ class Layouts:
     `already` says, wherever it is an argument, that the entry's own layout has the channels last.
     """
 
-    def __init__(self, graph: Graph, facts: Inference, steady: Container[Node]) -> None:
-        self.facts, self.steady = facts, steady
+    def __init__(self, graph: Graph, facts: Inference, steady: Container[Node], for_gradient: bool) -> None:
+        self.facts, self.steady, self.for_gradient = facts, steady, for_gradient
         self.uses = Counter([*graph.outputs, *(entry for node in graph.nodes for entry in node.inputs)])
         self.outputs = set(graph.outputs)
         self.born_last: set[Entry] = set()

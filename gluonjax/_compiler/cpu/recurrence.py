@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler.cpu import products
+from gluonjax._compiler.cpu.windows import stored
 from gluonjax._ops import rnn
 from gluonjax._ops.rnn import Cell, States, Weights, hold
 
@@ -35,7 +36,7 @@ def _forward(
         from_state = (
             products.times_transposed(old[0], weight) if old[0].shape[0] == 1 else old[0] @ transposed
         )
-        gates = cell.join(inputs[0], from_state if bias is None else from_state + bias)
+        gates = stored(cell.join(inputs[0], from_state if bias is None else from_state + bias))
         new = hold(inputs[1], cell.advance(gates, old), old)
         return new, (new[0], gates, old[1:])
 

@@ -18,9 +18,9 @@ def has_work(graph: Graph) -> bool:
     return any(node.op is not None and node.op.name in _RULES for node in graph.nodes)
 
 
-def tune(graph: Graph, facts: Inference, steady: Container[Node] = ()) -> Graph:
+def tune(graph: Graph, facts: Inference, steady: Container[Node], for_gradient: bool) -> Graph:
     """An equivalent graph that XLA runs faster. Work on `steady` inputs alone will be cached."""
-    new = Layouts(graph, facts, steady)
+    new = Layouts(graph, facts, steady, for_gradient)
     for node in graph.nodes:
         if node.op is None:
             new.put_outputs(node, node)

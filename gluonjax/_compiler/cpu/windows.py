@@ -126,4 +126,6 @@ def gather_gradient(outputs: Sequence[Array], axes: Axes, term: Callable[..., Ar
         terms.append(term(table, *(each[box].reshape(split) for each in wide)))
     sizes = [count * axis.stride for count, axis in zip(cells, axes, strict=True)]
     joined = stored(total(terms)).reshape(batch, *sizes, channels)
-    return joined[(slice(None), *(slice(axis.size) for axis in axes))]
+    if all(size == axis.size for size, axis in zip(sizes, axes, strict=True)):
+        return joined
+    return stored(joined)[(slice(None), *(slice(axis.size) for axis in axes))]

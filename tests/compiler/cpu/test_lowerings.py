@@ -39,6 +39,8 @@ def convolution(rng, seed):
 
 def winograd(rng, seed):
     attrs = {"kernel": (3, 3), "pad": draw(rng, 0, 3, 2), "num_filter": 64}
+    if seed:
+        return "Convolution", (8, 17, *draw(rng, 18, 22, 2)), {**attrs, "num_filter": 16}
     return "Convolution", (3, 65, *draw(rng, 16, 20, 2)), attrs
 
 
@@ -142,7 +144,7 @@ def recurrent(rng, seed):
     return "RNN", draw(rng, 1, 5, 3), attrs
 
 
-COUNTS = {convolution: 12, winograd: 1, deconvolution: 8, pooling: 8}
+COUNTS = {convolution: 12, winograd: 2, deconvolution: 8, pooling: 8}
 COUNTS |= {on_its_own: 1, strided: 2, many_channels: 2, large_depthwise: 2, long_average: 1, ordering: 2}
 COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 3, recurrent: 3}
 COUNTS |= {local_response: 2, softmax: 1, cross_entropy: 3}
@@ -175,7 +177,7 @@ def derivatives(graph, values, tuned):
         gradients, output = jax.grad(loss, has_aux=True)(values)
         return sum(jnp.square(each).sum() for each in gradients), [output, *gradients]
 
-    graph = specialize(graph, values, tuned)
+    graph = specialize(graph, values, tuned, for_gradient=True)
     lowered = jax.jit(jax.grad(penalty, has_aux=True)).lower(values)
     compiled = cpu.compile_program(lowered, cpu.options_for(lowered, False)) if tuned else lowered.compile()
     return jax.tree.leaves(compiled(values))
@@ -195,7 +197,7 @@ def test_tuned_agrees_with_plain(kind, seed):
 
 def tuned_nodes(kind, seed):
     graph, values = build(kind, seed)
-    return [node for node in specialize(graph, values, True).nodes if node.op]
+    return [node for node in specialize(graph, values, True, for_gradient=True).nodes if node.op]
 
 
 def test_the_cases_reach_every_lowering():
