@@ -87,8 +87,7 @@ class Initializer:
             chosen = create(own)
             getattr(chosen, "_init_weight", chosen)(desc, arr)
         else:
-            method = next((m for end, m in _BY_ENDING.items() if desc.endswith(end)), "_init_default")
-            getattr(self, method)(desc, arr)
+            getattr(self, _method_for(desc))(desc, arr)
         if self._verbose:
             summary = self._print_func or (lambda x: np.sqrt(np.square(x.asnumpy()).mean()))
             logging.getLogger(__name__).info("Initialized %s: %s", desc, summary(arr))
@@ -104,6 +103,21 @@ class Initializer:
 
     _init_bias = _init_beta = _init_zero
     _init_gamma = _init_one
+
+    def _init_bilinear(self, name: str, arr: NDArray) -> None:
+        *_, height, width = arr.shape
+        factor = math.ceil(width / 2)
+        centre = (2 * factor - 1 - factor % 2) / (2 * factor)
+        rows, columns = (1 - np.abs(np.arange(size) / factor - centre) for size in (height, width))
+        arr[:] = np.broadcast_to(np.outer(rows, columns), arr.shape)
+
+    def _init_loc_bias(self, name: str, arr: NDArray) -> None:
+        """A spatial transformer starts as the identity."""
+        if arr.shape != (6,):
+            raise AssertionError(
+                f"{name} is named as a spatial transformer's bias, of 6 values, but is {arr.shape}."
+            )
+        arr[:] = np.eye(2, 3).ravel()
 
     def _init_default(self, name: str, arr: NDArray) -> None:
         endings = ", ".join(_BY_ENDING)
@@ -134,6 +148,20 @@ _BY_ENDING = {
     "min": "_init_zero",
     "max": "_init_one",
 }
+_BY_PATTERN = {
+    "upsampling.*": "_init_bilinear",
+    "stn_loc.*weight": "_init_zero",
+    "stn_loc.*bias": "_init_loc_bias",
+}
+"""MXNet's older rules, which hold for a name that is a plain string, and not an InitDesc."""
+
+
+def _method_for(name: str) -> str:
+    if not isinstance(name, InitDesc):
+        for pattern, method in _BY_PATTERN.items():
+            if re.fullmatch(pattern, name):
+                return method
+    return next((method for end, method in _BY_ENDING.items() if name.endswith(end)), "_init_default")
 
 
 @alias("zero", "zeros")
@@ -252,12 +280,7 @@ class Bilinear(Initializer):
     def __init__(self) -> None:
         super().__init__()
 
-    def _init_weight(self, name: str, arr: NDArray) -> None:
-        *_, height, width = arr.shape
-        factor = math.ceil(width / 2)
-        centre = (2 * factor - 1 - factor % 2) / (2 * factor)
-        rows, columns = (1 - np.abs(np.arange(size) / factor - centre) for size in (height, width))
-        arr[:] = np.broadcast_to(np.outer(rows, columns), arr.shape)
+    _init_weight = Initializer._init_bilinear
 
 
 @register

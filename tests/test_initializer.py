@@ -143,3 +143,19 @@ def test_a_subclass_fills_weights():
 def test_bad_arguments_are_named(act, error, named):
     with pytest.raises(error, match=named):
         act()
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "plain", "described"),
+    [
+        ("upsampling0_weight", (1, 1, 2, 2), [1, 0, 0, 0], 1),
+        ("stn_loc_weight", (2, 2), [0, 0, 0, 0], 1),
+        ("stn_loc_bias", (6,), [1, 0, 0, 0, 1, 0], 0),
+    ],
+)
+def test_a_plain_string_follows_mxnets_older_naming_rules(name, shape, plain, described):
+    array = nd.full(shape, 7)
+    mx.init.One()(name, array)
+    assert array.asnumpy().ravel().tolist() == plain
+    mx.init.One()(mx.init.InitDesc(name), array)
+    assert (array.asnumpy() == described).all()
