@@ -97,7 +97,7 @@ class Executable:
         self._zeros = np.zeros(number_count, self._number_dtypes[1])
 
         # While gradients are being taken, the parameters change between calls.
-        steady = [at for at in program.parameters if not wrt and at not in self.written]
+        steady = [] if wrt else sorted(set(program.parameters).difference(self.written))
         only_predicts = bool(steady) and self.target.tuned and not self.written
         self._chunks = cpu.chunks_for(self.graph, specs, set(steady)) if only_predicts else None
         inputs = specs if self._chunks is None else self._chunks.specs(self.graph, specs)

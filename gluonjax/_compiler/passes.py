@@ -36,7 +36,7 @@ def thread_state(graph: Graph, written: Sequence[int]) -> tuple[Graph, tuple[int
     Returns the new graph and the longer list of positions.
     """
     graph, updates = _threaded(graph)
-    extra = [at for at in updates if at not in written]
+    extra = sorted(updates.keys() - set(written))
     if extra:
         graph = Graph([*graph.outputs, *(updates[at] for at in extra)], graph.inputs)
     return graph, (*written, *extra)

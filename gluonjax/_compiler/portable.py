@@ -96,8 +96,9 @@ def _portable_subgraph(graph: Graph, samples: Sequence[Facts]) -> Graph:
     cases = [infer(graph, inputs) for inputs in samples]
     result, dtype = _portable(graph, cases), cases[0][graph.outputs[-1]].dtype
     *others, last = result.outputs
+    read = set(result.variables)
     for node in result.inputs:
-        if node not in result.variables:
+        if node not in read:
             emit = Emitter(node)
             zero = emit("sum", emit("zeros_like", Entry(node)))
             last = emit("broadcast_add", last, emit("Cast", zero, dtype=dtype or "float32"))

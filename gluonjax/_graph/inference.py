@@ -18,6 +18,7 @@ from gluonjax._ops.facts import Attrs, Fact, Facts, PartialShape
 from gluonjax._ops.selection import SELECTIONS
 
 _traced_shapes: BoundedCache[Any, list[PartialShape]] = BoundedCache(8192)
+_MANY_ENTRIES = 32
 _PROBES = (55440, 110880)
 """Two sizes, with many divisors, to try in place of unknown ones."""
 
@@ -91,6 +92,8 @@ class Inference:
         self._varying: set[Node] = set()
         """The nodes whose shapes may depend on data. What they leave open must not be guessed."""
         self._queue: deque[Node] = deque()
+        self._wide: deque[Node] = deque()
+        """Nodes with many entries wait, or news that travels along a chain would visit them at each link."""
         self._queued: set[Node] = set()
         self._guessers: deque[Node] = deque()
 
@@ -122,7 +125,8 @@ class Inference:
                 self._users.setdefault(entry, []).append(node)
             if node.op in SELECTIONS or (self._varying and any(e.node in self._varying for e in node.inputs)):
                 self._varying.add(node)
-            self._enqueue(node)
+            self._queued.add(node)
+            self._queue.append(node)
             if node.op.guess is not None and self._shapes:
                 self._guessers.append(node)
         self._solve()
@@ -148,11 +152,12 @@ class Inference:
     def _enqueue(self, node: Node) -> None:
         if node.op is not None and node not in self._queued:
             self._queued.add(node)
-            self._queue.append(node)
+            has_many = len(node.inputs) + len(self._facts[node]) > _MANY_ENTRIES
+            (self._wide if has_many else self._queue).append(node)
 
     def _solve(self) -> None:
-        while self._queue:
-            node = self._queue.popleft()
+        while self._queue or self._wide:
+            node = (self._queue or self._wide).popleft()
             self._queued.remove(node)
             self._visit(node)
 

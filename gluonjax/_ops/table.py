@@ -9,6 +9,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +23,12 @@ Condition = Callable[[Attrs], bool]
 
 OPERATORS: dict[str, "Operator"] = {}
 """Every operator, under its name and each alias."""
+
+
+@lru_cache(maxsize=32)
+def _numbered(stem: str, count: int) -> tuple[str, ...]:
+    """Kept, or naming each of a node's outputs would take time in the square of their number."""
+    return tuple(f"{stem}{at}" for at in range(count))
 
 
 @dataclass(eq=False, repr=False)
@@ -126,7 +133,7 @@ class Operator:
     def input_names(self, attrs: Attrs, count: int = 0) -> tuple[str, ...]:
         """The inputs that are present. `count` is how many a variadic operator was given."""
         if self.variadic:
-            return (*self.inputs, *(f"arg{i}" for i in range(count - len(self.inputs))))
+            return (*self.inputs, *_numbered("arg", count - len(self.inputs)))
         if not self.optional:
             return self.inputs
         return tuple(n for n in self.inputs if n not in self.optional or self.optional[n](attrs))
@@ -134,7 +141,7 @@ class Operator:
     def output_names(self, attrs: Attrs) -> tuple[str, ...]:
         outputs = 1 if self.outputs is None else self.outputs(attrs)
         if isinstance(outputs, int):
-            return ("output",) if outputs == 1 else tuple(f"output{i}" for i in range(outputs))
+            return ("output",) if outputs == 1 else _numbered("output", outputs)
         return tuple(outputs)
 
     def infer_dtypes(self, attrs: Attrs, inputs: Facts, outputs: Facts) -> None:

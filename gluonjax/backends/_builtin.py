@@ -1,5 +1,8 @@
 """The backends that come with gluonjax, written on the public API."""
 
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -33,7 +36,7 @@ def _channel_axis(layer: Node, rank: int) -> int:
 @register("fold_batchnorm", inference_only=True)
 def fold_batchnorm(symbol: Symbol, args: Arrays, aux: Arrays) -> Symbol:
     """Merge each BatchNorm into the convolution or dense layer before it."""
-    graph = Graph(symbol, args, aux)
+    graph, unused = Graph(symbol, args, aux), _namer(args)
 
     def fold(norm: Node, layer: Node) -> Symbol | None:
         data, *own = layer.inputs
@@ -47,7 +50,7 @@ def fold_batchnorm(symbol: Symbol, args: Arrays, aux: Arrays) -> Symbol:
         scale = (1 if attrs["fix_gamma"] else gamma) / np.sqrt(variance + attrs["eps"])
         folded = {"weight": (weight.T * scale).T, "bias": beta + (sum(bias) - mean) * scale}
         new = (
-            graph.add_parameter(_unused(f"{layer.name}_folded_{kind}", args), value.astype(values[4].dtype))
+            graph.add_parameter(unused(f"{layer.name}_folded_{kind}"), value.astype(values[4].dtype))
             for kind, value in folded.items()
         )
         return layer.call(data.symbol, *new, no_bias=False)
@@ -61,9 +64,12 @@ def fold_batchnorm(symbol: Symbol, args: Arrays, aux: Arrays) -> Symbol:
     return graph.rewrite(rule)
 
 
-def _unused(name: str, args: Arrays) -> str:
-    """A layer that is called twice gives two nodes of one name."""
-    return next(each for count in range(len(args) + 1) if (each := f"{name}{count or ''}") not in args)
+def _namer(taken: Arrays) -> Callable[[str], str]:
+    """Numbers a name until it is unused: a layer that is called twice gives two nodes of one name."""
+    counters: dict[str, Iterator[int]] = defaultdict(itertools.count)
+    return lambda name: next(
+        each for count in counters[name] if (each := f"{name}{count or ''}") not in taken
+    )
 
 
 @register("fold_constants")
@@ -75,12 +81,15 @@ def fold_constants(symbol: Symbol, args: Arrays, aux: Arrays) -> Symbol:
         if node.is_constant or (node.is_pure and whole and constant.issuperset(node.inputs)):
             constant.add(node)
     needed = {*graph.outputs, *(each for node in graph.nodes if node not in constant for each in node.inputs)}
+    arrays, unused = args | aux, _namer(aux)
 
     def rule(node: Node) -> Symbol | None:
         if node not in constant or node not in needed or not node.inputs:
             return None
-        (value,) = node.symbol.eval(None, **args, **aux)
-        return graph.add_parameter(_unused(f"{node.name}_constant", aux), value, aux=True)
+        (value,) = node.symbol.eval(None, **{name: arrays[name] for name in node.symbol.list_inputs()})
+        name = unused(f"{node.name}_constant")
+        arrays[name] = value
+        return graph.add_parameter(name, value, aux=True)
 
     return graph.rewrite(rule)
 

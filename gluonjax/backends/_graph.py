@@ -153,7 +153,8 @@ class Graph:
 
     def __init__(self, symbol: Symbol, args: dict[str, NDArray], aux: dict[str, NDArray]) -> None:
         self._ir, self._args, self._aux = symbol._graph(), args, aux
-        self._facts = infer(self._ir, [value_fact(node, args | aux) for node in self._ir.inputs])
+        arrays = args | aux
+        self._facts = infer(self._ir, [value_fact(node, arrays) for node in self._ir.inputs])
         self._uses = Counter([*self._ir.outputs, *(e for node in self._ir.nodes for e in node.inputs)])
         self._current: dict[ir.Entry, ir.Entry] = {}
 

@@ -199,7 +199,8 @@ class Block:
         for _, holder, attribute in list(holders(self)):
             if (param := swaps.get(holder._reg_params[attribute])) is not None:
                 setattr(holder, attribute, param)
-        if unused := [name for name, param in shared.items() if param not in swaps.values()]:
+        used = set(swaps.values())
+        if unused := [name for name, param in shared.items() if param not in used]:
             message = f"Parameter {', '.join(unused)} is not shared: this block has none at the same path."
             warnings.warn(message, stacklevel=user_stacklevel())
         return self
@@ -217,10 +218,12 @@ class Block:
         return found
 
     def _warn_of_unregistered_blocks(self) -> None:
+        children = set(map(id, self._children.values()))
+
         def holds_stray(value: Any) -> bool:
             if isinstance(value, dict | list | tuple):
                 return any(map(holds_stray, value.values() if isinstance(value, dict) else value))
-            return isinstance(value, Block) and all(value is not c for c in self._children.values())
+            return isinstance(value, Block) and id(value) not in children
 
         for key, value in vars(self).items():
             if key != "_children" and not isinstance(value, Block) and holds_stray(value):
