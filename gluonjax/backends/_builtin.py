@@ -1,6 +1,7 @@
 """The backends that come with gluonjax, written on the public API."""
 
 import itertools
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -100,6 +101,10 @@ def int8(symbol: Symbol, args: Arrays, aux: Arrays, *, exclude: Any = ()) -> Sym
     graph = Graph(symbol, args, aux)
     products = ("Convolution", "Deconvolution", "FullyConnected")
     weights = {node.inputs[1] for node in graph.nodes if node.op in products}
+    exclude = {exclude} if isinstance(exclude, str) else set(exclude)
+    if unknown := exclude - {node.name for node in graph.nodes if node.op is None}:
+        message = f"int8 cannot exclude {min(unknown)!r}: name a weight, as collect_params() does."
+        warnings.warn(message, stacklevel=2)
 
     def rule(node: Node) -> Symbol | None:
         if node not in weights or node.name in exclude or (values := _values([node])) is None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import threading
 import warnings
 import weakref
@@ -18,13 +17,12 @@ from gluonjax._graph.naming import NameManager, Prefix, scoped_name
 from gluonjax.device import _takes_device
 from gluonjax.gluon._attributes import assign, attribute_paths, holders, selected
 from gluonjax.gluon._hlo import BatchAxes, export_hlo
+from gluonjax.gluon._hooks import Hook, HookHandle
 from gluonjax.gluon._loading import load_into, saved_values, unfuse_recurrent_layers
 from gluonjax.gluon._parameter import Contexts, Parameter
 from gluonjax.gluon._parameter_dict import ParameterDict
 from gluonjax.gluon._summary import summarize
 from gluonjax.ndarray._files import load_named, save
-
-Hook = Callable[..., Any]
 
 
 class _Open(threading.local):
@@ -52,25 +50,6 @@ class _NameScope:
         if not self._block._empty_prefix:
             self._symbols.pop().__exit__()
             _open.blocks = _open.blocks[:-1]
-
-
-class HookHandle:
-    """Removes a hook by `detach()`, or at the end of a `with` block."""
-
-    _keys = itertools.count()
-
-    def __init__(self, hooks: dict[int, Hook], hook: Hook) -> None:
-        self._hooks, self._key = hooks, max([next(self._keys), *(key + 1 for key in hooks)])
-        hooks[self._key] = hook
-
-    def detach(self) -> None:
-        self._hooks.pop(self._key, None)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.detach()
 
 
 class Block:

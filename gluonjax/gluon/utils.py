@@ -20,7 +20,6 @@ from gluonjax._ops.attributes import Slot
 from gluonjax._ops.rnn import flat_layout, piece_sizes
 from gluonjax._runtime.dispatch import invoke
 from gluonjax._runtime.flavours import for_mode
-from gluonjax.gluon._block import HookHandle
 from gluonjax.gluon._download import (  # noqa: F401
     _get_repo_file_url,
     _get_repo_url,
@@ -28,6 +27,7 @@ from gluonjax.gluon._download import (  # noqa: F401
     download,
     replace_file,
 )
+from gluonjax.gluon._hooks import HookHandle
 from gluonjax.gluon._parameter import shape_is_known
 from gluonjax.ndarray import NDArray
 

@@ -209,6 +209,15 @@ def test_the_digits_net_keeps_its_accuracy_in_bfloat16_and_in_int8(tmp_path):
     assert os.path.getsize(small[1]) < os.path.getsize(large[1]) / 3
 
 
+def test_int8_leaves_only_the_weights_that_are_named_and_warns_of_other_names():
+    net = stack(nn.Dense(1, prefix="fc_"), nn.Dense(1, prefix="last_fc_"))
+    net.initialize()
+    net.optimize_for(nd.ones((1, 1)), backend="int8", exclude="last_fc_weight")
+    assert [name for name in net.collect_params() if name.endswith("int8")] == ["fc_weight_int8"]
+    with pytest.warns(UserWarning, match="cannot exclude 'last_fc'"):
+        net.optimize_for(nd.ones((1, 1)), backend="int8", exclude=["last_fc"], clear=True)
+
+
 def test_a_partition_is_exported_as_its_operators(tmp_path):
     net, x = partitioned(lambda part, x: x * x), nd.array([1, 2])
     expected = net(x)

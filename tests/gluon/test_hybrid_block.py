@@ -232,3 +232,14 @@ def test_a_graph_of_one_operator_follows_its_edges_on_arrays_that_are_on_the_hos
     net = gluon.nn.HybridLambda(function)
     net.hybridize()
     assert net(nd.array([1, 2]), nd.array([3, 4])).asnumpy().tolist() == expected
+
+
+def test_a_handle_attaches_one_hook_to_a_dict_of_the_users_own():
+    hooks, handle = {}, gluon.utils.HookHandle()
+    handle.detach()
+    with handle:
+        handle.attach(hooks, print)
+        assert list(hooks.values()) == [print]
+        with pytest.raises(AssertionError, match="already attached"):
+            handle.attach(hooks, repr)
+    assert not hooks
