@@ -119,6 +119,8 @@ class Executable:
             self.host_node = None
         self.compacts = False
         """Whether sparse results are cut down to their size, at the price of waiting for them."""
+        self.latest_numbers: tuple[bytes, int, Sequence[Any]] = (b"", 0, ())
+        """The dispatcher's note of them, how often they have come in a row, and their copy on the device."""
         self.name: str | None = None
         """What the archive calls it, if it is kept there."""
         self.recalls = False

@@ -22,7 +22,7 @@ from gluonjax._runtime.cell import SYMBOLIC, Cell, Process, host_cell, pending
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, is_symbolic, spec_of
 from gluonjax._runtime.recovery import mark_lost, were_replaced
 from gluonjax._runtime.segments import run_segments
-from gluonjax._runtime.shortcuts import note_call, shortcuts
+from gluonjax._runtime.shortcuts import note_call, shortcuts, with_steady_numbers
 from gluonjax._runtime.steps import Saved, Step, live_source, takes_gradient
 from gluonjax._runtime.tracing import add_node, assign_entry
 
@@ -140,6 +140,8 @@ def invoke(
             raise
         saved = Saved(executable, cells, values, results, numbers, seed) if wrt else None
         return _deliver(executable, inputs, results, kind, sources, saved)
+    if numbers:
+        extras = with_steady_numbers(executable, extras)
     _claim(executable.donated, cells, arguments)
     with held:
         held.give_way()

@@ -1,4 +1,4 @@
-"""What the dispatcher remembers of a plain call of an operator, so that the next costs one lookup."""
+"""What the dispatcher remembers of a call, so that the next one like it costs less."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ class Shortcut(NamedTuple):
     result: Spec
 
 
+_STEADY_CALLS = 3
 shortcuts: BoundedCache[Any, Shortcut | None] = BoundedCache(4096)
 
 
@@ -31,3 +32,14 @@ def note_call(key: Any, executable: Executable, numbers: Sequence[Any], extras: 
     if plain and executable.call is not None and len(executable.results) == 1 and keys_are_exact(numbers):
         uploaded = [host_cell(each, executable.target.ctx).upload() for each in extras]
         shortcuts[key] = Shortcut(executable.call, uploaded, executable.results[0])
+
+
+def with_steady_numbers(executable: Executable, extras: list[Any]) -> list[Any]:
+    """`extras`, with numbers that keep coming, as a constant learning rate does, already on the device."""
+    key, (known, count, uploaded) = extras[0].tobytes() + extras[1].tobytes(), executable.latest_numbers
+    if key != known:
+        count, uploaded = 0, ()
+    elif count == _STEADY_CALLS:
+        uploaded = [host_cell(each, executable.target.ctx).upload() for each in extras[:2]]
+    executable.latest_numbers = key, count + 1, uploaded
+    return [*uploaded, *extras[len(uploaded) :]]

@@ -20,7 +20,7 @@ from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import Slot
 from gluonjax._ops.differentiation import Head
 from gluonjax._runtime.dispatch import invoke
-from gluonjax._runtime.handle import Handle, spec_of
+from gluonjax._runtime.handle import Handle, Leaf, spec_of
 from gluonjax._runtime.recovery import Undo
 from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace, Tracing
@@ -130,6 +130,7 @@ class CompiledStep:
     """Call it on a batch to take one training step."""
 
     _partition: Partition | None = None
+    _latest_layout: tuple[Any, Any] = (None, None)
 
     def __init__(
         self, trainer: Trainer, fn: Callable[..., Any], max_norm: float | None, ignore_stale: bool
@@ -185,6 +186,16 @@ class CompiledStep:
         return _Call(traced, programs, numbers, inputs, *self._layout(inputs))
 
     def _layout(self, inputs: Sequence[Handle]) -> tuple[_Layout, list[Any]]:
+        """The layout and the weights. A parameter that gets new arrays gets a new leaf."""
+        trainer, (known, found) = self._trainer, self._latest_layout
+        leaves = [each._source if type(each._source) is Leaf else None for each in inputs]
+        key = (leaves, [param._grad_req for param in trainer._params], trainer._amp_loss_scaler)
+        if key != known:
+            found = self._new_layout(inputs)
+            self._latest_layout = key, found
+        return found
+
+    def _new_layout(self, inputs: Sequence[Handle]) -> tuple[_Layout, list[Any]]:
         places: dict[int, tuple[int, ...]] = {}
         for at, array in enumerate(inputs):
             places[id(array._source)] = (*places.get(id(array._source), ()), at)

@@ -293,7 +293,10 @@ class Parameter(ParameterSurface):
         """The value on `ctx`, which may be left out if there is only one."""
         if self._stype != "default":
             self._refuse_dense_access()
-        value = self._value(ctx or device)
+        if self._data is not None and ctx is self._ctx_list[0] and modes.trace is None:
+            value = self._data[0]  # a compiled call asks this of every parameter
+        else:
+            value = self._value(ctx or device)
         if type(value._cell) is LostCell:
             raise value._cell.refuse()
         return value if value._flavour or not switches.array else value.as_np_ndarray()

@@ -98,3 +98,18 @@ def test_deferred_initialization_casts_and_cached_filters_compile_nothing_per_la
     net.cast("float64")
     net(nd.ones((1, 1, 8, 8), dtype="float64"))
     assert compilations.take() == 1
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_learning_rate_that_changes_after_many_equal_steps_is_used(compiled, compilations):
+    net = gluon.nn.Dense(1, in_units=1, use_bias=False)
+    net.initialize("zeros")
+    trainer, x = gluon.Trainer(net.collect_params(), "sgd"), nd.ones((1, 1))
+    step = trainer.compile(net) if compiled else lambda x: train_step(trainer, net, x)
+    step(x)
+    compilations.take()
+    for rate in [1] * 6 + [10] * 6 + [1]:
+        trainer.set_learning_rate(rate)
+        step(x)
+    assert compilations.take() == 0
+    assert net.weight.data().asscalar() == pytest.approx(-67.01)
