@@ -53,13 +53,14 @@ nd, sym, init, rnd = ndarray, symbol, initializer, random
 _ON_DEMAND = {
     **{name: name for name in ("callback", "engine", "image", "io", "module", "numpy", "numpy_extension")},
     **{name: name for name in ("monitor", "operator", "recordio", "registry", "test_utils", "util")},
-    **{name: name for name in ("distributed", "kvstore")},
+    **{name: name for name in ("distributed", "kvstore", "profiler", "visualization")},
     "img": "image",
     "kv": "kvstore",
     "mod": "module",
     "mon": "monitor",
     "np": "numpy",
     "npx": "numpy_extension",
+    "viz": "visualization",
 }
 
 

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from gluonjax._cli.uses import Dotted, find_uses
 from gluonjax._core.errors import MXNetError
+from gluonjax._core.text import printable
 from gluonjax._formats import symbol_json
 from gluonjax._formats.files import Unreadable, reading
 from gluonjax._formats.graph_reader import unsupported_operators
@@ -177,9 +178,9 @@ def _check(options: argparse.Namespace) -> int:
         uses += sum(not each.guarded for each in findings)
         for cell, line, name, guarded in findings:
             place = f"{path}:cell {cell}:{line}" if cell else f"{path}:{line}"
-            print(f"{place}: {name}{', but the code handles its absence' if guarded else ''}")
+            print(printable(f"{place}: {name}{', but the code handles its absence' if guarded else ''}"))
     for error in errors:
-        print(f"gluonjax: error: {error}", file=sys.stderr)
+        print(f"gluonjax: error: {printable(error)}", file=sys.stderr)
     unread = f", {len(errors)} error(s) in reading" if errors else ""
     print(f"{len(files)} file(s): {uses or 'no'} use(s) of what is not supported{unread}.")
     return 1 if uses or errors else 0

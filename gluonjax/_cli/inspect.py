@@ -6,16 +6,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gluonjax._cli.models import add_model_arguments, check_input_names, with_batch
-from gluonjax._compiler.cost import FlopCounter
 from gluonjax._compiler.portable import remove_labels
 from gluonjax._core.dtypes import FLOAT32
 from gluonjax._core.errors import MXNetError
+from gluonjax._core.text import printable
+from gluonjax._display.operators import operator_table
+from gluonjax._display.tables import Table
 from gluonjax._formats import symbol_json
 from gluonjax._formats.files import reading
 from gluonjax._formats.graph_reader import build_graph, unsupported_operators
 from gluonjax._graph.inference import Inference, infer
 from gluonjax._graph.ir import Entry, Graph, Node
-from gluonjax._ops.facts import Fact, product, show_shape
+from gluonjax._ops.facts import Fact
 from gluonjax._runtime.handle import spec_of
 from gluonjax.gluon._loading import without_kinds
 from gluonjax.ndarray._files import load_named
@@ -32,19 +34,12 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(handler=_inspect)
 
 
-def _print_table(rows: Sequence[Sequence[str]], numbers_from: int) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = enumerate(zip(row, widths, strict=True))
-        print("  ".join(c.rjust(w) if at >= numbers_from else c.ljust(w) for at, (c, w) in cells).rstrip())
-
-
 def _read(path: str) -> Graph:
     with reading(path) as stream:
         document = symbol_json.parse(stream)
         if missing := unsupported_operators(document):
             counts = [(name, str(count)) for name, count in sorted(missing.items())]
-            _print_table([("Unsupported operator", "Nodes"), *counts], numbers_from=1)
+            print(Table(("Unsupported operator", "Nodes"), counts, numbers_from=1).text())
         return build_graph(document)
 
 
@@ -66,39 +61,11 @@ def _infer(graph: Graph, options: argparse.Namespace, arrays: Mapping[str, Any])
         raise MXNetError(f"'{options.symbol}' does not fit {given}. {error}") from error
 
 
-def _total(counts: Sequence[int | None]) -> int | None:
-    return None if None in counts else sum(count or 0 for count in counts)
-
-
-def _show(count: int | None) -> str:
-    return "?" if count is None else f"{count:,}"
-
-
 def _report(graph: Graph, facts: Inference, inputs: Sequence[Node]) -> None:
-    def size(node: Node) -> int | None:
-        shape = facts[Entry(node)].shape
-        return None if shape is None else product(shape)
-
-    uncounted, count_flops = set(graph.variables).difference(inputs), FlopCounter(facts)
-    rows = [(node.name, "input", show_shape(facts[Entry(node)].shape), "", "") for node in inputs]
-    sizes, flops = [], []
-    for node in graph.nodes:
-        if node.op is not None:
-            own = uncounted.intersection(entry.node for entry in node.inputs)
-            uncounted -= own
-            sizes.append(_total([size(each) for each in own]))
-            flops.append(count_flops(node))
-            shapes = ", ".join(dict.fromkeys(show_shape(facts[entry].shape) for entry in node.outputs))
-            rows.append((node.name, node.op.name, shapes, _show(sizes[-1]), _show(flops[-1])))
-    _print_table([("Layer", "Operator", "Output shape", "Parameters", "FLOPs"), *rows], numbers_from=3)
-    states = _total([size(node) for node in graph.auxiliary])
-    print(
-        f"\nParameters: {_show(_total([*sizes, *map(size, uncounted)]))}, of which {_show(states)} are states"
-    )
-    print(f"FLOPs in matrix products and convolutions: {_show(_total(flops))}")
-    print("Every operator is supported.")
+    table, totals = operator_table(graph, facts, inputs)
+    print(table.text(), "", *totals, "Every operator is supported.", sep="\n")
     if unknown := [node.name for node in inputs if not facts[Entry(node)].complete]:
-        print(f"For all shapes and FLOPs, add --shape {unknown[0]}=...")
+        print(f"For all shapes and FLOPs, add --shape {printable(unknown[0])}=...")
 
 
 def _inspect(options: argparse.Namespace) -> int:

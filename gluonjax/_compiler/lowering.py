@@ -23,6 +23,7 @@ from gluonjax._core.dtypes import FLOAT32, INT32, accumulator, is_float
 from gluonjax._core.errors import user_stacklevel
 from gluonjax._core.interrupts import held
 from gluonjax._core.sparse import Sparse, dense, stype_of
+from gluonjax._core.text import printable
 from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
 from gluonjax._graph.inference import infer
 from gluonjax._graph.ir import Graph, Node
@@ -30,6 +31,8 @@ from gluonjax._ops import Operator
 from gluonjax._ops.attributes import Runtime, Slot
 from gluonjax._ops.differentiation import Pullback
 from gluonjax._ops.facts import Fact
+
+_PLAIN_SCOPE = str.maketrans("/()[]", "_____")
 
 
 @dataclass
@@ -167,6 +170,13 @@ def _as_array(result: Any, dtype: np.dtype) -> Any:
     return result if result.dtype == dtype and not result.weak_type else result.astype(dtype)
 
 
+def _scope(node: Node, op: Operator) -> str:
+    """`dense0_fwd[FullyConnected]`, for profiles. Caches ignore it, as they do all of XLA's metadata."""
+    prefix = node.origin.prefix if node.origin else ""
+    name = node.name if node.name.startswith(prefix) else prefix + node.name
+    return f"{printable(name or op.name).translate(_PLAIN_SCOPE)}[{op.name}]"
+
+
 def evaluate(graph: Graph, values: Sequence[Any], env: Environment) -> list[Any]:
     """The outputs of a specialized graph."""
     results = {node: [value] for node, value in zip(graph.inputs, values, strict=True)}
@@ -176,7 +186,7 @@ def evaluate(graph: Graph, values: Sequence[Any], env: Environment) -> list[Any]
         held.give_way()
         inputs = [results[source][output] for source, output in node.inputs]
         try:
-            with jax.named_scope(node.name or node.op.name):
+            with jax.named_scope(_scope(node, node.op)):
                 results[node] = _lower_node(node.op, node, inputs, env)
         except OPERATOR_FAILURES as error:
             facts = [Fact(value.shape, value.dtype) for value in inputs]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -26,6 +26,8 @@ _SHARED_EXECUTABLES = 4096
 _shared: dict[bool, deque[tuple[dict[Any, Executable], Any]]] = defaultdict(deque)
 """Where the executables of all shared programs are kept, oldest first. Those that can run on the host
 queue apart, since images of ever new sizes would push out what took long to compile."""
+Observer = Callable[[dict[Entry, Spec], bool | None, tuple[int, ...], dict[str, Any]], None]
+"""Is told of a new executable: its inputs, its mode if that matters, its `wrt`, and other details."""
 
 
 class Program:
@@ -57,6 +59,23 @@ class Program:
         """If the host must act on the way, the programs to run in place of this one."""
         self.custom_instances: dict[Any, Any] | None = None
         """Where to keep users' operator objects between calls. By default each call has new ones."""
+        self._observer: tuple[Observer, Sequence[Entry], dict[str, Any]] | None = None
+
+    def observed(self, observer: Observer, inputs: Sequence[Entry] = (), **details: Any) -> Program:
+        """The program, which will report each new executable, under the names of `inputs` or its own."""
+        self._observer = (observer, inputs or [Entry(node) for node in self.graph.inputs], details)
+        for segment, program in self.segments:
+            if program is not None:
+                program.observed(observer, segment.takes, **details)
+        return self
+
+    def report(self, specs: Sequence[Spec], training: bool, wrt: tuple[int, ...]) -> None:
+        """Tell the observer, if any, that an executable was made."""
+        if self._observer is not None:
+            observer, inputs, details = self._observer
+            observer(
+                dict(zip(inputs, specs, strict=True)), training if self.reads_mode else None, wrt, details
+            )
 
     def _split(self) -> list[tuple[Segment, Program | None]]:
         self.selected_sizes = ShapeCount(
@@ -90,6 +109,8 @@ class Program:
             build = RecordedExecutable if wrt else Executable
             built = build(self, specs, ctx, training, wrt, len(numbers))
             found = self._executables.get(key) or self._executables.add(key, built)  # threads share one
+            if found is built:
+                self.report(specs, training, wrt)
             if self._shared:
                 queue = _shared[built.host_node is None]
                 queue.append((self._executables, key))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import jax
 
 from gluonjax._core.modes import modes
+from gluonjax._core.text import printable, printable_lines
 
 _NOT_USER_CODE = (
     os.path.dirname(os.path.dirname(__file__)) + os.sep,
@@ -20,6 +21,9 @@ _NOT_USER_CODE = (
 
 class MXNetError(RuntimeError):
     """An operator, a graph or a file was given something that it cannot work with."""
+
+    def __str__(self) -> str:
+        return printable_lines(super().__str__())  # it may quote a name from a file
 
 
 class BadShape(MXNetError, ValueError):
@@ -45,6 +49,8 @@ class Origin(NamedTuple):
     filename: str
     line: int
     function: str
+    prefix: str = ""
+    """That of the block."""
 
     def place(self) -> str:
         """`model.py:41, in Encoder.forward: h = self.project(h)`."""
@@ -70,14 +76,20 @@ def current_origin() -> Origin:
     frame, _ = _user_frame()
     block = modes.block
     label = None if block is None else f"{type(block).__name__} '{block.prefix}'"
-    return Origin(label, frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_qualname)
+    return Origin(
+        label,
+        frame.f_code.co_filename,
+        frame.f_lineno,
+        frame.f_code.co_qualname,
+        getattr(block, "prefix", ""),
+    )
 
 
 def located(message: str, origin: Origin | None = None) -> str:
     """`message`, followed by the block and the user's line. The default origin is the present."""
     origin = origin or current_origin()
-    block = f"\n  in {origin.block}" if origin.block else ""
-    return f"{message}{block}\n  at {origin.place()}"
+    block = f"\n  in {printable(origin.block)}" if origin.block else ""
+    return f"{printable_lines(message)}{block}\n  at {origin.place()}"
 
 
 def without_place(error: Exception) -> str:

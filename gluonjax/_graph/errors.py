@@ -23,6 +23,6 @@ def operator_error(node: Node, inputs: Sequence[Fact], cause: Exception) -> MXNe
         lines.append(f"  inputs: {', '.join(shown)}{', ...' if len(named) > 8 else ''}")
     now = current_origin()
     message = located("\n".join(lines), node.origin or now)
-    if node.origin is not None and node.origin[1:] != now[1:]:
+    if node.origin is not None and node.origin[1:4] != now[1:4]:
         message += f"\n  called at {now.place()}"
     return BadShape(message) if isinstance(cause, BadShape) else MXNetError(message)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gluonjax._core.errors import Origin
+from gluonjax._core.text import printable
 from gluonjax._ops import Operator
 from gluonjax._ops.attributes import to_text
 from gluonjax._ops.facts import Attrs, PartialShape
@@ -206,7 +207,7 @@ class Graph:
                 arguments = ", ".join([*map(label, node.inputs), *settings])
                 lines.append(f"  {node.name} = {node.op.name}({arguments})")
         head = f"graph({', '.join(node.name for node in self.inputs)}):"
-        return "\n".join([head, *lines, f"  return {', '.join(map(label, self.outputs))}"])
+        return "\n".join(map(printable, [head, *lines, f"  return {', '.join(map(label, self.outputs))}"]))
 
 
 def cut(outputs: Sequence[Entry], arguments: Sequence[Node], since: int) -> tuple[Graph, list[Entry]]:

@@ -60,6 +60,8 @@ class Trace:
         """Whether the graph is a whole training step, so that nothing around it is recorded."""
         self.blocks: set[Any] = set()
         """The blocks that took part. A change to one of them outdates the trace."""
+        self.calls: list[Any] = []
+        """Each call of a block, for its display."""
         self.takes_arrays = takes_arrays
         """Whether operations on real arrays are traced too. Under `F = sym` they just run."""
         self.bindings: dict[Node, Binding] = {}

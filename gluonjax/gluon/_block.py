@@ -12,10 +12,12 @@ from typing import Any, Self
 
 from gluonjax._core.errors import user_stacklevel
 from gluonjax._core.modes import modes
+from gluonjax._core.notebook import Displayed
 from gluonjax._formats.files import Path, path_of
 from gluonjax._graph.naming import NameManager, Prefix, scoped_name
 from gluonjax.device import _takes_device
 from gluonjax.gluon._attributes import assign, attribute_paths, holders, selected
+from gluonjax.gluon._calls import noted, run_in_trace
 from gluonjax.gluon._hlo import BatchAxes, export_hlo
 from gluonjax.gluon._hooks import Hook, HookHandle
 from gluonjax.gluon._loading import load_into, saved_values, unfuse_recurrent_layers
@@ -52,7 +54,7 @@ class _NameScope:
             _open.blocks = _open.blocks[:-1]
 
 
-class Block:
+class Block(Displayed):
     """The base class of layers and models. Define `forward`; blocks set as attributes are children.
 
     `prefix` starts the names of its parameters. `params` is a ParameterDict to share them with.
@@ -88,6 +90,11 @@ class Block:
         children = [(key, value) for key, value in vars(self).items() if isinstance(value, Block)]
         return self._listing(children)
 
+    def _html(self) -> str:
+        from gluonjax.gluon._overview import block_html
+
+        return block_html(self)
+
     def _listing(self, children: Any) -> str:
         lines = (f"  ({key}): " + repr(child).replace("\n", "\n  ") for key, child in children)
         return "{}(\n{}\n)".format(type(self).__name__, "\n".join(lines))
@@ -108,10 +115,12 @@ class Block:
             else:
                 assign(self, name, value)
                 self._clear_cached_op()
+        elif name in ("forward", "hybrid_forward") and "_traced_by" in self.__dict__:
+            self._clear_cached_op()
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_traced_by"}
+        return {key: value for key, value in vars(self).items() if key not in ("_traced_by", "_latest_specs")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _traced_by=weakref.WeakSet())
@@ -349,17 +358,15 @@ class Block:
         raise NotImplementedError(f"{type(self).__name__} must define forward.")
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return self.forward(*args, **kwargs)
+        return noted(self, args, self.forward(*args, **kwargs))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._forward_pre_hooks:
             for hook in list(self._forward_pre_hooks.values()):
                 hook(self, args)
-        if modes.trace is not None:
-            modes.trace.blocks.add(self)
         outer, modes.block = modes.block, self
         try:
-            output = self._run(args, kwargs)
+            output = self._run(args, kwargs) if modes.trace is None else run_in_trace(self, args, kwargs)
         finally:
             modes.block = outer
         if self._forward_hooks:

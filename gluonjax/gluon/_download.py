@@ -4,7 +4,6 @@ import hashlib
 import http.client
 import os
 import ssl
-import sys
 import time
 import urllib.error
 import urllib.request
@@ -15,6 +14,7 @@ from functools import partial
 from typing import BinaryIO
 
 from gluonjax._core.errors import MXNetError, user_stacklevel
+from gluonjax._core.progress import StatusLine, is_watched
 from gluonjax._formats.files import Path, Unreadable, path_of, write_files
 
 _DEFAULT_REPO = "https://apache-mxnet.s3-accelerate.dualstack.amazonaws.com/"
@@ -55,28 +55,22 @@ def replace_file(src: Path, dst: Path) -> None:
     os.replace(src, dst)
 
 
-def _is_watched() -> bool:
-    """Whether a person sees standard error: on a terminal, or in a notebook."""
-    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
-
-
 @contextmanager
 def _progress(name: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    watched, shown_at = _is_watched(), -1.0
+    watched, line, text, shown_at = is_watched(), StatusLine(), "", -1.0
 
     def show(done: int) -> None:
-        nonlocal shown_at
+        nonlocal text, shown_at
         if watched and (done == total or time.monotonic() - shown_at > 0.2):
             shown_at = time.monotonic()
             share = f" of {total / 1e6:.1f} MB ({done / total:.0%})" if total else " MB"
-            print(f"\rDownloading {name}: {done / 1e6:.1f}{share}", end="", file=sys.stderr, flush=True)
+            line.show(text := f"Downloading {name}: {done / 1e6:.1f}{share}")
 
     try:
         yield show
     finally:
-        if shown_at >= 0:
-            print(file=sys.stderr)
+        if text:
+            line.show(text, end="\n")
 
 
 def _chunks(url: str, verify_ssl: bool) -> Iterator[bytes]:

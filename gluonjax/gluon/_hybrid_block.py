@@ -22,6 +22,7 @@ from gluonjax._runtime.trace_cache import flatten, unflatten
 from gluonjax._runtime.tracing import Trace, Tracing
 from gluonjax.gluon._backend_chain import Chain, Step
 from gluonjax.gluon._block import Block
+from gluonjax.gluon._calls import noted
 from gluonjax.gluon._client_surface import HybridBlockSurface
 from gluonjax.gluon._crossing import as_symbol, call_as, flavoured_like, on_arrays
 from gluonjax.gluon._export import Model, export, traced_model
@@ -152,7 +153,7 @@ class HybridBlock(Block, HybridBlockSurface):
             return self._inline(chain, structure, arrays)
         if self._active and modes.trace is None and not is_traced(*arrays):
             return self._call_compiled(structure, arrays)
-        return on_arrays(self._plain_forward, args, kwargs)
+        return noted(self, args, on_arrays(self._plain_forward, args, kwargs))
 
     def _chain_to_inline(self, arrays: Sequence[Handle]) -> Chain | None:
         return self._backend_chain() if modes.trace is not None and is_traced(*arrays) else None
@@ -203,7 +204,9 @@ class HybridBlock(Block, HybridBlockSurface):
             for param in self._reg_params.values():
                 param._finish_deferred_init()
             params = {name: param.data(ctx) for name, param in self._reg_params.items()}
-        return self.hybrid_forward(ndarray, *args, **kwargs, **flavoured_like(params, arrays))
+        return noted(
+            self, args, self.hybrid_forward(ndarray, *args, **kwargs, **flavoured_like(params, arrays))
+        )
 
     def _symbolic_forward(self, *args: Any, **kwargs: Any) -> Any:
         arrays: list[Handle] = []
@@ -261,12 +264,13 @@ class HybridBlock(Block, HybridBlockSurface):
     ) -> Any:
         traces = self._cache.traces
         steady = tuple(at for at, binding in enumerate(traced.bindings) if binding.owner is not None)
+        function = self.hybrid_forward if self._takes_F() else self.forward
+        observer = self._cache.note(trace, traced, function, structure, arrays)
         program, numbers = self._cache.built.build(
             traced.graph,
             (traced.written, steady),
-            lambda graph, _: Program(graph, traced.written, parameters=steady),
+            lambda graph, _: Program(graph, traced.written, parameters=steady).observed(observer),
         )
-        self._cache.watch(trace)
         return traces.add(structure, arrays, ctx, trace.guards, (traced, program, numbers))
 
     def _compiled(self, structure: Any, arrays: Sequence[Handle], ctx: Context) -> Any:

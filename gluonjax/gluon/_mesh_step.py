@@ -147,6 +147,7 @@ class MeshStep(CompiledStep):
         if key not in self._executables:
             returned = len(call.traced.graph.outputs) - len(call.traced.written)
             layout = (shardings, partition.batch, batch.size, uneven, returned)
+            program.report(specs, True, ())
             return self._executables.add(key, MeshExecutable(program, specs, len(numbers), *layout))
         return self._executables[key]
 

@@ -14,6 +14,7 @@ from gluonjax import initializer
 from gluonjax._core.context import Context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import located
+from gluonjax._core.notebook import Displayed
 from gluonjax._formats.files import Path, path_of
 from gluonjax.device import _takes_device
 from gluonjax.gluon._loading import load_into, saved_values, without_kinds
@@ -21,7 +22,7 @@ from gluonjax.gluon._parameter import Constant, Contexts, Parameter, merge_shape
 from gluonjax.ndarray._files import load_named, save
 
 
-class ParameterDict:
+class ParameterDict(Displayed):
     """Parameters by name. `get` makes one with the prefix, unless `shared` already has it.
 
     A block's dict also finds them by attribute path, such as `body.0.weight`, with `[]` and `in`.
@@ -36,6 +37,11 @@ class ParameterDict:
     def __repr__(self) -> str:
         lines = indent("\n".join(map(repr, self.values())), "  ")
         return f"{self._prefix + ' ' if self._prefix else ''}(\n{lines}\n)"
+
+    def _html(self) -> str:
+        from gluonjax.gluon._overview import parameters_html
+
+        return parameters_html(f"ParameterDict {self._prefix}", list(self.values()))
 
     def __getitem__(self, key: str) -> Parameter:
         return self._params[key] if key in self._params else self._by_path()[key]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from gluonjax._compiler.program import Observer
 from gluonjax._core.context import Context, current_context, platform_of
 from gluonjax._core.errors import BadShape, MXNetError, located
 from gluonjax._core.interrupts import held
@@ -13,7 +14,9 @@ from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
 from gluonjax._runtime.trace_cache import Generalizer, TraceCache, flatten, has_integers, unflatten
 from gluonjax._runtime.tracing import Binding, Trace, Tracing, entry_of
+from gluonjax.gluon._history import History
 from gluonjax.gluon._parameter import Parameter
+from gluonjax.gluon._redefinition import watch_definitions
 from gluonjax.symbol import Symbol
 
 Built = TypeVar("Built")
@@ -48,6 +51,8 @@ class Traced:
     """One for each input of the graph."""
     structure: Any
     """How the outputs nest."""
+    calls: Sequence[Any] = ()
+    """Which block made which nodes, unless a backend has rewritten them."""
 
     def inputs(self, arguments: Sequence[Handle], ctx: Context) -> list[Handle]:
         sources = (binding.source for binding in self.bindings)
@@ -97,7 +102,9 @@ def run_traced(
     inputs = [node for node in trace.bindings if node in used]
     position = {node: at for at, node in enumerate(inputs)}
     written = tuple(position[node] for node in writes)
-    return Traced(Graph(graph.outputs, inputs), written, [trace.bindings[n] for n in inputs], nesting)
+    return Traced(
+        Graph(graph.outputs, inputs), written, [trace.bindings[n] for n in inputs], nesting, trace.calls
+    )
 
 
 def _ungrouped(result: Any) -> Any:
@@ -149,9 +156,11 @@ class Cache(Generic[Built]):
     """A function's traces, and what was built from them. A change to a block clears it."""
 
     def __init__(self) -> None:
+        self.history = History()
         self.clear()
 
-    def clear(self) -> None:
+    def clear(self, cause: str | None = None) -> None:
+        self.history.cleared(cause)
         self.chain: Any = None
         """The backends that the block, if this is a block's cache, has been optimized for."""
         self.latest: LatestCall | None = None
@@ -166,8 +175,17 @@ class Cache(Generic[Built]):
     def traces(self) -> TraceCache[tuple[Traced, Built, list[Any]]]:
         """None of them holds parameters that a backend derived from values that have changed."""
         if self._chains and any(chain.generation() != seen for chain, seen in self._chains.items()):
+            self.history.cleared("a parameter changed from which a backend had derived others")
             self.forget_traces()
         return self._traces
+
+    def note(
+        self, trace: Trace, traced: Traced, function: Any, structure: Any, arrays: Sequence[Handle]
+    ) -> Observer:
+        """Watch a new trace of `function`, and put it in the history. Its programs report to the result."""
+        self.watch(trace)
+        watch_definitions(self, trace.blocks, function, traced.graph)
+        return self.history.traced(traced, function, structure, arrays, trace.guards)
 
     def watch(self, trace: Trace) -> None:
         for block in trace.blocks:

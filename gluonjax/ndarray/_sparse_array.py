@@ -6,6 +6,7 @@ import numpy as np
 
 from gluonjax._core.errors import NotSupportedForSparseNDArray, located
 from gluonjax._core.modes import modes
+from gluonjax._core.notebook import Displayed
 from gluonjax._core.sparse import RowSparse
 from gluonjax._core.spec import Spec
 from gluonjax._frontend.indexing import out_of_bounds, parse_key, selects_everything
@@ -16,13 +17,18 @@ from gluonjax._runtime.handle import stored_parts
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy, _unpickle
 
 
-class BaseSparseNDArray(NDArray):
+class BaseSparseNDArray(NDArray, Displayed):
     """What both kinds of sparse array have. Operators that have no sparse form make dense copies."""
 
     __slots__ = ()
 
     def __repr__(self) -> str:
         return f"\n<{type(self).__name__} {'x'.join(map(str, self.shape))} @{self.context}>"
+
+    def _html(self) -> str:
+        from gluonjax._display.sparse import sparse_html
+
+        return sparse_html(repr(self).strip("\n<>"), self._cell.value)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._cell.value.compact(),)

@@ -10,6 +10,8 @@ from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context, usable_context
 from gluonjax._core.errors import MXNetError, NotImplementedForSymbol, located
 from gluonjax._core.modes import modes
+from gluonjax._core.notebook import Displayed
+from gluonjax._core.text import printable
 from gluonjax._formats.files import Path, path_of, write_files
 from gluonjax._formats.graph_writer import write_graph
 from gluonjax._frontend.indexing import get_item, parse_key, set_item
@@ -32,7 +34,7 @@ from gluonjax.symbol._executor import Executor, refuse_options, simple_bind
 _NAMED_WITH_UNDERSCORES = ("equal", "not_equal", "greater", "greater_equal", "lesser", "lesser_equal")
 
 
-class Symbol(ArrayMethods):
+class Symbol(ArrayMethods, Displayed):
     """One or more outputs of a graph.
 
     While a block is traced, a Symbol of one output acts as the array that it stands for: it has a
@@ -142,8 +144,13 @@ class Symbol(ArrayMethods):
 
     def __repr__(self) -> str:
         if self.name is not None:
-            return f"<Symbol {self.name}>"
-        return f"<Symbol group [{', '.join(entry.node.name for entry in self._entries())}]>"
+            return printable(f"<Symbol {self.name}>")
+        return printable(f"<Symbol group [{', '.join(entry.node.name for entry in self._entries())}]>")
+
+    def _html(self) -> str:
+        from gluonjax._display.operators import symbol_html
+
+        return symbol_html(f"Symbol {self.name or 'group'}", self._graph())
 
     def __copy__(self) -> Symbol:
         return self._from_entries(self._entries())
