@@ -25,6 +25,8 @@ from gluonjax._compiler.xla import Compiled, Target
 from gluonjax._core.context import Context, platform_of, usable_context
 from gluonjax._core.dtypes import FLOAT32, FLOAT64, INT32, INT64
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.modes import modes
+from gluonjax._core.progress import compiling
 from gluonjax._core.sparse import converted
 from gluonjax._core.spec import Spec
 from gluonjax._graph.errors import operator_error
@@ -79,7 +81,7 @@ class Executable:
         number_count: int,
         plain: bool = False,
     ) -> None:
-        self.specs, self.wrt = specs, wrt
+        self.specs, self.wrt, self._is_shared = specs, wrt, program._shared
         graph = resolve_mode(program.graph, training)
         self.graph, self.written = thread_state(graph, program.written)
         self.output_count = len(self.graph.outputs) - len(self.written)
@@ -202,7 +204,21 @@ class Executable:
         vars(self).update(notes or {})
         return self.target.lower(function, arguments, self.donated)
 
+    def _label(self) -> str:
+        """What to call the program in a profile, and while it compiles."""
+        names = {node.op.name for node in self.graph.nodes if node.op}
+        if self._is_one_operator and self._is_shared:
+            return names.pop()
+        if modes.block is not None:
+            return modes.block.name or type(modes.block).__name__
+        return "step" if "_vjp" in names else "update" if self.donated else "graph"
+
     def compile(self, derived: Sequence[Any] = ()) -> Compiled:
+        self.target.label, self.target.is_operator = self._label(), self._is_shared
+        with compiling(self.target.label):
+            return self._compile(derived)
+
+    def _compile(self, derived: Sequence[Any]) -> Compiled:
         if self.target.tuned and not self._is_one_operator:
             writes = [self.specs[at].stype for at in self.written]
             details = (

@@ -173,7 +173,7 @@ def _as_array(result: Any, dtype: np.dtype) -> Any:
 def _scope(node: Node, op: Operator) -> str:
     """`dense0_fwd[FullyConnected]`, for profiles. Caches ignore it, as they do all of XLA's metadata."""
     prefix = node.origin.prefix if node.origin else ""
-    name = node.name if node.name.startswith(prefix) else prefix + node.name
+    name = node.name if node.name.startswith(prefix) else prefix + op.name.lower()
     return f"{printable(name or op.name).translate(_PLAIN_SCOPE)}[{op.name}]"
 
 

@@ -13,6 +13,7 @@ from gluonjax._compiler.lowering import numerics, vjp
 from gluonjax._compiler.xla import Compiled
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.interrupts import held
+from gluonjax._core.progress import compiling
 from gluonjax._core.spec import Spec
 from gluonjax._ops.differentiation import Head, cotangents
 
@@ -99,7 +100,8 @@ class Backward:
         if self.call is None:
             with self._forward.compiling, held:
                 if self.call is None:
-                    self._compile(specs, saved)
+                    with compiling(f"the gradient of {self._forward.target.label}"):
+                        self._compile(specs, saved)
         return self
 
     def _compile(self, specs: tuple[Spec, ...], saved: Sequence[Any]) -> None:
@@ -114,7 +116,7 @@ class Backward:
             function, _ = archive.recalled(name if forward.recalls else None, backward, arguments)
         lowered = forward.target.lower(function, arguments)
         self.results = [Spec.of(each, forward.target.ctx) for each in lowered.out_info]
-        self.call = forward.target.compile(lowered, forward.tiny, name)
+        self.call = forward.target.compile(lowered, forward.tiny, name, "_backward_")
 
     def extras(self, saved: Sequence[Any], seed: Any) -> Sequence[Any]:
         return saved

@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 
-from gluonjax._compiler import archive, cpu
+from gluonjax._compiler import archive, cpu, profiled
 from gluonjax._compiler.lowering import numerics
 from gluonjax._core.context import Context, device_of, platform_of
 from gluonjax._core.interrupts import held
@@ -27,6 +27,8 @@ class Target:
     def __init__(self, ctx: Context, wide: bool, plain: bool = False) -> None:
         self.ctx, self.wide, self.platform = ctx, wide, platform_of(ctx)
         self._plain = plain
+        self.label, self.is_operator = "derived weights", False
+        """What a profile calls its programs."""
         self.tuned = self.platform == "cpu" and not plain and tuning_is_on()
 
     def lower(
@@ -41,7 +43,9 @@ class Target:
         with numerics(self.wide, self.platform), jax.default_device(device):
             return jitted.lower(*abstract(list(arguments)))
 
-    def compile(self, lowered: jax.stages.Lowered, tiny: bool = False, name: str | None = None) -> Compiled:
+    def compile(
+        self, lowered: jax.stages.Lowered, tiny: bool = False, name: str | None = None, role: str = ""
+    ) -> Compiled:
         """An executable. Calling one is cheaper than calling `jit`, and never gives a tracer."""
         held.give_way()
         if self.tuned:
@@ -51,6 +55,7 @@ class Target:
             compiled = cpu.compile_program(lowered, json.loads(options))
         else:
             compiled = lowered.compile()
+        profiled.register(compiled, role + self.label, self.is_operator)
         if not self.wide:
             return compiled
 

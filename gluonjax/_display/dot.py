@@ -35,7 +35,7 @@ class _Fallback:
         return None if shutil.which("dot") else _NO_PROGRAM
 
     def _as_text(self, filename: Any = None, directory: Any = None, *args: Any, **kwargs: Any) -> str:
-        path = f"{self.save(filename, directory)}.txt"  # type: ignore[attr-defined]
+        path = f"{self.save(filename, directory=directory)}.txt"  # type: ignore[attr-defined]
         write_files({path: lambda stream: stream.write(f"{self._text}\n".encode())})
         warnings.warn(
             f"{self._missing()}, so the graph is written as text: {path}", stacklevel=user_stacklevel()

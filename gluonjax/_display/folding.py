@@ -37,10 +37,10 @@ def at_most(boxes: Sequence[Box], limit: int = MOST_BOXES) -> list[Box]:
     return [*boxes[:half], box_of([node for box in boxes[half:-half] for node in box.nodes]), *boxes[-half:]]
 
 
-def _necks(operators: Sequence[Node]) -> list[int]:
+def _necks(operators: Sequence[Node], inputs: Sequence[Node]) -> list[int]:
     """The positions before which the graph narrows to the value of one node."""
     last_use = {entry.node: at for at, node in enumerate(operators) for entry in node.inputs}
-    necks, reach = [], 0
+    necks, reach = [], last_use.get(inputs[0], 0) if inputs else 0
     for at, node in enumerate(operators):
         if reach <= at:
             necks.append(at + 1)
@@ -54,7 +54,10 @@ def by_structure(nodes: Sequence[Node], inputs: Sequence[Node]) -> list[Box]:
     room = MOST_BOXES - min(len(inputs), MOST_BOXES // 2)
     runs = [[node] for node in operators]
     if len(runs) > room:
-        runs = [operators[a:b] for a, b in pairwise(sorted({0, *_necks(operators), len(operators)}))]
+        runs = [operators[a:b] for a, b in pairwise(sorted({0, *_necks(operators, inputs), len(operators)}))]
+        if len(runs) < 4:  # long skips, as in a U-Net, leave no necks
+            size = -(-len(operators) // room)
+            runs = [operators[at : at + size] for at in range(0, len(operators), size)]
     if len(runs) > room:  # an activation or a normalization goes with what it follows
         joined = runs[:1]
         for run in runs[1:]:

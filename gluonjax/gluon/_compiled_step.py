@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax
 
 from gluonjax._compiler.passes import resolve_mode, thread_state
-from gluonjax._compiler.program import Program
+from gluonjax._compiler.program import Observer, Program
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.context import Context, platform_of
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, using_modes
+from gluonjax._core.text import printable
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import Slot
@@ -41,7 +42,7 @@ _SPLIT_FROM = 1 << 20
 def stale_gradient(param: Parameter, where: str, method: str) -> UserWarning:
     return UserWarning(
         located(
-            f"Gradient of Parameter `{param.name}` {where}has not been updated by backward since "
+            f"Gradient of Parameter `{printable(param.name)}` {where}has not been updated by backward since "
             f"the last step: the loss does not depend on it. If that is intended, call {method} "
             "with ignore_stale_grad=True."
         )
@@ -63,9 +64,12 @@ class _Layout(NamedTuple):
 class _Programs:
     """The programs that are made from one traced graph."""
 
-    def __init__(self, graph: Graph, slots: int, written: Sequence[int], max_norm: Any) -> None:
+    def __init__(
+        self, graph: Graph, slots: int, written: Sequence[int], max_norm: Any, observer: Observer
+    ) -> None:
         self._graph, self._written = thread_state(resolve_mode(graph, training=True), written)
         self._slots, self._max_norm = slots, max_norm
+        self._observer = observer
         self._count = len(self._graph.outputs) - len(self._written)
         self._known: BoundedCache[Any, Program] = BoundedCache(16)
 
@@ -94,12 +98,18 @@ class _Programs:
             gradients = Node(OPERATORS["_clip_by_global_norm"], gradients, attrs).outputs[1:]
         return gradients, results[len(wrt) :]
 
+    def _keep(self, key: Any, program: Program, layout: _Layout, recipe: Recipe | None = None) -> Program:
+        details = {"which parameters are trained": layout.indices, "loss scaling": layout.scales_loss}
+        return self._known.add(
+            key, program.observed(self._observer, **details, **{"the update rule": recipe})
+        )
+
     def gradients(self, layout: _Layout) -> Program:
         """Gives the outputs of `fn`, then the gradients."""
         if layout not in self._known:
             gradients, results = self._differentiated(layout)
             outputs = [*results[: self._count], *gradients, *results[self._count :]]
-            self._known.add(layout, Program(Graph(outputs, self._graph.inputs), self._written))
+            self._keep(layout, Program(Graph(outputs, self._graph.inputs), self._written), layout)
         return self._known[layout]
 
     def whole_step(self, layout: _Layout, recipe: Recipe) -> Program:
@@ -114,7 +124,7 @@ class _Programs:
         states, updated = recipe.build(weights, gradients, [0] * (self._slots + layout.scales_loss))
         writes |= zip([*trained, *range(len(inputs), len(inputs) + len(states))], updated, strict=True)
         graph = Graph([*results[: self._count], *writes.values()], [*inputs, *states])
-        return self._known.add((layout, recipe), Program(graph, list(writes), donate_from=0))
+        return self._keep((layout, recipe), Program(graph, list(writes), donate_from=0), layout, recipe)
 
 
 class _Call(NamedTuple):
@@ -158,12 +168,12 @@ class CompiledStep:
             traced = run_traced(trace, self._loss_first, structure, arrays, NDArray)
             finish_deferred(trace, traced)
         traced.inputs(arrays, ctx)  # fails, before anything is cached, if a parameter has no value
+        observer = self._cache.note(trace, traced, self._fn, structure, arrays)
         programs, numbers = self._cache.built.build(
             traced.graph,
             traced.written,
-            lambda graph, slots: _Programs(graph, slots, traced.written, self._max_norm),
+            lambda graph, slots: _Programs(graph, slots, traced.written, self._max_norm, observer),
         )
-        self._cache.watch(trace)
         return self._cache.traces.add(structure, arrays, ctx, trace.guards, (traced, programs, numbers))
 
     def _prepare(self, args: Any, kwargs: Any, batch_size: Any) -> _Call:

@@ -106,11 +106,10 @@ class History:
             self.latest = None
 
     def _reason(self, now: Circumstances, otherwise: str) -> str:
-        if not self.records:
-            return "the first call"
-        changes = min(
-            (_changes(old, now) for _, old in reversed(self.records)), key=lambda found: len(found) or 1e9
-        )
+        earlier = [old for record, old in self.records if record.traced or "recording" not in now]
+        if not earlier:
+            return otherwise if self.records else "the first call"
+        changes = min((_changes(old, now) for old in reversed(earlier)), key=lambda found: len(found) or 1e9)
         more = [f"and {len(changes) - _MOST_CHANGES} more"] * (len(changes) > _MOST_CHANGES)
         return "; ".join(changes[:_MOST_CHANGES] + more) or otherwise
 

@@ -16,6 +16,7 @@ from gluonjax._core.errors import BadShape, MXNetError, located, user_stacklevel
 from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.numpy_mode import switches
+from gluonjax._core.text import printable
 from gluonjax._graph.ir import Entry, Node
 from gluonjax._runtime.cell import is_large_on_cpu
 from gluonjax._runtime.dispatch import is_traced
@@ -123,7 +124,7 @@ class Parameter(ParameterSurface):
         self.grad_req = grad_req
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__} {self.name} (shape={self.shape}, dtype={self.dtype})"
+        return f"{type(self).__name__} {printable(self.name)} (shape={self.shape}, dtype={self.dtype})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_variable": None, "_grad": None, "_trainer": None}
@@ -167,7 +168,7 @@ class Parameter(ParameterSurface):
         if merged is None:
             raise AssertionError(
                 located(
-                    f"Parameter '{self.name}' has shape {self._shape}, which is incompatible with "
+                    f"Parameter {self.name!r} has shape {self._shape}, which is incompatible with "
                     f"the given shape {tuple(new_shape)}."
                 )
             )
@@ -179,7 +180,7 @@ class Parameter(ParameterSurface):
     ) -> None:
         """Give the parameter a value on each context: by `init`, its own initializer or `default_init`."""
         if self._data is not None and not force_reinit:
-            message = f"Parameter '{self.name}' is already initialized, ignoring."
+            message = f"Parameter {self.name!r} is already initialized, ignoring."
             warnings.warn(f"{message} Pass force_reinit=True to redo it.", stacklevel=user_stacklevel())
             return
         default_init = initializer.Uniform() if default_init is None else default_init
@@ -191,7 +192,7 @@ class Parameter(ParameterSurface):
             self._deferred_init = plan
         else:
             raise ValueError(
-                f"Cannot initialize Parameter '{self.name}' because it has invalid shape: "
+                f"Cannot initialize Parameter {self.name!r} because it has invalid shape: "
                 f"{self._shape}. Give every size, or pass allow_deferred_init=True."
             )
 
@@ -221,7 +222,7 @@ class Parameter(ParameterSurface):
         if not self._knows_shape():
             raise BadShape(
                 located(
-                    f"Deferred initialization failed because the shape of '{self.name}' cannot be "
+                    f"Deferred initialization failed because the shape of {self.name!r} cannot be "
                     f"inferred beyond {self._shape}. Give in_units, in_channels or the whole shape."
                 )
             )
@@ -263,14 +264,14 @@ class Parameter(ParameterSurface):
             if self._deferred_init:
                 raise DeferredInitializationError(
                     located(
-                        f"Parameter '{self.name}' has not been initialized yet because its "
+                        f"Parameter {self.name!r} has not been initialized yet because its "
                         "initialization was deferred until its shape is known. Pass one batch "
                         "through the network first, or give in_units or in_channels."
                     )
                 )
             raise RuntimeError(
                 located(
-                    f"Parameter '{self.name}' has not been initialized. Call initialize() on the "
+                    f"Parameter {self.name!r} has not been initialized. Call initialize() on the "
                     "network, or on its collect_params()."
                 )
             )
@@ -283,7 +284,7 @@ class Parameter(ParameterSurface):
         if ctx not in contexts:
             raise RuntimeError(
                 located(
-                    f"Parameter '{self.name}' was not initialized on context {ctx}, only on "
+                    f"Parameter {self.name!r} was not initialized on context {ctx}, only on "
                     f"{contexts}. Move the input with as_in_context(), or the network with reset_ctx()."
                 )
             )
@@ -302,15 +303,15 @@ class Parameter(ParameterSurface):
         return value if value._flavour or not switches.array else value.as_np_ndarray()
 
     def _refuse_dense_access(self) -> None:
-        problem = f"Parameter '{self.name}' has storage type {self._stype!r}"
+        problem = f"Parameter {self.name!r} has storage type {self._stype!r}"
         raise RuntimeError(located(f"{problem}. Use row_sparse_data() or list_row_sparse_data() instead."))
 
     def _check_row_access(self) -> None:
         if self._stype != "row_sparse":
-            problem = f"Parameter '{self.name}' has storage type {self._stype!r}, and not 'row_sparse'"
+            problem = f"Parameter {self.name!r} has storage type {self._stype!r}, and not 'row_sparse'"
             raise RuntimeError(located(f"{problem}. Use data() or list_data() instead."))
         if self._trainer is None:
-            problem = f"Cannot get row_sparse data for Parameter '{self.name}' when no Trainer"
+            problem = f"Cannot get row_sparse data for Parameter {self.name!r} when no Trainer"
             raise RuntimeError(located(f"{problem} has been created with it."))
 
     def row_sparse_data(self, row_id: NDArray) -> NDArray:
@@ -344,7 +345,7 @@ class Parameter(ParameterSurface):
 
     def _gradients(self) -> list[NDArray] | None:
         if self._data is not None and self._grad is None:
-            problem = f"Cannot get gradient array for Parameter '{self.name}' because grad_req='null'."
+            problem = f"Cannot get gradient array for Parameter {self.name!r} because grad_req='null'."
             raise RuntimeError(located(problem))
         return self._grad
 
@@ -370,7 +371,7 @@ class Parameter(ParameterSurface):
     def set_data(self, data: Any) -> None:
         """Copy a value to every context. This settles a deferred shape."""
         if self._data is None and not self._deferred_init:
-            raise AssertionError(located(f"Parameter '{self.name}' has not been initialized."))
+            raise AssertionError(located(f"Parameter {self.name!r} has not been initialized."))
         if not isinstance(data, NDArray):
             data = ndarray.array(data, dtype=self._dtype)
             data = data.as_np_ndarray().reshape(()) if self._shape == () else data
@@ -392,7 +393,7 @@ class Parameter(ParameterSurface):
         elif self._deferred_init:
             self._deferred_init = self._deferred_init._replace(contexts=context_list(ctx))
         else:
-            raise ValueError(f"Cannot reset context for Parameter '{self.name}': it is not initialized.")
+            raise ValueError(f"Cannot reset context for Parameter {self.name!r}: it is not initialized.")
 
     def reset_device(self, device: Contexts) -> None:
         """MXNet 2's name for `reset_ctx`."""
