@@ -12,6 +12,7 @@ import numpy as np
 
 from gluonjax._core.dtypes import accumulator
 from gluonjax._core.registry import BY_BASE_CLASS, Registry
+from gluonjax._core.text import printable
 from gluonjax._ops.rnn import layout_of_size, piece_sizes
 from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.dispatch import store
@@ -115,14 +116,15 @@ class Initializer:
         """A spatial transformer starts as the identity."""
         if arr.shape != (6,):
             raise AssertionError(
-                f"{name} is named as a spatial transformer's bias, of 6 values, but is {arr.shape}."
+                f"{printable(name)} is named as a spatial transformer's bias, of 6 values, "
+                f"but is {arr.shape}."
             )
         arr[:] = np.eye(2, 3).ravel()
 
     def _init_default(self, name: str, arr: NDArray) -> None:
         endings = ", ".join(_BY_ENDING)
         raise ValueError(
-            f"Unknown initialization pattern for {name}: its name must end in one of {endings}, "
+            f"Unknown initialization pattern for {printable(name)}: its name must end in one of {endings}, "
             "or it must have an initializer of its own."
         )
 
@@ -256,8 +258,8 @@ class Xavier(Initializer):
     def _init_weight(self, name: str, arr: NDArray) -> None:
         if arr.ndim < 2:
             raise ValueError(
-                f"Xavier initializer cannot be applied to vector {name}: it needs two axes or more. "
-                "Give that parameter an initializer of its own."
+                f"Xavier initializer cannot be applied to vector {printable(name)}: it needs two axes "
+                "or more. Give that parameter an initializer of its own."
             )
         outputs, inputs, *window = arr.shape
         fan = {"in": inputs, "out": outputs, "avg": (inputs + outputs) / 2}[self.factor_type]
@@ -323,7 +325,9 @@ class RNNFused(Initializer):
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
         if (layout := layout_of_size(self._given, arr.size)) is None:
-            raise ValueError(f"{name} has {arr.size} values, which fit this RNN for no size of input.")
+            raise ValueError(
+                f"{printable(name)} has {arr.size} values, which fit this RNN for no size of input."
+            )
         default, start = getattr(name, "global_init", None), 0
         default = Uniform() if default is None or default is self else default
         for (_, kind, shape), size in zip(layout, piece_sizes(layout), strict=True):
@@ -346,7 +350,9 @@ class Mixed:
             if pattern.match(name):
                 _delegate(self, init, name, arr)
                 return
-        raise ValueError(f"Parameter name {name} did not match any pattern. End the list with '.*'.")
+        raise ValueError(
+            f"Parameter name {printable(name)} did not match any pattern. End the list with '.*'."
+        )
 
 
 class Load(Initializer):
@@ -366,12 +372,14 @@ class Load(Initializer):
     def __call__(self, name: str, arr: NDArray) -> None:
         if name in self.param:
             if (shape := self.param[name].shape) != arr.shape:
-                raise AssertionError(f"Parameter {name} has shape {arr.shape}, but Load has {shape}.")
+                raise AssertionError(
+                    f"Parameter {printable(name)} has shape {arr.shape}, but Load has {shape}."
+                )
             arr[:] = self.param[name]
         elif getattr(name, "attrs", {}).get("__init__") not in (None, "", self):
             Initializer()(name, arr)
         elif self.default_init is None:
-            raise AssertionError(f"Load has no value for {name}, and no default_init.")
+            raise AssertionError(f"Load has no value for {printable(name)}, and no default_init.")
         else:
             _delegate(self, self.default_init, name, arr)
         if self.verbose:

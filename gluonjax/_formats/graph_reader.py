@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, BinaryIO
 
 from gluonjax._core.errors import MXNetError
+from gluonjax._core.text import printable
 from gluonjax._formats import symbol_json
 from gluonjax._formats.arrays import DTYPES, STORAGE_TYPES
 from gluonjax._formats.dialect import FORMER_NAMES, is_mxnets, own_attributes
@@ -113,7 +114,7 @@ def _inputs_first(document: Document) -> Iterable[int]:
         return list(graphlib.TopologicalSorter(sources).static_order())
     except graphlib.CycleError as error:
         names = [records[at].name for at in error.args[1][:10]]
-        raise Unreadable(f"its graph has a cycle: {' -> '.join(names)}") from None
+        raise Unreadable(f"its graph has a cycle: {printable(' -> '.join(names))}") from None
 
 
 class _Builder:
@@ -164,9 +165,8 @@ class _Builder:
 
 def build_graph(document: Document) -> Graph:
     if missing := unsupported_operators(document):
-        raise Unreadable(
-            f"it uses operators that are not supported: {', '.join(map(explained, sorted(missing)))}"
-        )
+        listed = printable(", ".join(map(explained, sorted(missing))))
+        raise Unreadable(f"it uses operators that are not supported: {listed}")
     return _Builder().graph(document)
 
 

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from gluonjax._core.text import printable
 from gluonjax._formats.arrays import read_array
 from gluonjax._formats.files import Unreadable
 from gluonjax._formats.states import Device, Instance
@@ -58,7 +59,8 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type:
         if (kind := _admitted(module, name, self._classes)) is None:
             raise Unreadable(
-                f"it is a pickle of {module}.{name}, which is no known optimizer, scheduler or array"
+                f"it is a pickle of {printable(module)}.{printable(name)}, "
+                "which is no known optimizer, scheduler or array"
             )
         return type(name, (_Pickled,), {"kind": kind})
 

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 
 from gluonjax import ndarray, symbol
+from gluonjax._core.text import printable
 from gluonjax._graph import ir
 from gluonjax._graph.inference import infer
 from gluonjax._graph.partition import convex_groups, partitioned
@@ -27,7 +28,7 @@ class Node:
         self._graph, self._entry = graph, entry
 
     def __repr__(self) -> str:
-        return f"<{self.op or 'variable'} {self.name} {self.shape}>"
+        return f"<{self.op or 'variable'} {printable(self.name)} {self.shape}>"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Node) and self._entry == other._entry
@@ -99,7 +100,7 @@ class Node:
         """The same operator, with its name, on other inputs and with some attributes changed."""
         node = self._entry.node
         if node.op is None:
-            raise TypeError(f"{self.name} is a variable, and cannot be called.")
+            raise TypeError(f"{printable(self.name)} is a variable, and cannot be called.")
         new = node.replace(inputs=map(entry_of, inputs), given=node.op.parse({**node.given, **attrs}))
         if len(new.input_names) != len(inputs):
             raise TypeError(f"{self.op} takes the inputs {new.input_names}, but was given {len(inputs)}.")
@@ -192,7 +193,8 @@ class Graph:
                 return None
             if not isinstance(result, Symbol) or len(result._entries()) != len(node.outputs):
                 raise TypeError(
-                    f"The rule for {node.name} must give None, or a Symbol of {len(node.outputs)} output(s)."
+                    f"The rule for {printable(node.name)} must give None, "
+                    f"or a Symbol of {len(node.outputs)} output(s)."
                 )
             self._current.update(zip(original.outputs, result._entries(), strict=True))
             return result._entries()

@@ -13,6 +13,7 @@ from typing import Any, Self
 from gluonjax._core.errors import user_stacklevel
 from gluonjax._core.modes import modes
 from gluonjax._core.notebook import Displayed
+from gluonjax._core.text import printable
 from gluonjax._formats.files import Path, path_of
 from gluonjax._graph.naming import NameManager, Prefix, scoped_name
 from gluonjax.device import _takes_device
@@ -189,7 +190,8 @@ class Block(Displayed):
                 setattr(holder, attribute, param)
         used = set(swaps.values())
         if unused := [name for name, param in shared.items() if param not in used]:
-            message = f"Parameter {', '.join(unused)} is not shared: this block has none at the same path."
+            names = printable(", ".join(unused))
+            message = f"Parameter {names} is not shared: this block has none at the same path."
             warnings.warn(message, stacklevel=user_stacklevel())
         return self
 

@@ -114,7 +114,7 @@ def _check_weight(param: Parameter, shape: tuple[int, ...], dtype: str, stype: s
     ):
         wanted = f"{param._stype} {as_dtype(param.dtype)} {param.shape}"
         raise Unreadable(
-            f"it is of another model: '{param.name}' is {stype} {dtype} {shape}, and not {wanted}"
+            f"it is of another model: {param.name!r} is {stype} {dtype} {shape}, and not {wanted}"
         )
 
 

@@ -15,6 +15,7 @@ from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.numpy_mode import switches
+from gluonjax._core.text import printable
 from gluonjax._formats.files import Path
 from gluonjax._runtime.dispatch import invoke, is_traced
 from gluonjax._runtime.handle import Handle, spec_of
@@ -255,7 +256,9 @@ class HybridBlock(Block, HybridBlockSurface):
             and not trace.guards & {"training", "recording"}
             and not any(b._backend_chain() for b in trace.blocks)
         ):
-            message = f"Parameter {', '.join(unused)} is not used by any computation. Is this intended?"
+            message = (
+                f"Parameter {printable(', '.join(unused))} is not used by any computation. Is this intended?"
+            )
             warnings.warn(message, stacklevel=user_stacklevel())
         return trace, traced
 

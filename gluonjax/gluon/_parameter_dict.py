@@ -104,7 +104,7 @@ class ParameterDict(Displayed):
             elif not _same(key, stored, wanted):
                 raise AssertionError(
                     located(
-                        f"Cannot retrieve Parameter '{name}': the desired {key}, {wanted}, does not "
+                        f"Cannot retrieve Parameter {name!r}: the desired {key}, {wanted}, does not "
                         f"match the stored one, {stored}."
                     )
                 )
@@ -116,15 +116,15 @@ class ParameterDict(Displayed):
         param = self._existing(name)
         if param is None:
             if value is None:
-                raise KeyError(f"No constant named '{name}'. Give a value to make one.")
+                raise KeyError(f"No constant named {name!r}. Give a value to make one.")
             param = self._params[name] = Constant(name, value)
             param._in_a_dict = True
         elif not isinstance(param, Constant):
-            raise AssertionError(f"Parameter '{name}' already exists, and is not a constant.")
+            raise AssertionError(f"Parameter {name!r} already exists, and is not a constant.")
         elif value is not None:
             stored = param.value.asnumpy()
             if not np.array_equal(stored, np.asarray(value, stored.dtype)):
-                raise AssertionError(f"Constant '{name}' already exists, with another value.")
+                raise AssertionError(f"Constant {name!r} already exists, with another value.")
         return param
 
     def update(self, other: Any) -> None:
@@ -142,7 +142,7 @@ class ParameterDict(Displayed):
             if self._params.get(name, param) is not param:
                 raise AssertionError(
                     f"Cannot update self with other because they have different Parameters with "
-                    f"the same name '{name}'. Give the blocks different prefixes."
+                    f"the same name {name!r}. Give the blocks different prefixes."
                 )
         self._params.update(other.items())
 

@@ -97,7 +97,7 @@ class Partition:
         return self._known[param]
 
     def _check_fit(self, param: Parameter, spec: PartitionSpec) -> None:
-        subject = f"Parameter '{param.name}' of shape {param.shape} cannot be partitioned by {spec}"
+        subject = f"Parameter {param.name!r} of shape {param.shape} cannot be partitioned by {spec}"
         if len(spec) > len(param.shape):
             raise MXNetError(located(f"{subject}, which is for {len(spec)} axes."))
         if len(spec) and param._stype == "csr":

@@ -11,6 +11,7 @@ import numpy as np
 from gluonjax import symbol
 from gluonjax._core.dtypes import FLOAT32, accumulator, as_dtype, is_float
 from gluonjax._core.errors import MXNetError, located, without_place
+from gluonjax._core.text import printable
 from gluonjax._formats.files import Path, path_of
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
@@ -200,7 +201,8 @@ class SymbolBlock(SymbolBlockSurface, HybridBlock):
         structure = flatten((args, kwargs), arrays)
         names, places = self._input_names, list(paths(structure))
         if len(arrays) != len(names) or _has_constants(structure):
-            problem = f"This SymbolBlock takes {len(names)} array(s), {', '.join(names)}, and nothing else"
+            listed = printable(", ".join(names))
+            problem = f"This SymbolBlock takes {len(names)} array(s), {listed}, and nothing else"
             raise ValueError(located(f"{problem}, but was given {len(arrays)}."))
         if sorted(places) == sorted(self._input_paths):  # dicts and keywords, in any order
             return {name: arrays[places.index(at)] for name, at in zip(names, self._input_paths, strict=True)}

@@ -10,6 +10,7 @@ from gluonjax._core.errors import BadShape, MXNetError, located
 from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.spec import Spec
+from gluonjax._core.text import printable
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._runtime.handle import Handle, is_symbolic, spec_of
 from gluonjax._runtime.trace_cache import Generalizer, TraceCache, flatten, has_integers, unflatten
@@ -123,8 +124,8 @@ def _bind_by_name(trace: Trace, graph: Graph, by_name: Callable[[], Mapping[str,
         if node.name not in parameters:
             raise AssertionError(
                 located(
-                    f"Unknown input to HybridBlock: {node.name}. Every variable must be an argument "
-                    "or a parameter. An operator makes one for each input that it is not given."
+                    f"Unknown input to HybridBlock: {printable(node.name)}. Every variable must be an "
+                    "argument or a parameter. An operator makes one for each input that it is not given."
                 )
             )
         trace.bind(node, parameters[node.name].data, parameters[node.name])

@@ -9,6 +9,7 @@ from gluonjax import ndarray
 from gluonjax._compiler.probes import used_whole
 from gluonjax._core.context import Context, cpu
 from gluonjax._core.errors import MXNetError, located
+from gluonjax._core.text import printable
 from gluonjax._formats.arrays import STORAGE_TYPES
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax.io import DataDesc
@@ -45,7 +46,9 @@ class Store:
         """Copy values to every context: all of them or, if one does not fit, none."""
         for name, value in values.items():
             if value.shape != (shape := self.arrays[name][0].shape):
-                raise MXNetError(located(f"{name} has shape {shape}, but the given value has {value.shape}."))
+                raise MXNetError(
+                    located(f"{printable(name)} has shape {shape}, but the given value has {value.shape}.")
+                )
         for name, value in values.items():
             for array in self.arrays[name]:
                 value.copyto(array)
@@ -146,7 +149,9 @@ class ExecutorGroup:
                 # A label that `label_names` leaves out counts as a parameter, yet follows the batch.
                 if not name.endswith("label"):
                     shapes = f"{facts[0].shape} for these inputs, but has {old[0].shape}"
-                    raise MXNetError(located(f"The parameter {name} would need the shape {shapes}."))
+                    raise MXNetError(
+                        located(f"The parameter {printable(name)} would need the shape {shapes}.")
+                    )
                 old = None
                 self.store.arg_params[name] = _zeros(facts[0], name, cpu())
             pairs = list(zip(facts, self.contexts, strict=True))

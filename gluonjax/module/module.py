@@ -11,6 +11,7 @@ from gluonjax import model, ndarray
 from gluonjax import optimizer as optimizers
 from gluonjax._core.context import Context, cpu
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
+from gluonjax._core.text import printable
 from gluonjax._runtime import processes
 from gluonjax.base import _as_list
 from gluonjax.gluon._workers import is_distributed, share_weights
@@ -224,7 +225,7 @@ class Module(BaseModule):
                     values[name] = given[name]
                 elif given is not None and not allow_missing:
                     raise MXNetError(
-                        located(f"{name} is not presented. Give it, or pass allow_missing=True.")
+                        located(f"{printable(name)} is not presented. Give it, or pass allow_missing=True.")
                     )
                 elif initializer is not None:
                     like = store.arrays[name][0]

@@ -11,6 +11,7 @@ from gluonjax._core.context import Context, usable_context
 from gluonjax._core.dtypes import FLOAT32, as_dtype, is_float
 from gluonjax._core.errors import BadArgument, MXNetError, located
 from gluonjax._core.modes import off_the_record, using_modes
+from gluonjax._core.text import printable
 from gluonjax._graph.inference import Inference, infer
 from gluonjax._graph.ir import Entry, Graph, Node, output_name
 from gluonjax._ops.facts import Fact, show_shape
@@ -25,7 +26,7 @@ def _in_order(given: Any, nodes: Sequence[Node], what: str, optional: bool = Fal
     """One value for each variable, from a list, or from a dict by name."""
     if isinstance(given, Mapping):
         if not optional and (missing := [node.name for node in nodes if node.name not in given]):
-            raise ValueError(located(f"key `{missing[0]}` is missing in `{what}`."))
+            raise ValueError(located(f"key `{printable(missing[0])}` is missing in `{what}`."))
         return [given.get(node.name) for node in nodes]
     if not isinstance(given, list | tuple):
         raise TypeError(f"{what} must be a list or a dict, not a {type(given).__name__}.")
@@ -65,9 +66,11 @@ class Executor:
         buffers = [(name, grad) for name, grad in self.grad_dict.items() if grad is not None]
         for name, value in (*self.arg_dict.items(), *self.aux_dict.items(), *buffers):
             if not isinstance(value, NDArray):
-                raise TypeError(f"bind takes NDArrays, but {name} is a {type(value).__name__}.")
+                raise TypeError(f"bind takes NDArrays, but {printable(name)} is a {type(value).__name__}.")
             if value.context != self._ctx:
-                raise MXNetError(located(f"{name} is on {value.context}, and the executor on {self._ctx}."))
+                raise MXNetError(
+                    located(f"{printable(name)} is on {value.context}, and the executor on {self._ctx}.")
+                )
         facts = infer(self._graph, [spec_of(each) for each in (*self.arg_arrays, *self.aux_arrays)])
         self.outputs = [_zeros(facts[entry], output_name(entry), self._ctx) for entry in graph.outputs]
         self.output_dict = dict(zip(map(output_name, graph.outputs), self.outputs, strict=True))
@@ -109,9 +112,13 @@ class Executor:
         """Copy the given values into their arguments, run the graph, and return `outputs`."""
         for name, value in kwargs.items():
             if name not in self.arg_dict:
-                raise TypeError(f"Unknown argument {name}. The arguments are {list(self.arg_dict)}.")
+                raise TypeError(
+                    f"Unknown argument {printable(name)}. The arguments are {list(self.arg_dict)}."
+                )
             if getattr(value, "shape", None) != self.arg_dict[name].shape:
-                raise ValueError(located(f"{name} needs an array of shape {self.arg_dict[name].shape}."))
+                raise ValueError(
+                    located(f"{printable(name)} needs an array of shape {self.arg_dict[name].shape}.")
+                )
         with off_the_record():
             for name, value in kwargs.items():
                 self.arg_dict[name][:] = value
@@ -150,7 +157,9 @@ class Executor:
                 if name not in own and not allow_extra_params:
                     raise ValueError(f"The executor has no variable {name!r}.")
                 if name in own and own[name].shape != value.shape:
-                    raise MXNetError(located(f"{name} has shape {own[name].shape}, not {value.shape}."))
+                    raise MXNetError(
+                        located(f"{printable(name)} has shape {own[name].shape}, not {value.shape}.")
+                    )
                 pairs += [(value, own[name])] if name in own else []
         with off_the_record():
             for value, target in pairs:
@@ -167,9 +176,11 @@ class Executor:
             if new.shape == before.shape:
                 continue
             if not (partial_shaping or node.name in kwargs):
-                raise BadArgument(f"The shape of {node.name} changes too. Pass partial_shaping=True.")
+                raise BadArgument(
+                    f"The shape of {printable(node.name)} changes too. Pass partial_shaping=True."
+                )
             if new.size > before.size and not allow_up_sizing:
-                raise BadArgument(f"{node.name} would grow. Pass allow_up_sizing=True.")
+                raise BadArgument(f"{printable(node.name)} would grow. Pass allow_up_sizing=True.")
             old[node.name] = new
         grads = {
             name: grad
@@ -187,7 +198,9 @@ class Executor:
 
 def _zeros(fact: Fact, name: str, ctx: Context, stype: str = "default") -> NDArray:
     if not fact.complete:
-        raise MXNetError(located(f"Cannot bind: the shape of {name} is {show_shape(fact.shape)}. Give it."))
+        raise MXNetError(
+            located(f"Cannot bind: the shape of {printable(name)} is {show_shape(fact.shape)}. Give it.")
+        )
     return ndarray.zeros(fact.shape, ctx, fact.dtype, stype)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax._core.numpy_mode import is_np_shape
+from gluonjax._core.text import printable
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops.facts import Fact, PartialShape, show_shape
@@ -27,7 +28,7 @@ def by_variable(graph: Graph, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
         raise MXNetError(located(f"{len(args)} values were given for {len(arguments)} arguments."))
     if unknown := sorted(set(kwargs).difference(names)):
         listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-        raise MXNetError(located(f"The graph has no variable {unknown[0]!r}. It has: {listed}."))
+        raise MXNetError(located(f"The graph has no variable {unknown[0]!r}. It has: {printable(listed)}."))
     named = {node: kwargs[node.name] for node in graph.variables if node.name in kwargs}
     given = dict(zip(arguments, args, strict=False)) | named
     return {node: value for node, value in given.items() if value is not None}
@@ -62,13 +63,15 @@ def shapes(graph: Graph, args: Sequence[Any], kwargs: Mapping[str, Any], partial
     facts = Inference(dtypes=False)
     for node, shape in by_variable(graph, args, kwargs).items():
         if not isinstance(shape, tuple):
-            raise TypeError(f"The shape of {node.name} must be a tuple, not {type(shape).__name__}.")
+            raise TypeError(
+                f"The shape of {printable(node.name)} must be a tuple, not {type(shape).__name__}."
+            )
         facts.assume(node, (_numpy_shape if is_np_shape() else partial_shape)(shape), None)
     groups = _solve(graph, facts)
     if partial or all(fact.complete for group in groups for fact in group):
         return tuple([_spelled(f.shape) for f in group] for group in groups)
     left = {node.name: facts[Entry(node)] for node in graph.variables}
-    unknown = [f"{name}: {show_shape(f.shape)}" for name, f in left.items() if not f.complete]
+    unknown = [f"{printable(name)}: {show_shape(f.shape)}" for name, f in left.items() if not f.complete]
     message = f"Cannot decide shape for {', '.join(unknown[:10]) or 'the outputs'}."
     warnings.warn(f"{message} Give more shapes.", stacklevel=user_stacklevel())
     return None, None, None
