@@ -30,9 +30,12 @@ def main() -> int:
     if not args.mxnet:
         parser.error("give --mxnet")
     script = [HERE / "layers.py", args.only]
-    ours = best_of(run([args.gluonjax, "-m", "gluonjax", "run", *script], {}, 3600))
-    settings = MXNET_SETTINGS.values()
-    theirs = best_of([each for changes in settings for each in run([args.mxnet, *script], changes, 3600)])
+    our_runs: list[Result] = []
+    their_runs: list[Result] = []
+    for changes in MXNET_SETTINGS.values():  # each side has the best of as many runs
+        our_runs += run([args.gluonjax, "-m", "gluonjax", "run", *script], {}, 3600)
+        their_runs += run([args.mxnet, *script], changes, 3600)
+    ours, theirs = best_of(our_runs), best_of(their_runs)
     rows = [["layer", "pass", "MXNet, ms", "gluonjax, ms", "speed-up"]]
     for key in sorted(ours, key=lambda key: theirs[key] / ours[key]):
         rows.append([*key, f"{theirs[key]:.3g}", f"{ours[key]:.3g}", f"{theirs[key] / ours[key]:.2f}"])

@@ -79,7 +79,7 @@ def chunks_for(graph: Graph, specs: Sequence[Spec], steady: Container[int]) -> C
         for at, (node, spec) in enumerate(zip(graph.inputs, specs, strict=True))
         if at not in steady
     }
-    sizes = {spec.shape[0] if spec.shape and math.prod(spec.shape) else 0 for spec in inputs.values()}
+    sizes = {spec.shape[0] if spec.shape and all(spec.shape) else 0 for spec in inputs.values()}
     if len(sizes) != 1 or (batch := sizes.pop()) < 2 or any(spec.sparse for spec in specs):
         return None
     facts, batched = infer(graph, specs), set(inputs)
@@ -87,7 +87,8 @@ def chunks_for(graph: Graph, specs: Sequence[Spec], steady: Container[int]) -> C
         if not all(facts[entry].complete and facts[entry].dtype is not None for entry in node.outputs):
             return None
         flags = [entry.node in batched for entry in node.inputs]
-        shape, shapes = facts[Entry(node)].shape or (), [facts[entry].shape for entry in node.inputs]
+        shape: Any = facts[Entry(node)].shape
+        shapes = [facts[entry].shape for entry in node.inputs]
         if any(flags):
             if (
                 shape[:1] != (batch,)

@@ -103,8 +103,16 @@ def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Arr
         rows = jnp.concatenate(shifts(x, x.ndim - 2, axes[-1]), -1)
         return _native(rows, w.reshape(*w.shape[:-3], 1, -1, w.shape[-1]), (*rest, last))
     for position in reversed(range(len(axes))):
-        x = jnp.concatenate(shifts(x, position + 1, axes[position]), -1)
+        x = _unfolded(x, position + 1, axes[position])
     return times(x, w.reshape(-1, w.shape[-1]))
+
+
+def _unfolded(x: Array, position: int, axis: Axis) -> Array:
+    """Padded `x`, with the window along one axis moved into the channels."""
+    if axis.kernel == x.shape[position] and math.prod(x.shape[position + 1 : -1]) == 1:
+        return x.reshape(*x.shape[:position], *[1] * (x.ndim - 1 - position), -1)
+    joined = jnp.concatenate(shifts(x, position, axis), -1)
+    return joined if axis.kernel == 1 else stored(joined)
 
 
 def suits_channels_first(axes: Axes, channels: int, filters: int) -> bool:

@@ -91,7 +91,11 @@ def _recurrent(new: Layouts, node: Node) -> bool:
         sizes = piece_sizes(flat_layout(node.attrs, new.shape(data)[2]))
         if [new.shape(entry) for entry in flat.node.inputs] == [(size,) for size in sizes]:
             parts = [e.node.inputs[0] if is_op(e.node, "Reshape") else e for e in flat.node.inputs]
-    attrs = {"parts": len(parts), "results": len(node.outputs), "settings": tuple(node.attrs.items())}
+    attrs: dict[str, Any] = {
+        "parts": len(parts),
+        "results": len(node.outputs),
+        "settings": tuple(node.attrs.items()),
+    }
     result = add(node, operators.RECURRENT, new.originals([data, *parts, *rest]), **attrs)
     new.put_outputs(node, result.node)
     return True

@@ -53,7 +53,7 @@ def total(terms: Iterable[Array]) -> Array:
     return reduce(jnp.add, terms)
 
 
-def stored(x: Any) -> Array:
+def stored(x: Any) -> Any:
     """`x`, computed once and kept in memory. XLA would repeat its work in every loop that reads it."""
     return lax.optimization_barrier(x)
 

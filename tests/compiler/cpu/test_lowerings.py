@@ -55,6 +55,10 @@ def strided(rng, seed):
     return "Convolution", (2, 3, *sizes), attrs
 
 
+def over_words(rng, seed):
+    return "Convolution", (9, 1 + seed, 7, 5), {"kernel": ([3, 7][seed], 5), "num_filter": 4}
+
+
 def on_its_own(rng, seed):
     window = {name: draw(rng, 2, 4, 1) for name in ("kernel", "dilate", "pad")}
     return "Convolution", (2, 2, 11), {**window, "num_filter": 9}
@@ -145,7 +149,15 @@ def recurrent(rng, seed):
 
 
 COUNTS = {convolution: 12, winograd: 2, deconvolution: 8, pooling: 8}
-COUNTS |= {on_its_own: 1, strided: 2, many_channels: 2, large_depthwise: 2, long_average: 1, ordering: 2}
+COUNTS |= {
+    over_words: 2,
+    on_its_own: 1,
+    strided: 2,
+    many_channels: 2,
+    large_depthwise: 2,
+    long_average: 1,
+    ordering: 2,
+}
 COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 3, recurrent: 3}
 COUNTS |= {local_response: 2, softmax: 1, cross_entropy: 3}
 CASES = [(kind, seed) for kind, count in COUNTS.items() for seed in range(count)]
