@@ -4,14 +4,34 @@ PYTHON ?= python3
 PYTHON_FOR_MXNET ?= python3.11
 # Where Debian's dataset-fashion-mnist puts its files.
 FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
+# An interpreter of the oldest Python that is supported, and one of the newest.
+PYTHON_OLDEST ?= python3.11
+PYTHON_NEWEST ?= python3.15
 
+# Only what is imported is byte-compiled, and once: each process that a test starts would otherwise do it anew.
+INSTALL = $(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile
+unexport PYTHONDONTWRITEBYTECODE
+PYTEST = -m pytest -q -n auto --dist worksteal
+
+.PHONY: docs package versions test-oldest test-newest
 .PHONY: demo test lint soak distributed interchange clients d2l fashion-mnist fashion-mnist-mxnet clean bench cliffs
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/digits.py
 
 test: .venv-test/ready
-	.venv-test/bin/python -m pytest -n auto -q
+	.venv-test/bin/python $(PYTEST)
+
+versions: test-oldest test-newest
+
+test-oldest test-newest: test-%: .venv-%/ready
+	$(<D)/bin/python $(PYTEST)
+
+docs: .venv-docs/ready
+	.venv-docs/bin/python -m mkdocs build
+
+package: .venv-test/ready
+	.venv-test/bin/python -m pytest -q -s tests/check_installs.py
 
 lint: .venv-test/ready
 	.venv-test/bin/ruff check .
@@ -55,9 +75,9 @@ CLIENTS = gluoncv2==0.0.64 gluonnlp==0.10.0 gluonts==0.17.0 \
 .venv-clients/clients: PACKAGES = --editable .
 .venv-%/clients:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check cython wheel
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(PACKAGES) $(CLIENTS)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps gluoncv==0.10.5.post0
+	$(INSTALL) cython wheel
+	$(INSTALL) $(PACKAGES) $(CLIENTS)
+	$(INSTALL) --no-deps gluoncv==0.10.5.post0
 	touch $@
 
 .venv-mxnet/installed: PYTHON = $(PYTHON_FOR_MXNET)
@@ -65,15 +85,19 @@ CLIENTS = gluoncv2==0.0.64 gluonnlp==0.10.0 gluonts==0.17.0 \
 .venv-iree/installed: PACKAGES = iree-base-compiler iree-base-runtime
 .venv-%/installed:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(PACKAGES)
+	$(INSTALL) $(PACKAGES)
 	touch $@
 
 .venv-demo/ready: EXTRAS = demo
-.venv-d2l/ready: EXTRAS = test
+.venv-docs/ready: EXTRAS = docs
+.venv-d2l/ready .venv-oldest/ready .venv-newest/ready: EXTRAS = test
+.venv-oldest/ready: PYTHON = $(PYTHON_OLDEST)
+.venv-oldest/ready: PINS = jax==0.10.0 jaxlib==0.10.0
+.venv-newest/ready: PYTHON = $(PYTHON_NEWEST)
 .venv-test/ready: EXTRAS = test,lint
 .venv-%/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[$(EXTRAS)]'
+	$(INSTALL) --editable '.[$(EXTRAS)]' $(PINS)
 	touch $@
 
 # For example: make bench OPTIONS="--sides mxnet,gluonjax --only mlp_train --rounds 1"
