@@ -9,15 +9,27 @@ import nbclient
 import nbformat
 import pytest
 
+from gluonjax._ops import OPERATORS
 from tests.support import ROOT
 
 PAGES = [
-    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text()
+    page
+    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+    if "```python" in page.read_text("utf-8")
 ]
 
 
+@pytest.fixture
+def own_operators():
+    """Takes the operators that a page declares out of the table again."""
+    before = set(OPERATORS)
+    yield
+    for name in OPERATORS.keys() - before:
+        del OPERATORS[name]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page_runs(page, tmp_path, monkeypatch):
+def test_page_runs(page, tmp_path, monkeypatch, own_operators):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
     assert blocks

@@ -1,10 +1,10 @@
 """Writes the lists at the end of docs/operators.md from the operator table: `python -m tests.ops.listing`."""
 
-import inspect
 from collections import defaultdict
 
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.absent import ABSENT
+from manual.reference import labels
 from tests.ops.rows import MXNET_OPERATORS
 from tests.support import ROOT
 
@@ -46,42 +46,20 @@ def _coverage():
     return lines
 
 
-def _labels(op):
-    """The names by which a user calls an operator."""
-    for name in (op.name, *op.aliases):
-        if name.startswith(("_contrib_", "_image_", "_linalg_")):
-            yield name[1:].replace("_", ".", 1)
-        elif name.startswith("_random_") and name.endswith("_like"):
-            yield name.replace("_random_", "random.")
-        elif not name.startswith("_"):
-            yield name
-
-
 def _code(names):
     return ", ".join(f"`{name}`" for name in names)
 
 
 def current_page():
-    families, internal, hinted = defaultdict(list), [], defaultdict(list)
+    hinted = defaultdict(list)
     for op in sorted(set(OPERATORS.values()), key=lambda op: (op.name.lstrip("_").lower(), op.name)):
-        labels = list(_labels(op))
-        if not labels:
-            internal += [] if op.name.startswith(("_np", "_jax_numpy")) else [op.name]
-            continue
-        summary = " ".join(inspect.getdoc(op.function).split("\n\n")[0].split())
-        summary = summary.replace("|", r"\|")
-        family = op.function.__module__.split(".")[2]
-        families[family].append(f"| {_code(labels)} | {summary} |")
         for hint in op.hints:
             if hint != "ctx" or op.inputs:  # without inputs, it places the result
-                hinted[hint].append(labels[0])
+                hinted[hint] += list(labels(op))[:1]
     lines = [*_coverage(), "", "## Tuning hints", "", "These attributes are accepted and change nothing.", ""]
     lines += ["| attribute | operators |", "|---|---|"]
-    lines += [f"| `{hint}` | {_code(names)} |" for hint, names in sorted(hinted.items())]
-    for family, rows in sorted(families.items()):
-        lines += ["", f"## {family.capitalize()}", "", "| operator | result |", "|---|---|", *rows]
-    lines += ["", "## Internal", "", "These stand behind Python's operators, indexing and saved graphs."]
-    lines += ["The `_scalar` ones accept `is_int` as a hint.", "", f"{_code(internal)}.", ""]
+    lines += [f"| `{hint}` | {_code(names)} |" for hint, names in sorted(hinted.items()) if names]
+    lines += ["| `is_int` | the `_scalar` operators that stand behind Python's own |", ""]
     return "\n".join([PAGE.read_text().partition(MARK)[0] + MARK, *lines])
 
 
