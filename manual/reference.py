@@ -93,13 +93,20 @@ def _public_modules(package: ModuleType) -> Iterator[ModuleType]:
 _MODULES = list(_public_modules(gluonjax))
 
 
+def _exported(module: ModuleType) -> list[str]:
+    """Without `__all__`, a package offers all that it has, and a module only what it defines."""
+    if hasattr(module, "__all__") or hasattr(module, "__path__"):
+        return list(getattr(module, "__all__", vars(module)))
+    return [name for name, each in vars(module).items() if getattr(each, "__module__", "") == module.__name__]
+
+
 def api_pages() -> dict[str, str]:
     """A page for each public module that has a function or a class of its own."""
     listed: dict[int, list[str]] = defaultdict(list)
     pages = {}
     for module in _MODULES:
         lines = []
-        for name in sorted(getattr(module, "__all__", vars(module)), key=str.lower):
+        for name in sorted(_exported(module), key=str.lower):
             target = getattr(module, name)
             ours = callable(target) and (getattr(target, "__module__", None) or "").startswith("gluonjax")
             twin = _twin(module, name) if module.__name__.startswith("gluonjax.symbol") else target
