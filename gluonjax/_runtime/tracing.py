@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from gluonjax._compiler.program import check_input_count
 from gluonjax._core.context import Context
+from gluonjax._core.dtypes import is_float
 from gluonjax._core.errors import MXNetError, current_origin, located
 from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes
@@ -71,6 +72,8 @@ class Trace:
         self.training: bool | None = None
         """The mode, if the traced code has set one."""
         self.recording: bool | None = None
+        self.same_storage: dict[Cell, list[Cell]] = {}
+        """Cells that `detach` has parted. They have one value, and each its own gradient."""
         self._captured: dict[Any, Cell] = {}
         self._subgraph_start: int | None = None
 
@@ -89,6 +92,14 @@ class Trace:
             yield
         finally:
             self.takes_arrays = outer
+
+    @contextmanager
+    def pausing(self, is_paused: bool) -> Iterator[None]:
+        outer, self.recording = self.recording, not is_paused
+        try:
+            yield
+        finally:
+            self.recording = outer
 
     @contextmanager
     def in_subgraph(self, since: int) -> Iterator[None]:
@@ -213,6 +224,20 @@ def _unless_paused(trace: Trace, entry: Entry) -> Entry:
     return Entry(Node(stop, [entry], name=f"{entry.node.name}_paused{entry.output}"))
 
 
+def _in_place_of(trace: Trace, old: Entry, new: Entry) -> Entry:
+    """The value of `new` with the gradient of `old`, as after a write that the tape does not see."""
+
+    def apply(name: str, *inputs: Entry, **attrs: Any) -> Entry:
+        return Entry(Node(OPERATORS[name], inputs, attrs, scoped_name(None, "unrecorded")))
+
+    value, dtype = apply("BlockGrad", new), trace.facts[old].dtype
+    if old.node.op is not value.node.op and (dtype is None or is_float(dtype)):
+        finite = apply("_contrib_sign_ste", old)  # whatever `old` is, and it passes the gradient on whole
+        value = apply("elemwise_sub", value, apply("elemwise_sub", apply("BlockGrad", finite), finite))
+    trace.facts.add([value.node])
+    return value
+
+
 def assign_entry(target: Handle, value: Handle) -> None:
     """Make a symbolic handle, and every alias of it, stand for `value` from now on."""
     trace, entry = modes.trace, entry_of(value)
@@ -222,14 +247,20 @@ def assign_entry(target: Handle, value: Handle) -> None:
         )
     target = stand_in(target)
     if trace is not None:
-        trace.check_local_write(target._cell)
-        entry = _unless_paused(trace, entry)
+        sharing = trace.same_storage.get(target._cell, [target._cell])
+        for cell in sharing:
+            trace.check_local_write(cell)
         old, new = trace.facts[entry_of(target)], trace.facts[entry]
         try:
             Fact(new.shape).has_shape(old.shape)
             Fact(None, new.dtype).has_dtype(old.dtype)
         except Conflict as error:
             raise MXNetError(located(f"The result to be stored in place {error}.")) from None
+        if trace.recording is False:
+            entry = _in_place_of(trace, entry_of(target), entry)
+        for cell in sharing if target._view is None else ():  # a view's write comes here again, whole
+            if cell is not target._cell:
+                cell.write(_in_place_of(trace, cell.value, entry), SYMBOLIC)
     if target._view is None:
         target._cell.write(entry, SYMBOLIC)
     else:

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import copy
+from contextlib import nullcontext
 from typing import Any
 
 from gluonjax._core.modes import modes, off_the_record, using_modes
 from gluonjax._core.spec import Shape, Spec
 from gluonjax._ops import OPERATORS
 from gluonjax._runtime.cell import SYMBOLIC, Cell
-from gluonjax._runtime.dispatch import Kind, invoke
-from gluonjax._runtime.handle import Handle, Leaf, active_trace, is_symbolic
+from gluonjax._runtime.dispatch import Kind, invoke, is_traced
+from gluonjax._runtime.handle import Handle, Leaf, active_trace, cell_of, is_symbolic
 from gluonjax._runtime.steps import live_source
+from gluonjax._runtime.tracing import stand_in
 
-_READ, _WRITE = OPERATORS["_window"], OPERATORS["_window_assign"]
+_READ, _WRITE, _STOP = OPERATORS["_window"], OPERATORS["_window_assign"], OPERATORS["BlockGrad"]
+
+
+def _is_recorded(handle: Handle) -> bool:
+    """One trace serves calls that are recorded and calls that are not, so there only a pause counts."""
+    trace = modes.trace
+    return modes.recording if trace is None or not is_symbolic(handle) else trace.recording is not False
 
 
 class View:
@@ -28,7 +36,7 @@ class View:
         self.spec = whole if whole is SYMBOLIC else Spec(shape, whole.dtype, whole.ctx)
         self.base: Handle | None = outer.base if outer else of
         """The handle on the whole cell, whose history a write through this view changes."""
-        self.follows_base: bool = modes.recording and (outer is None or outer.follows_base)
+        self.follows_base: bool = _is_recorded(of) and (outer is None or outer.follows_base)
         """Whether gradients flow to the base. They do not from a view made while not recording."""
         self._snapshot = of._cell
         self._version = -1
@@ -48,7 +56,8 @@ class View:
             whole = self._whole(handle, self.follows_base)
             # A recorded write to the base is part of the view's history, whenever that is read.
             recorded = type(live_source(whole)) is tuple or (modes.recording and self.follows_base)
-            with using_modes(recorded, modes.training):
+            pausing = modes.trace.pausing(not self.follows_base) if is_symbolic(handle) else nullcontext()
+            with using_modes(recorded, modes.training), pausing:
                 (part,) = invoke(_READ, [whole], {"offset": self.offset, "shape": self.shape}, Handle)
             self._snapshot, self._version = part._cell, handle._cell.version
             if recorded and type(handle._source) is not Leaf:
@@ -82,8 +91,23 @@ def view(of: Handle, offset: int, shape: Shape, kind: type[Kind], value: Handle 
 
 def detached(handle: Handle, kind: type[Kind]) -> Kind:
     """A handle on the same storage that has no history."""
-    alias = kind._alias(handle)
-    alias._source = None
-    if alias._view is not None:
-        alias._view.base, alias._view.follows_base = None, False
+    if is_traced(handle):
+        alias = _traced_without_history(stand_in(handle), kind)
+    else:
+        alias = kind._alias(handle)
+        alias._source = None
+    if alias._view is not None:  # it starts a history, which its own views share
+        alias._view.base, alias._view.follows_base = Handle._wrap(alias._cell), _is_recorded(alias)
     return alias
+
+
+def _traced_without_history(handle: Handle, kind: type[Kind]) -> Kind:
+    """A graph's entry is its history, so this needs a cell of its own, which writes keep in step."""
+    (whole,) = invoke(_STOP, [Handle._wrap(handle._cell)], {}, kind)
+    sharing = active_trace().same_storage.setdefault(handle._cell, [handle._cell])
+    sharing.append(whole._cell)
+    active_trace().same_storage[whole._cell] = sharing
+    if handle._view is None:
+        return whole
+    (part,) = invoke(_STOP, [Handle._wrap(cell_of(handle))], {}, kind)
+    return view(whole, handle._view.offset, handle._view.shape, kind, part)

@@ -225,8 +225,6 @@ class NDArray(ArrayMethods):
 
     def detach(self) -> NDArray:
         """The same storage, cut off from the recorded graph."""
-        if is_traced(self):
-            return invoke(OPERATORS["BlockGrad"], [self], {}, NDArray)[0]
         return detached(self, type(self))
 
     def backward(

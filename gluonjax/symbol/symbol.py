@@ -27,6 +27,7 @@ from gluonjax._runtime.cell import SYMBOLIC, Cell
 from gluonjax._runtime.dispatch import invoke
 from gluonjax._runtime.handle import Handle
 from gluonjax._runtime.tracing import entry_of, symbolic
+from gluonjax._runtime.views import detached
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol import _inference
 from gluonjax.symbol._executor import Executor, refuse_options, simple_bind
@@ -343,9 +344,9 @@ class Symbol(ArrayMethods, Displayed):
         return self._functions["identity"](self)
 
     def detach(self) -> Any:
-        """In a traced block, the value without its gradient."""
+        """In a traced block, the same storage without its gradient."""
         self._traced("detach")
-        return self._functions["BlockGrad"](self)
+        return detached(self, type(self))
 
     def as_in_context(self, context: Context) -> Symbol:
         """In a traced block, the value itself: one graph runs on one context."""

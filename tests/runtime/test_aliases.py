@@ -1,0 +1,99 @@
+"""Writes that change a value but not its history: through `detach`, and under `pause`."""
+
+import numpy as np
+import pytest
+
+from gluonjax import MXNetError, autograd, gluon, nd
+from gluonjax.gluon import nn
+from tests.support import assert_close
+
+
+def a_detached_alias_sees_a_write_to_its_base(F, x):
+    y = x * 1
+    alias = y.detach()
+    y += x
+    return alias * x
+
+
+def a_write_to_a_detached_alias_changes_the_value_of_its_base(F, x):
+    y = x * 1
+    alias = y.detach()
+    alias *= x
+    return y + alias
+
+
+def a_detached_view_shares_its_history_with_its_own_views(F, x):
+    y = x * 1
+    part = y[1:].detach()
+    inner = part.reshape((1, 1))
+    inner *= x[:1]
+    return y + part
+
+
+def a_paused_write_keeps_the_gradient(F, x):
+    y = x * 1
+    with autograd.pause():
+        y *= x
+    return y
+
+
+def a_paused_write_replaces_what_is_not_finite(F, x):
+    y = x + nd.array([np.inf, np.nan])
+    with autograd.pause():
+        y[::-1] = 5
+    return y
+
+
+def a_view_that_is_read_in_a_pause_keeps_its_gradient(F, x):
+    y = x * 1
+    part = y[1:]
+    y *= 2
+    with autograd.pause():
+        constant = part * 1
+    return part + constant
+
+
+CASES = [
+    (a_detached_alias_sees_a_write_to_its_base, [8, 18], [4, 6]),
+    (a_write_to_a_detached_alias_changes_the_value_of_its_base, [8, 18], [3, 4]),
+    (a_detached_view_shares_its_history_with_its_own_views, [8, 12], [7, 1]),
+    (a_paused_write_keeps_the_gradient, [4, 9], [1, 1]),
+    (a_paused_write_replaces_what_is_not_finite, [5, 5], [1, 1]),
+    (a_view_that_is_read_in_a_pause_keeps_its_gradient, [12], [0, 2]),
+]
+
+
+@pytest.mark.parametrize("hybrid", [False, True])
+@pytest.mark.parametrize(("body", "values", "gradient"), CASES)
+def test_values_are_shared_and_histories_are_not(body, values, gradient, hybrid):
+    net, x = nn.HybridLambda(body), nd.array([2, 3])
+    net.hybridize(hybrid)
+    x.attach_grad()
+    with autograd.record():
+        y = net(x)
+    y.backward()
+    assert_close([y, x.grad], [nd.array(values), nd.array(gradient)])
+
+
+def test_a_weight_that_a_step_clips_in_a_pause_still_learns():
+    weight = gluon.Parameter("weight", shape=(2,), init="ones")
+    weight.initialize()
+
+    def loss(x):
+        with autograd.pause():
+            weight.data()[:] = weight.data().clip(0, 0.5)
+        return weight.data() * x
+
+    gluon.Trainer([weight], "sgd", {"learning_rate": 1}).compile(loss)(nd.array([2, 3]), batch_size=1)
+    assert weight.data().asnumpy().tolist() == [-1.5, -2.5]
+
+
+def test_a_traced_body_cannot_write_outside_through_a_detached_alias():
+    def loop(F, x):
+        y = x * 1
+        return F.contrib.foreach(lambda row, _: (y.detach().__iadd__(row), []), x, [])[0]
+
+    net = nn.HybridLambda(loop)
+    net.hybridize()
+    with pytest.raises(MXNetError, match="cannot write in place to an array from outside"):
+        net(nd.array([2, 3]))
