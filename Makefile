@@ -14,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST = -m pytest -q -n auto --dist worksteal
 
 .PHONY: docs package versions test-oldest test-newest
-.PHONY: demo test lint soak distributed interchange clients d2l fashion-mnist fashion-mnist-mxnet clean bench cliffs
+.PHONY: demo test lint soak distributed interchange programs clients d2l fashion-mnist fashion-mnist-mxnet clean bench cliffs
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/digits.py
@@ -48,6 +48,10 @@ distributed: .venv-test/ready
 interchange: .venv-test/ready .venv-mxnet/installed .venv-iree/installed
 	MXNET_PYTHON=$(CURDIR)/.venv-mxnet/bin/python IREE_PYTHON=$(CURDIR)/.venv-iree/bin/python \
 		.venv-test/bin/python -m pytest -q tests/interchange/check_consumers.py tests/interchange/check_numpy.py
+
+# For example: make programs OPTIONS="--first 500 --count 100"
+programs: .venv-test/ready .venv-mxnet/installed
+	.venv-test/bin/python -m tests.programs.against_mxnet --mxnet $(CURDIR)/.venv-mxnet/bin/python $(OPTIONS)
 
 fashion-mnist: .venv-demo/ready
 	.venv-demo/bin/gluonjax run examples/fashion_mnist.py $(FASHION_MNIST)

@@ -42,10 +42,17 @@ def _smaller(program):
             yield program._replace(body=_edited(program.body, statement))
         for old in (name for name in statement.makes if values[name].root not in written):
             # An operand, or an input, stands in for the result.
-            for new in dict.fromkeys([*sorted(reads(statement)), *program.inputs]):
-                if new != old and new in values and _is_like(values[new], values[old]):
+            for new in dict.fromkeys([*_operands(statement), *program.inputs]):
+                if new in values and _is_like(values[new], values[old]):
                     renamed = tuple(new if name == old else name for name in outputs)
                     yield program._replace(body=_edited(program.body, None, old, new), outputs=renamed)
+
+
+def _operands(statement):
+    inner = list(walk([statement]))
+    local = {name for each in inner for name in each.makes}
+    local.update(name for each in inner for function in each.functions for name in function.arguments)
+    return sorted(reads(statement) - local)
 
 
 def _is_like(a, b):

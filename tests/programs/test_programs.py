@@ -37,9 +37,9 @@ def smallest_with(feature):
 
 
 def test_shrinking_leaves_only_what_a_failure_needs():
-    program, small = smallest_with("batch norm twice")
+    program, small = smallest_with("two lookups")
     assert len(list(walk(program.body))) > 5
-    assert [each.features[0] for each in walk(small.body)] == ["batch norm"] * 2
+    assert [each.features for each in walk(small.body)] == [("lookup",)] * 2
 
 
 @pytest.mark.parametrize("feature", ["outer write", "write to an input", "index array write"])
