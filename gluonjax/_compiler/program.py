@@ -61,7 +61,7 @@ class Program:
         """Where to keep users' operator objects between calls. By default each call has new ones."""
         self._observer: tuple[Observer, Sequence[Entry], dict[str, Any]] | None = None
 
-    def observed(self, observer: Observer, inputs: Sequence[Entry] = (), **details: Any) -> Program:
+    def observed(self, observer: Observer, inputs: Sequence[Entry] = (), /, **details: Any) -> Program:
         """The program, which will report each new executable, under the names of `inputs` or its own."""
         self._observer = (observer, inputs or [Entry(node) for node in self.graph.inputs], details)
         for segment, program in self.segments:

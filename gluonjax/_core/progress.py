@@ -11,7 +11,7 @@ from gluonjax._core.text import printable
 
 QUIET_SECONDS = 2.0
 """Work that ends sooner shows nothing."""
-_TICK_SECONDS = 0.5
+_TICK_SECONDS = 1.0
 _WIDTH = 79
 
 

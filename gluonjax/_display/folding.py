@@ -25,7 +25,7 @@ def box_of(nodes: Sequence[Node]) -> Box:
     if len(nodes) == 1:
         return Box(nodes[0].name, next(iter(kinds)), nodes)
     shared = os.path.commonprefix([node.name for node in nodes]).rpartition("_")[0]  # noqa: RUF071
-    kind = ", ".join(kinds) if len(nodes) == 2 else f"{len(nodes):,} operators"
+    kind = ", ".join(kinds) if len(nodes) <= 3 else f"{len(nodes):,} operators"
     return Box(f"{shared}_*" if shared else f"up to {nodes[-1].name}", kind, nodes)
 
 

@@ -9,14 +9,14 @@ from gluonjax._core.text import printable
 _CELL_LIMIT = 72
 # Colours are the page's own, or translucent, so that light and dark themes both work.
 _STYLE = """<style>
-.gluonjax{font:13px/1.45 system-ui,sans-serif}
+.gluonjax{padding:4px 0;font:13px/1.45 system-ui,sans-serif}
 .gluonjax>div{display:flex;flex-wrap:wrap;gap:8px 28px;align-items:flex-start;margin:6px 0}
 div.gluonjax table{border-collapse:collapse;border:0;margin:0;font-size:12px;color:inherit;table-layout:auto}
 div.gluonjax table tbody tr:nth-child(n){background:none}
-div.gluonjax table tr>:is(td,th){padding:2px 9px;text-align:left;white-space:pre;max-width:none;border:0;
-border-bottom:1px solid #8883}
+div.gluonjax table tr>:is(td,th){padding:2px 9px;text-align:left!important;white-space:pre;border:0;
+max-width:none;border-bottom:1px solid #8883}
 div.gluonjax table tr>th:is(th){border-bottom:1px solid #888}
-div.gluonjax table tr>.number{text-align:right;font-variant-numeric:tabular-nums}
+div.gluonjax table tr>.number{text-align:right!important;font-variant-numeric:tabular-nums}
 div.gluonjax p{margin:2px 0;opacity:.75}
 .gluonjax summary{cursor:pointer;display:list-item}
 .gluonjax svg{max-width:100%;height:auto}

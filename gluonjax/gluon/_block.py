@@ -83,6 +83,8 @@ class Block(Displayed):
         self._forward_pre_hooks: OrderedDict[int, Hook] = OrderedDict()
         self._traced_by: weakref.WeakSet[Any] = weakref.WeakSet()
         """The caches whose traces ran this block."""
+        self._latest_specs: Any = None
+        """Those of the latest imperative call's first input and first output, for the display."""
 
     def _alias(self) -> str:
         return type(self).__name__.lower()
@@ -124,7 +126,7 @@ class Block(Displayed):
         return {key: value for key, value in vars(self).items() if key not in ("_traced_by", "_latest_specs")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _traced_by=weakref.WeakSet())
+        self.__dict__.update(state, _traced_by=weakref.WeakSet(), _latest_specs=None)
 
     def _clear_cached_op(self) -> None:
         """Forget every trace that this block took part in."""

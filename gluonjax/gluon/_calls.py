@@ -19,13 +19,21 @@ class Call(NamedTuple):
     outputs: list[Entry]
 
 
+def _entry(handle: Handle) -> Entry | None:
+    """What a handle stands for, if that takes no new node."""
+    cell, view = handle._cell, handle._view
+    if not is_symbolic(handle) or (view is not None and view._version != cell.version):
+        return None
+    return (cell if view is None else view._snapshot).value
+
+
 def run_in_trace(block: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     trace, start = modes.trace, next_serial()
     trace.blocks.add(block)
     output = block._run(args, kwargs)
     arrays: list[Handle] = []
     flatten(output, arrays)
-    entries = [each._cell.value for each in arrays if is_symbolic(each) and each._cell.value is not None]
+    entries = [entry for each in arrays if (entry := _entry(each)) is not None]
     trace.calls.append(Call(weakref.ref(block), start, next_serial(), entries))
     return output
 

@@ -6,6 +6,7 @@ import inspect
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gluonjax._compiler.precision import Policy
@@ -95,7 +96,7 @@ class History:
     def __init__(self) -> None:
         self.records: deque[tuple[Compilation, Circumstances]] = deque(maxlen=LIMIT)
         self.latest: tuple[Traced, dict[int, Spec]] | None = None
-        """The latest trace, and the specs of its arguments."""
+        """The trace that was made or compiled last, and the specs of its arguments."""
         self._cause: str | None = None
         """Why the traces were last thrown away, until the next is made."""
         self._awaits_program = False
@@ -106,7 +107,7 @@ class History:
             self.latest = None
 
     def _reason(self, now: Circumstances, otherwise: str) -> str:
-        earlier = [old for record, old in self.records if record.traced or "recording" not in now]
+        earlier = [old for record, old in list(self.records) if record.traced or "recording" not in now]
         if not earlier:
             return otherwise if self.records else "the first call"
         changes = min((_changes(old, now) for old in reversed(earlier)), key=lambda found: len(found) or 1e9)
@@ -143,10 +144,11 @@ class History:
             Entry(node): names[each.source] if isinstance(each.source, int) else node.name
             for node, each in zip(traced.graph.inputs, traced.bindings, strict=True)
         }
-        return lambda *miss: self._compiled(inputs, *miss)
+        return partial(self._compiled, traced, inputs)
 
     def _compiled(
         self,
+        traced: Traced,
         names: Mapping[Entry, str],
         inputs: Mapping[Entry, Spec],
         training: bool | None,
@@ -159,6 +161,10 @@ class History:
             now |= _of_array(label, spec)
         now["what takes a gradient"] = _listed([labels[at] for at in wrt])
         now |= details if training is None else {**details, "training mode": training}
+        pairs = zip(map(Entry, traced.graph.inputs), traced.bindings, strict=True)
+        arguments = {each.source: entry for entry, each in pairs if isinstance(each.source, int)}
+        if all(entry in inputs for entry in arguments.values()):
+            self.latest = (traced, {at: inputs[entry] for at, entry in arguments.items()})
         awaited, self._awaits_program = self._awaits_program, False
         if awaited and all(now.get(key, value) == value for key, value in self.records[-1][1].items()):
             record, earlier = self.records[-1]

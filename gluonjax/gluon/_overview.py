@@ -129,8 +129,11 @@ class _Traced:
             if isinstance(part, Node):
                 return box_of([part])
             block = part.block()
-            return Box(getattr(block, "name", ""), type(block).__name__, self.nodes(part))
+            return Box(paths.get(block, ""), type(block).__name__, self.nodes(part))
 
+        paths: dict[Block | None, str] = {
+            row.block: row.block.name if row.path.isdigit() else row.path for row in _rows(root)
+        }
         call = self.calls[root][0]
         parts, inside = self._opened(call), set(self.nodes(call))
         read = dict.fromkeys(entry.node for node in self.nodes(call) for entry in node.inputs)
@@ -153,7 +156,7 @@ def _latest_trace(root: Block) -> _Traced | None:
             else (cache.latest[0], dict(enumerate(cache.latest[2])))
         )
         if latest is not None and len(latest[0].graph.nodes) <= MANY_NODES:
-            found = _Traced(root, *latest, is_whole=cache is own)
+            found = _Traced(root, latest[0], latest[1], is_whole=cache is own)
             if root in found.calls:
                 return found
     return None
@@ -161,7 +164,7 @@ def _latest_trace(root: Block) -> _Traced | None:
 
 def _imperative(block: Block) -> tuple[str, int | None]:
     """Without a graph, FLOPs are known for the built-in layers: each weight is used once at each position."""
-    specs = vars(block).get("_latest_specs")
+    specs = block._latest_specs
     shape = "" if specs is None else show_shape(specs[1].shape)
     if not _is_layer(block):
         return shape, total([_imperative(child)[1] for child in dict.fromkeys(block._children.values())])
@@ -178,15 +181,15 @@ def _imperative(block: Block) -> tuple[str, int | None]:
 
 class _Row(NamedTuple):
     depth: int
-    key: str
+    path: str
     block: Block
 
 
-def _rows(block: Block, depth: int = 0) -> Iterator[_Row]:
+def _rows(block: Block, depth: int = 0, above: str = "") -> Iterator[_Row]:
     for key, child in block._children.items():
-        yield _Row(depth, key, child)
+        yield _Row(depth, above + key, child)
         if not _is_layer(child):
-            yield from _rows(child, depth + 1)
+            yield from _rows(child, depth + 1, f"{above}{key}.")
 
 
 def _parameters(block: Block) -> set[Parameter]:
@@ -205,10 +208,10 @@ def block_html(root: Block) -> str:
 
     def table(rows: Sequence[_Row]) -> Table:
         lines = []
-        for depth, key, block in rows:
+        for depth, path, block in rows:
             shape, flops = describe(block)
             counts = show_count(_size(_parameters(block))), show_count(flops)
-            lines.append(("   " * depth + key, type(block).__name__, shape, *counts))
+            lines.append(("   " * depth + path, type(block).__name__, shape, *counts))
         return Table(("Layer", "Type", "Output shape", "Parameters", "FLOPs"), lines, numbers_from=3)
 
     rows = [_Row(0, root.name, root)] if _is_layer(root) else list(_rows(root))

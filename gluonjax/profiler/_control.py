@@ -39,7 +39,7 @@ class _Profile:
     """Those for the file."""
     counted: list[TraceEvent] = []  # noqa: RUF012
     """Those for `dumps`."""
-    folders: list[Any] = []  # noqa: RUF012
+    folders: list[str] = []  # noqa: RUF012
     """JAX's own traces that are yet to be moved beside the file."""
     owner = os.getpid()
 
@@ -152,12 +152,12 @@ def _write() -> None:
     text = json.dumps({"traceEvents": list(_numbered(_Profile.events)), "displayTimeUnit": "ms"})
     write_files({filename: lambda stream: stream.write(text.encode())})
     while _Profile.folders:
-        runs = os.path.join(_Profile.folders[0].name, "plugins", "profile")
+        runs = os.path.join(_Profile.folders[0], "plugins", "profile")
         for run in os.listdir(runs):  # JAX names a run by the second in which it ended
-            unique = f"{run}_{os.path.basename(_Profile.folders[0].name)[-8:]}"
+            unique = f"{run}_{os.path.basename(_Profile.folders[0])[-8:]}"
             target = os.path.join(f"{os.path.splitext(filename)[0]}-xprof", "plugins", "profile", unique)
             shutil.move(os.path.join(runs, run), target)
-        _Profile.folders.pop(0).cleanup()
+        shutil.rmtree(_Profile.folders.pop(0))
 
 
 def dump(finished: bool = True, profile_process: str = "worker") -> None:
@@ -208,5 +208,8 @@ def dump_profile() -> None:
 
 @atexit.register
 def _finish() -> None:
-    if _Profile.running and _Profile.owner == os.getpid():
-        stop()
+    if _Profile.owner == os.getpid():
+        if _Profile.running:
+            stop()
+        for folder in _Profile.folders:
+            shutil.rmtree(folder, ignore_errors=True)

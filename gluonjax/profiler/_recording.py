@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ TraceEvent = dict[str, Any]
 """One event in the format of Chrome's and Perfetto's viewers."""
 _INSTRUCTION = re.compile(r"^\s+(?:ROOT )?%?([\w.\-]+) = (.*)")
 _COMPUTATION = re.compile(r"^(?:ENTRY )?%?([\w.\-]+) .*\{$")
-_NODE = re.compile(r"([^/()\[\]]+)\[(\w+)\]")
+_NODE = re.compile(r"([^/()\[\]]+)\[(?!\d+\])(\w+)\]")
 
 
 class Note(NamedTuple):
@@ -70,13 +71,14 @@ class Recording:
     active: Recording | None = None
 
     def __init__(self, operators: bool, graphs: bool) -> None:
-        self.folder = tempfile.TemporaryDirectory(prefix="gluonjax-profile-")
+        self.folder = tempfile.mkdtemp(prefix="gluonjax-profile-")  # it must outlast Python's own clean-up
         self._wanted, self._notes = {True: operators, False: graphs}, dict[int, Note]()
         options = jax.profiler.ProfileOptions()
         options.python_tracer_level = 0  # or each Python function would be an event
         try:
-            jax.profiler.start_trace(self.folder.name, profiler_options=options)
+            jax.profiler.start_trace(self.folder, profiler_options=options)
         except RuntimeError as error:
+            os.rmdir(self.folder)
             raise MXNetError(located(f"The profiler cannot start: {error}")) from error
         Recording.active = self
         profiled.listen(self._call)
@@ -97,8 +99,10 @@ class Recording:
         Recording.active = None
         profiled.listen(None)
         jax.profiler.stop_trace()
-        files = Path(self.folder.name).rglob("*.xplane.pb")
-        events = [event for file in files for event in self._read(file)]
+        files = Path(self.folder).rglob("*.xplane.pb")
+        # Some releases of jaxlib warn as they make their own types, and abort if warnings are errors.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            events = [event for file in files for event in self._read(file)]
         self._notes.clear()
         return events
 

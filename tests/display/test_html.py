@@ -100,7 +100,7 @@ def test_a_net_that_only_a_compiled_step_ran_has_its_shapes():
     net = small_net()
     net.initialize()
     step = gluon.Trainer(net.collect_params(), "sgd").compile(lambda x: net(x) ** 2)
-    step(nd.ones(IMAGES))
+    step(nd.ones((1, *IMAGES[1:]))), step(nd.ones(IMAGES))
     assert Page(net).rows == ROWS
 
 
@@ -113,7 +113,7 @@ def test_a_deep_net_is_folded_into_its_blocks_and_its_symbol_into_its_branches()
     assert [box[0] for box in page.boxes] == ["input", *["HybridSequential", "elemwise_add", "relu"] * 9]
     assert page.tables[0][:2] == [
         ["0", "HybridSequential", "(2, 4)", "120", "384"],
-        ["   0", "Residual", "(2, 4)", "40", "128"],
+        ["   0.0", "Residual", "(2, 4)", "40", "128"],
     ]
     assert len(page.tables[1]) == 3 + 9 + 9 + 27
     boxes = Page(net(sym.var("data", shape=(2, 4)))).boxes
@@ -156,3 +156,14 @@ def test_sparse_arrays_show_their_first_entries_and_stay_small():
     assert 'd="M2 0h1v1h-1zM0 2h1v1h-1z"' in Page(matrix).html
     assert "0 of 12 values" in Page(nd.sparse.zeros("csr", (3, 4))).text
     assert not hasattr(nd.ones(1), "_repr_html_")
+
+
+def test_a_layer_whose_output_is_a_view_has_the_views_shape():
+    class Halves(gluon.HybridBlock):
+        def forward(self, x):
+            return (x + 1).reshape(2, -1)[1]
+
+    net = stack(Halves(), nn.Activation("relu"))
+    net.hybridize()
+    net(nd.ones(6))
+    assert [row[2] for row in Page(net).rows] == ["(3,)", "(3,)"]
