@@ -49,6 +49,8 @@ def lacks(*names):
 
 # MXNet leaves the rows that pad a while_loop's outputs uninitialized.
 is_defined = lacks("padding")
+# It infers no shapes for a `cond`, and a loop around one needs them.
+runs_as_a_graph = lacks("padding", "cond in a loop")
 CANNOT_TRACE = ("have to be used in the loop body", "doesn't involve into", "don't have unique names")
 """MXNet's Symbols need a body to use each argument, and to get no array twice."""
 
@@ -115,7 +117,7 @@ def routes(mxnet):
     def recording_a_write(program, prefix):
         return mxnet("eager", program)
 
-    is_symbolic = lacks("padding", "array syntax")
+    is_symbolic = lacks("padding", "cond in a loop", "array syntax")
     return [
         Route("MXNet eager", eager, hides=hidden_unless(can_train_eagerly), is_asked=is_defined),
         Route(
@@ -131,7 +133,9 @@ def routes(mxnet):
             is_asked=is_symbolic,
             excuses=CANNOT_TRACE,
         ),
-        Route("MXNet on our file", on_our_file, export_refusal, hidden_unless(can_train_a_file), is_defined),
+        Route(
+            "MXNet on our file", on_our_file, export_refusal, hidden_unless(can_train_a_file), runs_as_a_graph
+        ),
         Route(
             "gluonjax on MXNet's file",
             on_its_file,

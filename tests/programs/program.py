@@ -104,6 +104,12 @@ def features(program):
     holds = {
         "write to an input": any(each.writes in program.inputs for each in statements),
         "nested control flow": any(each.functions for each in inner),
+        "cond in a loop": any(
+            "cond" in each.features
+            for loop in statements
+            if "cond" not in loop.features
+            for each in walk([loop])
+        ),
         "lookup in a body": "lookup" in inside,
         "table in a body": bool(inside & {"lookup", "whole table"}),
         "layer in a body": bool(inside & {"dense", "convolution", "batch norm"}),
