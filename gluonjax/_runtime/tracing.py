@@ -74,6 +74,8 @@ class Trace:
         self.recording: bool | None = None
         self.same_storage: dict[Cell, list[Cell]] = {}
         """Cells that `detach` has parted. They have one value, and each its own gradient."""
+        self.unrecorded: dict[Entry, Entry] = {}
+        """For an input that only unrecorded writes have changed, its new value without a gradient."""
         self._captured: dict[Any, Cell] = {}
         self._subgraph_start: int | None = None
 
@@ -153,7 +155,7 @@ class Trace:
     def writes(self) -> dict[Node, Entry]:
         """The new value of each input that was written in place."""
         return {
-            node: binding.cell.value
+            node: self.unrecorded.get(binding.cell.value, binding.cell.value)
             for node, binding in self.bindings.items()
             if binding.keeps_writes and binding.cell.value.node is not node
         }
@@ -230,10 +232,13 @@ def _in_place_of(trace: Trace, old: Entry, new: Entry) -> Entry:
     def apply(name: str, *inputs: Entry, **attrs: Any) -> Entry:
         return Entry(Node(OPERATORS[name], inputs, attrs, scoped_name(None, "unrecorded")))
 
-    value, dtype = apply("BlockGrad", new), trace.facts[old].dtype
-    if old.node.op is not value.node.op and (dtype is None or is_float(dtype)):
+    value = plain = apply("BlockGrad", new)
+    dtype = trace.facts[old].dtype
+    if old.node.op is not plain.node.op and (dtype is None or is_float(dtype)):
         finite = apply("_contrib_sign_ste", old)  # whatever `old` is, and it passes the gradient on whole
-        value = apply("elemwise_sub", value, apply("elemwise_sub", apply("BlockGrad", finite), finite))
+        value = apply("elemwise_sub", plain, apply("elemwise_sub", apply("BlockGrad", finite), finite))
+        if old.node.op is None or old in trace.unrecorded:
+            trace.unrecorded[value] = plain
     trace.facts.add([value.node])
     return value
 

@@ -88,6 +88,30 @@ def test_a_weight_that_a_step_clips_in_a_pause_still_learns():
     assert weight.data().asnumpy().tolist() == [-1.5, -2.5]
 
 
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_a_recorded_block_may_change_its_weight_off_the_record(hybrid):
+    class Decaying(gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.weight = self.params.get("weight", shape=(2,), init="ones")
+
+        def hybrid_forward(self, F, x, weight):
+            with autograd.pause():
+                weight[1:] *= 0.5
+            weight.detach()[:1] = 3
+            return weight * x
+
+    net = Decaying()
+    net.initialize()
+    net.hybridize(hybrid)
+    with autograd.record():
+        y = net(nd.array([2, 4]))
+    y.backward()
+    assert_close(
+        [y, net.weight.data(), net.weight.grad()], [nd.array(each) for each in ([6, 2], [3, 0.5], [2, 4])]
+    )
+
+
 def test_a_traced_body_cannot_write_outside_through_a_detached_alias():
     def loop(F, x):
         y = x * 1
