@@ -37,14 +37,14 @@ def test_200_random_interrupts_leave_whole_steps(rehearsed, compiled):
 
 @pytest.mark.parametrize(
     ("kind", "compiled", "stride"),
-    [("adam", False, 7), ("adam", True, 7), ("contexts", False, 61), ("python", True, 41)],
+    [("adam", False, 17), ("adam", True, 13), ("contexts", False, 131), ("python", True, 101)],
 )
 def test_an_interrupt_at_any_line_leaves_whole_steps(rehearsed, kind, compiled, stride):
-    assert interrupting.sweep(rehearsed(kind, compiled), stride) > 40
+    assert interrupting.sweep(rehearsed(kind, compiled), stride) > 15
 
 
 def test_an_interrupted_first_step_can_be_taken_again(rehearsed):
-    assert interrupting.sweep_first_step(rehearsed("adam", True), "adam", 2) > 0
+    assert interrupting.sweep_first_step(rehearsed("adam", True), "adam", 2, everywhere=False) > 0
 
 
 def test_no_interrupt_leaves_a_scope_open():

@@ -17,6 +17,14 @@ from tests.soak.memory import held_after, stepper
 from tests.support import ROOT
 
 
+@pytest.fixture(autouse=True)
+def only_new_objects():
+    """Walking all that earlier tests have left would take seconds."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
+
+
 @pytest.mark.parametrize("compiled", [False, True])
 def test_steps_leave_nothing_behind(compiled):
     early, late = held_after(stepper(compiled), (10, 110))

@@ -117,11 +117,11 @@ def sweep(run, stride=1, everywhere=False):
     return count
 
 
-def sweep_first_step(run, kind, count):
+def sweep_first_step(run, kind, count, everywhere=True):
     """Interrupt new jobs while they trace, initialize and compile, at points in JAX's code too."""
     hits = 0
     with ctrl_c_interrupts():
-        points = points_of(Job(kind, run.job.compiled).step, everywhere=True)
+        points = points_of(Job(kind, run.job.compiled).step, everywhere)
         own = [point for point in points if point[0][0].startswith(_PACKAGE)]
         chosen = [
             each[int(at * len(each))]
@@ -130,7 +130,7 @@ def sweep_first_step(run, kind, count):
         ]
         for point in chosen:
             job = Job(kind, run.job.compiled)
-            hits += interrupted_at(point, job.step, everywhere=True)
+            hits += interrupted_at(point, job.step, everywhere)
             if not (job.steps or job.compiled or any(param._deferred_init for param in job.params)):
                 job.set_statistics([[[0, 0], [1, 1]]])  # the forward pass may have run
             while job.steps < 2:
