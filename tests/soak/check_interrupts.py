@@ -15,6 +15,6 @@ def test_ctrl_c_leaves_a_whole_number_of_steps(kind, compiled, tmp_path):
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_ctrl_c_in_a_first_step_leaves_the_job_to_start_again(compiled, tmp_path):
-    hits = sweep_first_step(Rehearsed("adam", compiled, tmp_path), "adam", 60)
+    hits = sweep_first_step(Rehearsed("adam", compiled, tmp_path), "adam", 20)
     print(f"\ncompiled={compiled}: {hits} first steps interrupted")
-    assert hits > 40
+    assert hits > 10

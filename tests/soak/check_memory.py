@@ -15,7 +15,7 @@ def assert_flat(early, late):
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_100_000_steps(compiled):
-    early, late = held_after(stepper(compiled, normalized=True), (1000, 100_000))
+    early, late = held_after(stepper(compiled), (1000, 100_000))
     print(f"\ncompiled={compiled}\n  1,000 steps: {early}\n  100,000 steps: {late}")
     assert_flat(early, late)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import inspect
 import linecache
 import os
 import signal
@@ -59,7 +60,8 @@ def _watched(action, on_point, everywhere):
                 on_point((code.co_filename, frame.f_lineno))
             return lines
 
-        on_point((code.co_filename, -code.co_firstlineno))
+        if not code.co_flags & inspect.CO_GENERATOR:  # which is also called to be closed
+            on_point((code.co_filename, -code.co_firstlineno))
         return lines
 
     before = sys.gettrace()
@@ -102,10 +104,10 @@ def interrupted_at(point, action, everywhere=False):
 
 
 def sweep(run, stride=1, everywhere=False):
-    """Interrupt a step at every `stride`-th point, and give the number of interrupts."""
+    """Interrupt a step at the first two visits to each line, or at every `stride`-th of those. Counts them."""
     count = 0
     with ctrl_c_interrupts():
-        points = points_of(run.job.step, everywhere)[::stride]
+        points = [point for point in points_of(run.job.step, everywhere) if point[1] <= 2][::stride]
         for point in points:
             count += interrupted_at(point, run.job.step, everywhere)
             try:

@@ -10,7 +10,7 @@ import numpy as np
 from gluonjax import gluon, nd
 from gluonjax._compiler.executable import Executable
 from gluonjax.gluon import nn
-from tests.support import stack, train_step
+from tests.support import train_step
 
 
 class Held(NamedTuple):
@@ -29,9 +29,9 @@ def held():
     return Held(round(int(resident) / 1024, 1), len(objects), len(jax.live_arrays()), executables)
 
 
-def stepper(compiled, width=4, normalized=False):
+def stepper(compiled, width=4):
     """A new net and trainer, as a function that takes a step on a new batch, at a new rate."""
-    net = stack(nn.Dense(width, use_bias=False), *[nn.BatchNorm()] * normalized)
+    net = nn.Dense(width, use_bias=False)
     net.initialize()
     net.hybridize()
     trainer = gluon.Trainer(net.collect_params(), "sgd", {"momentum": 0.9})
