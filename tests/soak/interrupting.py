@@ -104,10 +104,14 @@ def interrupted_at(point, action, everywhere=False):
 
 
 def sweep(run, stride=1, everywhere=False):
-    """Interrupt a step at the first two visits to each line, or at every `stride`-th of those. Counts them."""
+    """Interrupt a step at the first two visits to each line, or at every `stride`-th. Counts them."""
     count = 0
     with ctrl_c_interrupts():
-        points = [point for point in points_of(run.job.step, everywhere) if point[1] <= 2][::stride]
+        rehearsals = []
+        for _ in range(3):  # one that follows a rewind runs lines that the others do not
+            rehearsals.append(points_of(run.job.step, everywhere))
+            run.check()
+        points = [point for point in min(rehearsals, key=len) if point[1] <= 2][::stride]
         for point in points:
             count += interrupted_at(point, run.job.step, everywhere)
             try:
