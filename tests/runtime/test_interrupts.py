@@ -37,7 +37,7 @@ def test_200_random_interrupts_leave_whole_steps(rehearsed, compiled):
 
 @pytest.mark.parametrize(
     ("kind", "compiled", "stride"),
-    [("adam", False, 11), ("adam", True, 11), ("contexts", False, 47), ("python", True, 47)],
+    [("adam", False, 11), ("adam", True, 11), ("contexts", False, 47), ("python", True, 31)],
 )
 def test_an_interrupt_at_any_line_leaves_whole_steps(rehearsed, kind, compiled, stride):
     assert interrupting.sweep(rehearsed(kind, compiled), stride) > 15
