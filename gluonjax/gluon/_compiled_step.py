@@ -245,7 +245,7 @@ class CompiledStep:
 
     def __call__(self, *args: Any, batch_size: float | None = None, **kwargs: Any) -> Any:
         call = self._prepare(args, kwargs, batch_size)
-        return self._take(call, lambda *program: invoke(*program, NDArray))
+        return self._take(call, lambda program, inputs, numbers: invoke(program, inputs, numbers, NDArray))
 
     def _take(self, call: _Call, run: Callable[..., list[NDArray]]) -> Any:
         """All of a step, or none of it. `run` takes a program, its inputs and its numbers."""
