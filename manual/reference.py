@@ -69,7 +69,10 @@ def _members(cls: type) -> Iterator[str]:
 
 
 def _is_public(cls: type) -> bool:
-    return any(getattr(module, cls.__name__, None) is cls for module in _MODULES) and cls.__name__[0] != "_"
+    name = cls.__name__
+    return name[0] != "_" and any(
+        vars(each).get(name) is cls and name in _exported(each) for each in _MODULES
+    )
 
 
 def _entry(name: str, target: Any) -> list[str]:
