@@ -1,3 +1,4 @@
+import gc
 import os
 
 import jax
@@ -14,6 +15,12 @@ if jax.__version_info__[:3] <= (0, 10, 2):  # a later XLA has no other emitters,
 os.environ.setdefault("XLA_FLAGS", QUICK_TO_COMPILE)
 jax.config.update("jax_num_cpu_devices", 8)
 mx.compat.install()
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays, and JAX's caches only grow: the collector need not keep walking them."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
