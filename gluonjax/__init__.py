@@ -1,49 +1,57 @@
 """Gluon, compiled by JAX. The modules are MXNet's: `import gluonjax as mx`."""
 
+import gc as _gc
 import importlib as _importlib
 from typing import Any as _Any
 
-from gluonjax import (
-    amp,
-    attribute,
-    autograd,
-    backends,
-    base,
-    compat,
-    context,
-    contrib,
-    device,
-    executor,
-    gluon,
-    initializer,
-    interop,
-    lr_scheduler,
-    metric,
-    model,
-    name,
-    ndarray,
-    optimizer,
-    random,
-    runtime,
-    symbol,
-)
-from gluonjax._core.numpy_mode import (
-    is_np_array,
-    is_np_default_dtype,
-    is_np_shape,
-    np_array,
-    np_shape,
-    set_np_shape,
-    use_np,
-    use_np_array,
-    use_np_shape,
-)
-from gluonjax.attribute import AttrScope
-from gluonjax.base import MXNetError
-from gluonjax.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, num_tpus, tpu
-from gluonjax.device import Device, current_device
-from gluonjax.gluon._functional import functional
-from gluonjax.ndarray._exchange import from_jax
+# Importing makes many objects and no garbage, so the collector's passes over them would be wasted.
+_was_collecting = _gc.isenabled()
+_gc.disable()
+try:
+    from gluonjax import (
+        amp,
+        attribute,
+        autograd,
+        backends,
+        base,
+        compat,
+        context,
+        contrib,
+        device,
+        executor,
+        gluon,
+        initializer,
+        interop,
+        lr_scheduler,
+        metric,
+        model,
+        name,
+        ndarray,
+        optimizer,
+        random,
+        runtime,
+        symbol,
+    )
+    from gluonjax._core.numpy_mode import (
+        is_np_array,
+        is_np_default_dtype,
+        is_np_shape,
+        np_array,
+        np_shape,
+        set_np_shape,
+        use_np,
+        use_np_array,
+        use_np_shape,
+    )
+    from gluonjax.attribute import AttrScope
+    from gluonjax.base import MXNetError
+    from gluonjax.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, num_tpus, tpu
+    from gluonjax.device import Device, current_device
+    from gluonjax.gluon._functional import functional
+    from gluonjax.ndarray._exchange import from_jax
+finally:
+    if _was_collecting:
+        _gc.enable()
 
 __version__ = "0.1.0"
 

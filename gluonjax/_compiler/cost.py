@@ -7,9 +7,9 @@ import math
 from typing import Any
 
 import jax
-from jax.extend.core import jaxprs_in_params
 
 from gluonjax._compiler.pure import PureFunction
+from gluonjax._core import jaxprs
 from gluonjax._core.dtypes import FLOAT32
 from gluonjax._graph.inference import Inference, static_attrs
 from gluonjax._graph.ir import Entry, Graph, Node, variable
@@ -24,7 +24,7 @@ def _equation_flops(equation: Any) -> int:
         filters = equation.invars[1].aval
         taps = filters.size // filters.shape[params["dimension_numbers"].rhs_spec[0]]
         return 2 * equation.outvars[0].aval.size * taps // math.prod(params["lhs_dilation"])
-    inner = [sum(map(_equation_flops, each.eqns)) for each in jaxprs_in_params(params)]
+    inner = [sum(map(_equation_flops, each.eqns)) for each in jaxprs.jaxprs_in_params(params)]
     return max(inner) if name == "cond" else sum(inner) * (params["length"] if name == "scan" else 1)
 
 

@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
-from jax.extend.core import Literal, jaxpr_as_fun
 from jax.tree_util import Partial
+
+from gluonjax._core import jaxprs
 
 _VIEWS = frozenset({"reshape", "squeeze", "broadcast_in_dim", "transpose", "slice", "convert_element_type"})
 # `eq` is left out: a value that is computed again may differ in its last bit.
@@ -36,7 +37,7 @@ def _steps(eqn: Any) -> float:
 
 
 def _variables(atoms: Sequence[Any]) -> list[Any]:
-    return [atom for atom in atoms if not isinstance(atom, Literal)]
+    return [atom for atom in atoms if not isinstance(atom, jaxprs.Literal)]
 
 
 def _size(variable: Any) -> int:
@@ -53,7 +54,7 @@ def _to_repeat(jaxpr: Any, results: Sequence[Any], residuals: Sequence[Any]) -> 
     for variable in list(wanted):  # all shapes of one buffer are saved once
         while variable in maker and maker[variable].primitive.name == "reshape":
             variable = maker[variable].invars[0]
-        if not isinstance(variable, Literal) and variable in written:
+        if not isinstance(variable, jaxprs.Literal) and variable in written:
             wanted.add(variable)
 
     steps, views, repeated = dict.fromkeys(given, 0), set(given), {}
@@ -77,7 +78,9 @@ def _to_repeat(jaxpr: Any, results: Sequence[Any], residuals: Sequence[Any]) -> 
 
 def _apply(eqn: Any, inputs: Sequence[Any]) -> Sequence[Any]:
     inner = _called(eqn)
-    return [eqn.primitive.bind(*inputs, **eqn.params)] if inner is None else jaxpr_as_fun(inner)(*inputs)
+    return (
+        [eqn.primitive.bind(*inputs, **eqn.params)] if inner is None else jaxprs.jaxpr_as_fun(inner)(*inputs)
+    )
 
 
 def saving_little(function: Callable[[], tuple[Any, Any]]) -> tuple[Any, Any]:
@@ -108,7 +111,7 @@ def saving_little(function: Callable[[], tuple[Any, Any]]) -> tuple[Any, Any]:
         known = dict(zip(saved, kept, strict=True))
 
         def look_up(atoms: Sequence[Any]) -> list[Any]:
-            return [atom.val if isinstance(atom, Literal) else known[atom] for atom in atoms]
+            return [atom.val if isinstance(atom, jaxprs.Literal) else known[atom] for atom in atoms]
 
         for eqn in reversed(equations):
             for variable, value in zip(eqn.outvars, _apply(eqn, look_up(eqn.invars)), strict=True):

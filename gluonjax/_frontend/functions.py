@@ -3,7 +3,7 @@
 import importlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from gluonjax._core.errors import BadArgument, MXNetError, located
@@ -63,8 +63,14 @@ def named(function: Function, name: str, summary: str | None) -> Function:
     return function
 
 
-def describe(function: Function, op: Operator, name: str, extras: Sequence[str]) -> Function:
-    """Give a generated function the name, the docstring and the signature of its operator."""
+@lru_cache(maxsize=8)
+def _keyword(name: str) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+
+
+@lru_cache(maxsize=1024)
+def _description(op: Operator) -> tuple[list[inspect.Parameter], str | None]:
+    """Its parameters and its docstring. Kept, because each alias in each front end asks on import."""
     Parameter = inspect.Parameter
     kind = Parameter.KEYWORD_ONLY if op.variadic else Parameter.POSITIONAL_OR_KEYWORD
     parameters = [Parameter(n, Parameter.POSITIONAL_OR_KEYWORD, default=None) for n in op.inputs]
@@ -73,11 +79,15 @@ def describe(function: Function, op: Operator, name: str, extras: Sequence[str])
     for attribute in public_attributes(op):
         default = op.attributes[attribute].default
         parameters.append(Parameter(attribute, kind, default=default))
-    parameters += [
-        Parameter(e, Parameter.KEYWORD_ONLY, default=None) for e in extras if e not in op.attributes
-    ]
-    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return named(function, name, inspect.getdoc(op.function))
+    return parameters, inspect.getdoc(op.function)
+
+
+def describe(function: Function, op: Operator, name: str, extras: Sequence[str]) -> Function:
+    """Give a generated function the name, the docstring and the signature of its operator."""
+    parameters, summary = _description(op)
+    keywords = [_keyword(each) for each in extras if each not in op.attributes]
+    function.__signature__ = inspect.Signature([*parameters, *keywords])  # type: ignore[attr-defined]
+    return named(function, name, summary)
 
 
 def _custom(make: Callable[[Operator, str], Function], family: Operator) -> Function:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.extend.core import Literal
 
+from gluonjax._core import jaxprs
 from gluonjax._core.sparse import RowSparse
 
 
@@ -62,7 +62,7 @@ def _interpret(
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*closed.consts, *arguments], strict=True))
 
     def read(operand: Any) -> Any:
-        return operand.val if isinstance(operand, Literal) else values[operand]
+        return operand.val if isinstance(operand, jaxprs.Literal) else values[operand]
 
     for equation in jaxpr.eqns:
         operands, primitive = [read(each) for each in equation.invars], equation.primitive

@@ -14,11 +14,16 @@ from gluonjax._compiler.lowering import numerics
 from tests.support import ROOT, assert_close
 
 
-def test_importing_changes_no_setting_and_starts_no_back_end():
+def test_importing_loads_little_changes_no_setting_and_starts_no_back_end():
+    """soak/check_import.py measures the time."""
     program = """
-import jax, numpy
-before = dict(jax.config.values)
+import gc, sys, jax, numpy
+before, modules = dict(jax.config.values), set(sys.modules)
 import gluonjax
+added = {name for name in sys.modules.keys() - modules if name.split(".")[0] not in sys.stdlib_module_names}
+others = {name for name in added if not name.startswith("gluonjax")}
+assert len(added) <= 400 and len(others) <= 12, (len(added), others)
+assert gc.isenabled()
 assert dict(jax.config.values) == before
 assert "int" not in vars(numpy)
 jax.config.update("jax_num_cpu_devices", 3)  # refused once a back end has started
