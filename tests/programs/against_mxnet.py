@@ -3,6 +3,7 @@
 import argparse
 import os
 import pickle
+import re
 import subprocess
 import sys
 
@@ -71,13 +72,21 @@ def can_train_eagerly(program):
     return is_defined(program) and not adds_rows(program) and lacks("write")(program)
 
 
+def may_lose_a_gradient(program):
+    """For the outputs `[w + lookup, constant * 2]`, MXNet's graph gives `w` a gradient of zero."""
+    results = [each.text for each in program.body if set(each.makes) & set(program.outputs)]
+    adds_a_leaf = any(re.search(r"= [wx]\d+ [+-] [vwx]|[vwx]\d+ \+ [wx]\d+$", text) for text in results)
+    return adds_a_leaf and any(name.startswith("x") for name in program.constant_inputs)
+
+
 def can_train_a_graph(program):
     """Otherwise MXNet's backward pass raises, or adds uninitialized memory to a gradient.
 
     It does the latter for what only the other branch of a `cond` reads, and for an unused argument.
     """
     broken = ["cond", "open-ended loop", "unused result", "table in a body", "batch norm in a body"]
-    return lacks(*broken, "whole table", "input as output")(program) and not adds_rows(program)
+    is_sound = lacks(*broken, "whole table", "input as output")(program)
+    return is_sound and not adds_rows(program) and not may_lose_a_gradient(program)
 
 
 def can_train_a_file(program):

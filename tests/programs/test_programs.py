@@ -9,7 +9,7 @@ from tests.programs.generator import generate
 from tests.programs.program import features, walk
 from tests.programs.shrinking import shrink
 
-SEEDS = [3764, 2344]
+SEEDS = [3764, 2740]
 """Each takes seconds to compile, so these are picked for how much they have in them."""
 
 
