@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from gluonjax._compiler.cpu.windows import stored
 from gluonjax._core.sparse import ranked
 
 _FEW = 8
@@ -21,7 +20,7 @@ def _positions(data: Array, axis: int, ascending: bool, count: int) -> Array:
     rows = jnp.where(jnp.isnan(rows), jnp.nan, jnp.where(rows == 0, 0, rows))
     if count * _FEW <= rows.shape[-1]:
         flat = (-rows if ascending else rows).reshape(-1, rows.shape[-1])
-        best = stored(lax.top_k(flat, count))[1].reshape(*rows.shape[:-1], count)
+        best = lax.optimization_barrier(lax.top_k(flat, count))[1].reshape(*rows.shape[:-1], count)
         return jnp.moveaxis(best, -1, axis)
     bits = lax.bitcast_convert_type(rows, "int32")
     keys = jnp.where(bits < 0, bits ^ 0x7FFFFFFF, bits)

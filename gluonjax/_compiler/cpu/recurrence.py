@@ -36,7 +36,8 @@ def _forward(
         from_state = (
             products.times_transposed(old[0], weight) if old[0].shape[0] == 1 else old[0] @ transposed
         )
-        gates = stored(cell.join(inputs[0], from_state if bias is None else from_state + bias))
+        joined = cell.join(inputs[0], from_state if bias is None else from_state + bias)
+        gates = tuple(map(stored, joined))
         new = hold(inputs[1], cell.advance(gates, old), old)
         return new, (new[0], gates, old[1:])
 

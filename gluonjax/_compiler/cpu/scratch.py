@@ -8,8 +8,6 @@ from typing import Any
 
 import jax
 
-from gluonjax._compiler.cpu.windows import stored
-
 _LARGE = 1 << 18
 _FITS = 16 << 20
 
@@ -22,7 +20,7 @@ def keeping(pullback: Any, inputs: Any, kept: list[jax.Array]) -> Any:
         at for at, leaf in enumerate(leaves) if isinstance(leaf, jax.core.Tracer) and id(leaf) not in given
     ]
     for at in own:  # or XLA would merge what the gradient repeats with the forward pass, and store that
-        leaves[at] = stored(leaves[at])
+        leaves[at] = jax.lax.optimization_barrier(leaves[at])
     large = [leaves[at] for at in own if leaves[at].size * leaves[at].dtype.itemsize >= _LARGE]
     if sum(each.size * each.dtype.itemsize for each in large) > _FITS:
         kept += large

@@ -23,7 +23,6 @@ def apply_flat(update: Callable[[list[Array]], list[Array]], arrays: list[Array]
 def numbers_at(reals: Array, positions: Sequence[int]) -> Mapping[int, Array]:
     """Read runtime numbers from a place that is an operand, so that equal loops are equal code."""
     first = min(positions)
-    row = lax.dynamic_slice(
-        reals, [stored(np.int32(first))], [max(positions) - first + 1], allow_negative_indices=False
-    )
+    start = lax.optimization_barrier(np.int32(first))
+    row = lax.dynamic_slice(reals, [start], [max(positions) - first + 1], allow_negative_indices=False)
     return {at: lax.index_in_dim(row, at - first, keepdims=False) for at in positions}

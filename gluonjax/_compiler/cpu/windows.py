@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -15,6 +16,8 @@ from gluonjax._ops.convolution import Window
 
 MOST_TAPS = 64
 """A method with an operation for each tap takes too long to compile beyond this many."""
+_SMALL_LOOP_BYTES = 1024
+"""XLA makes one kernel of a loop whose body moves fewer bytes, and fails or aborts on a barrier in it."""
 
 
 class Axis(NamedTuple):
@@ -53,9 +56,10 @@ def total(terms: Iterable[Array]) -> Array:
     return reduce(jnp.add, terms)
 
 
-def stored(x: Any) -> Any:
+def stored(x: Any) -> Array:
     """`x`, computed once and kept in memory. XLA would repeat its work in every loop that reads it."""
-    return lax.optimization_barrier(x)
+    size = sum(part.size * part.dtype.itemsize for part in jax.tree.leaves(x))
+    return lax.optimization_barrier(x) if size > _SMALL_LOOP_BYTES else x
 
 
 def pad_edges(x: Array, edges: Sequence[tuple[int, int]], fill: Any = 0) -> Array:

@@ -137,3 +137,12 @@ def test_cached_filters_see_every_write(route, rng):
     net.hybridize(False)
     assert not np.allclose(before, after)
     assert_close(after, net(x))
+
+
+def test_tiny_loops_compile_without_complaint(check, capfd):
+    def body(F):
+        return lambda row, _: (F.softmax(F.take(row, F.ones((2,)))), [])
+
+    looped = nn.HybridLambda(lambda F, x: F.contrib.foreach(body(F), x, [])[0])
+    check(stack(gluon.rnn.GRU(2, input_size=2), looped), (4, 1, 2))
+    assert capfd.readouterr().err == ""
