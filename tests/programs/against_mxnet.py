@@ -50,9 +50,10 @@ def lacks(*names):
 
 # MXNet leaves the rows that pad a while_loop's outputs uninitialized.
 is_defined = lacks("padding")
-# It infers no shapes for a `cond`, and a loop around one needs them.
-runs_as_a_graph = lacks("padding", "cond in a loop")
+# It infers no shapes for a `cond` or a `while_loop`, and a loop around one needs them.
+runs_as_a_graph = lacks("padding", "cond or while_loop in a loop")
 CANNOT_TRACE = ("have to be used in the loop body", "doesn't involve into", "don't have unique names")
+CANNOT_TRACE += ("input_nodes().size() == in_shape->size()",)
 """MXNet's Symbols need a body to use each argument, and to get no array twice."""
 
 
@@ -126,7 +127,7 @@ def routes(mxnet):
     def recording_a_write(program, prefix):
         return mxnet("eager", program)
 
-    is_symbolic = lacks("padding", "cond in a loop", "array syntax")
+    is_symbolic = lacks("padding", "cond or while_loop in a loop", "array syntax")
     return [
         Route("MXNet eager", eager, hides=hidden_unless(can_train_eagerly), is_asked=is_defined),
         Route(

@@ -104,11 +104,11 @@ def features(program):
     holds = {
         "write to an input": any(each.writes in program.inputs for each in statements),
         "nested control flow": any(each.functions for each in inner),
-        "cond in a loop": any(
-            "cond" in each.features
+        "cond or while_loop in a loop": any(
+            not {"cond", "while_loop"}.isdisjoint(each.features)
             for loop in statements
-            if "cond" not in loop.features
-            for each in walk([loop])
+            for function in loop.functions * ("cond" not in loop.features)
+            for each in walk(function.body)
         ),
         "lookup in a body": "lookup" in inside,
         "table in a body": bool(inside & {"lookup", "whole table"}),
