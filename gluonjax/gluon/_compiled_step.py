@@ -199,7 +199,8 @@ class CompiledStep:
         """The layout and the weights. A parameter that gets new arrays gets a new leaf."""
         trainer, (known, found) = self._trainer, self._latest_layout
         leaves = [each._source if type(each._source) is Leaf else None for each in inputs]
-        key = (leaves, [param._grad_req for param in trainer._params], trainer._amp_loss_scaler)
+        params = [(param._grad_req, param._data and param._data[0]._source) for param in trainer._params]
+        key = (leaves, params, trainer._amp_loss_scaler)
         if key != known:
             found = self._new_layout(inputs)
             self._latest_layout = key, found

@@ -150,3 +150,14 @@ def test_misuse_is_explained_and_changes_nothing(fn, kind, words):
     assert trainer.optimizer.num_update == 0
     train_step(trainer, net, nd.ones((1, 1)))
     assert_close(net.weight.data(), [[0]])
+
+
+def test_a_closed_over_array_that_its_parameter_has_replaced_is_not_trained():
+    net, trainer = scalar_net(3)
+    old = net.weight.data()
+    step = trainer.compile(lambda x: x * old)
+    step(nd.ones((1, 1)))
+    net.initialize(force_reinit=True)
+    with pytest.raises(UserWarning, match=net.weight.name):
+        step(nd.ones((1, 1)))
+    assert old.asscalar() == 2 and trainer.optimizer.num_update == 1
