@@ -118,7 +118,7 @@ class Block(Displayed):
             else:
                 assign(self, name, value)
                 self._clear_cached_op()
-        elif name in ("forward", "hybrid_forward") and "_traced_by" in self.__dict__:
+        elif callable(getattr(type(self), name, None)) and "_traced_by" in self.__dict__:
             self._clear_cached_op()
         super().__setattr__(name, value)
 

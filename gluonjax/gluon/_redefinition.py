@@ -6,7 +6,7 @@ The check runs before each cell, so that a call pays nothing for it.
 import sys
 import weakref
 from collections.abc import Iterator
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 from gluonjax._ops.custom import PROPERTIES
@@ -18,6 +18,14 @@ def _is_users(value: Any) -> bool:
     return not str(value.__module__).startswith(("gluonjax.", "builtins", "jax.", "numpy"))
 
 
+def _names(code: CodeType) -> Iterator[str]:
+    """The names that this code reads, in its inner functions and comprehensions too."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
 def _reachable(functions: list[Any]) -> Iterator[Any]:
     """The code of these functions, and the functions and blocks that they find among their globals."""
     seen = set()
@@ -26,7 +34,7 @@ def _reachable(functions: list[Any]) -> Iterator[Any]:
         if isinstance(function, FunctionType) and function not in seen and _is_users(function):
             seen.add(function)
             yield function.__code__
-            for name in function.__code__.co_names:
+            for name in _names(function.__code__):
                 value = function.__globals__.get(name)
                 if isinstance(value, FunctionType):
                     functions.append(value)

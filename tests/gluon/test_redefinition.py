@@ -59,6 +59,31 @@ def test_a_cell_that_redefines_code_takes_effect_and_others_compile_nothing(run,
     assert run("net(x).asscalar()") == -3
 
 
+@pytest.mark.parametrize(
+    "call", ["F.contrib.foreach(lambda row, _: (helper(row), []), x, [])[0]", "sum(helper(y) for y in [x])"]
+)
+def test_a_function_that_inner_code_calls_is_watched_too(run, call):
+    run(f"def helper(x): return x * 2\nnet = gluon.nn.HybridLambda(lambda F, x: {call}); net.hybridize()")
+    assert run("net(nd.ones((1, 1))).asscalar()") == 2
+    run("def helper(x): return x * 3")
+    assert run("net(nd.ones((1, 1))).asscalar()") == 3
+
+
+def test_any_method_can_be_replaced_on_one_block():
+    class Net(gluon.HybridBlock):
+        def helper(self, x):
+            return x * 2
+
+        def hybrid_forward(self, F, x):
+            return self.helper(x)
+
+    net = Net()
+    net.hybridize()
+    assert net(nd.ones(1)).asscalar() == 2
+    net.helper = lambda x: x * 3
+    assert net(nd.ones(1)).asscalar() == 3
+
+
 def test_autoreload_takes_effect_even_if_loaded_later(run, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
