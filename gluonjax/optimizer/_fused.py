@@ -119,6 +119,8 @@ def _leaves(states: Sequence[Any]) -> list[Handle]:
     for state in states:
         if isinstance(state, (tuple, list)):
             found += _leaves(state)
+        elif isinstance(state, dict):
+            found += _leaves(list(state.values()))
         elif state is not None:
             found.append(state)
     return found

@@ -57,3 +57,20 @@ def test_clip_global_norm_scales_all_arrays_together():
 def test_what_is_not_supported_is_named(options):
     with pytest.raises(mx.MXNetError, match=f"{next(iter(options))}.*not supported"):
         gluon.Trainer([], "sgd", **options)
+
+
+def test_a_failed_step_puts_back_states_that_are_kept_in_a_dict():
+    class Failing(mx.optimizer.Optimizer):
+        def create_state(self, index, weight):
+            return {"sum": sums[index]}
+
+        def update(self, index, weight, grad, state):
+            state["sum"][:] = state["sum"] + 1
+            if index == 1:
+                raise ZeroDivisionError
+
+    net, sums = nn.Dense(1, in_units=1), [nd.zeros(1), nd.zeros(1)]
+    net.initialize()
+    with pytest.raises(ZeroDivisionError):
+        train_step(gluon.Trainer(net.collect_params(), Failing()), net, nd.ones((1, 1)))
+    assert_close(sums, [[0], [0]])
