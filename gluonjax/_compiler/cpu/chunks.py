@@ -16,9 +16,7 @@ from gluonjax._ops.normalization import uses_batch_statistics
 
 LARGE = 16 << 20
 """A batch is cut up if an activation takes more bytes. In a chunk, it takes an eighth to a half of that."""
-_LAYERS = frozenset(
-    {"Convolution", "Deconvolution", "Pooling", "FullyConnected", "Flatten", "LRN", "LeakyReLU"}
-)
+_LAYERS = frozenset({"Convolution", "Deconvolution", "Pooling", "FullyConnected", "Flatten", "LRN"})
 
 
 class Chunks(NamedTuple):
@@ -64,7 +62,9 @@ def _keeps_samples_apart(node: Node, shapes: Sequence[Any], batched: Sequence[bo
             return not attrs["training"] and attrs["mode"] != "always"
         case "Reshape":
             return attrs["shape"][:1] in ((0,), (-1,)) and not attrs["reverse"]
-    return name in _LAYERS and attrs.get("act_type") != "rrelu"
+        case "LeakyReLU":
+            return attrs["act_type"] != "rrelu" and all(len(s) < rank or s[0] == 1 for s in shapes[1:])
+    return name in _LAYERS
 
 
 def _bytes(facts: Inference, entry: Entry) -> int:

@@ -50,3 +50,17 @@ def test_operators_across_the_batch_keep_it_whole(name, sizes, rng):
 def test_batch_statistics_keep_it_whole(sizes, rng):
     compare(rng, nn.BatchNorm(), training=True)
     assert sizes == []
+
+
+@pytest.mark.parametrize(("shape", "chunked"), [((4,), True), ((4, 4, 1, 1), False)])
+def test_slopes_for_each_sample_keep_it_whole(shape, chunked, sizes, rng):
+    class Sloped(nn.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.gamma = self.params.get("gamma", shape=shape, init="uniform")
+
+        def hybrid_forward(self, F, x, gamma):
+            return F.LeakyReLU(x, gamma, act_type="prelu")
+
+    compare(rng, Sloped())
+    assert bool(sizes) == chunked
