@@ -42,7 +42,9 @@ class Archive:
 
     @classmethod
     def open(cls, folder: Path) -> None:
-        sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
+        sources = sorted(filter(Path.is_file, Path(__file__).parent.parent.rglob("*.py")))
+        if not sources:  # as in a zip file: an upgrade would go unnoticed
+            return
         stamps = [(str(path), (status := path.stat()).st_size, status.st_mtime_ns) for path in sources]
         cls.code = repr((stamps, jax.__version__, jax.lib.__version__, np.__version__))
         cls.folder = folder

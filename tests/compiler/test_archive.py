@@ -101,3 +101,15 @@ def test_a_fallback_warns_in_every_run(lowered):
     for _ in range(2):
         with pytest.warns(UserWarning, match="Storage type fallback"):
             hybrid(lambda F, x: F.exp(x) + 1)(nd.eye(2).tostype("csr"))
+
+
+def test_it_opens_only_beside_source_files_and_passes_over_a_broken_link(tmp_path, monkeypatch):
+    monkeypatch.setattr(Archive, "folder", None)
+    monkeypatch.setattr(Archive, "code", "")
+    monkeypatch.setattr(archive, "__file__", str(tmp_path / "_compiler" / "archive.py"))
+    (tmp_path / ".#editing.py").symlink_to("nowhere")
+    Archive.open(tmp_path)
+    assert Archive.folder is None
+    (tmp_path / "editing.py").touch()
+    Archive.open(tmp_path)
+    assert Archive.folder == tmp_path
