@@ -159,7 +159,8 @@ def inverse(A: Array) -> Array:
 @_linalg("det", outputs=lambda attrs: ["output0"])
 def det(A: Array) -> Array:
     """The determinant."""
-    return jnp.atleast_1d(jnp.linalg.det(_square(_working(A))))
+    found = jnp.atleast_1d(jnp.linalg.det(_square(_working(A) if is_float(A.dtype) else A.astype(float))))
+    return found if is_float(A.dtype) else found.round()
 
 
 @_linalg("slogdet", outputs=lambda attrs: 2)

@@ -15,7 +15,13 @@ def test_the_upper_cholesky_factor_and_its_inverse_read_the_upper_triangle():
     assert_close(nd.linalg.potri(nd.array(upper + ignored), lower=False), numpy.linalg.inv(upper.T @ upper))
 
 
-@pytest.mark.parametrize("name", ["inverse", "det", "slogdet", "potrf", "potri", "gelqf", "syevd"])
+def test_the_determinant_of_integers_is_the_nearest_integer(rng):
+    matrices = rng.randint(-5, 6, (50, 4, 4), "int32")
+    found = nd.linalg.det(nd.array(matrices, dtype="int32")).asnumpy()
+    assert found.dtype == "int32" and found.tolist() == numpy.linalg.det(matrices).round().tolist()
+
+
+@pytest.mark.parametrize("name", ["inverse", "slogdet", "potrf", "potri", "gelqf", "syevd"])
 def test_factorizations_refuse_integers(name):
     with pytest.raises(MXNetError, match="takes floats"):
         getattr(nd.linalg, name)(nd.array([[4, 2], [2, 5]], dtype="int32"))
