@@ -91,7 +91,7 @@ class Initializer:
             getattr(self, _method_for(desc))(desc, arr)
         if self._verbose:
             summary = self._print_func or (lambda x: np.sqrt(np.square(x.asnumpy()).mean()))
-            logging.getLogger(__name__).info("Initialized %s: %s", desc, summary(arr))
+            logging.getLogger(__name__).info("Initialized %s: %s", printable(desc), summary(arr))
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
         raise NotImplementedError(f"{type(self).__name__} must define _init_weight.")
@@ -384,7 +384,7 @@ class Load(Initializer):
             _delegate(self, self.default_init, name, arr)
         if self.verbose:
             how = "loading" if name in self.param else "default"
-            logging.getLogger(__name__).info("Initialized %s by %s", name, how)
+            logging.getLogger(__name__).info("Initialized %s by %s", printable(name), how)
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
         self(name, arr)

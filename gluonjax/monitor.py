@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from gluonjax._core.text import printable
 from gluonjax.base import _as_list
 from gluonjax.ndarray import NDArray
 
@@ -62,8 +63,8 @@ class Monitor:
 
     def toc_print(self) -> None:
         """Log what `toc` gives."""
-        for row in self.toc():
-            logging.info("Batch: %7d %-30s %s", *row)
+        for step, name, statistic in self.toc():
+            logging.info("Batch: %7d %-30s %s", step, printable(name), statistic)
 
 
 def _text(stat: NDArray) -> str:

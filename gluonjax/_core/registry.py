@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from gluonjax._core.errors import BadArgument
+from gluonjax._core.text import printable
 
 Class = TypeVar("Class", bound=type)
 
@@ -35,9 +36,11 @@ class Registry(dict[str, Any]):
         if name.startswith("["):
             name, saved = json.loads(name)
             kwargs = {**saved, **kwargs}
+            if odd := [key for key in saved if not key.isprintable()]:  # Python's own error quotes it raw
+                raise TypeError(f"{odd[0]!r} is not an argument of {self._what}.")
         if name.lower() not in self:
             known = ", ".join(sorted(self))
-            raise BadArgument(f"Cannot find {self._what} {name}. Choose from: {known}.")
+            raise BadArgument(f"Cannot find {self._what} {printable(name)}. Choose from: {known}.")
         return self[name.lower()](*args, **kwargs)
 
 

@@ -130,3 +130,23 @@ def test_in_errors_and_warnings(name, model):
         with pytest.raises((RuntimeError, ValueError, AssertionError, TypeError, UserWarning)) as caught:
             mistake()
         assert_plain(str(caught.value))
+
+
+@pytest.mark.parametrize("init", ["\x1b[31m", '["uniform", {"\\u001b[31m": 1}]'])
+def test_an_initializer_from_a_file_is_quoted_as_text(init):
+    graph = sym.load_json((sym.var("data") * sym.var("w", shape=(1,), init=init)).tojson())
+    with pytest.raises((ValueError, TypeError), match=r"\\x1b\[31m"):
+        gluon.SymbolBlock(graph, sym.var("data")).initialize()
+
+
+def test_logs_spell_names_out(caplog):
+    caplog.set_level("INFO")
+    name, monitor = "\x1b[31m_weight", mx.monitor.Monitor(1)
+    mx.init.Uniform().set_verbosity(True)(mx.init.InitDesc(name), nd.zeros(1))
+    mx.init.Load({name: nd.ones(1)}, verbose=True)(name, nd.zeros(1))
+    executor = sym.relu(sym.var("x"), name=name).simple_bind(mx.cpu(), x=(1,))
+    monitor.install(executor)
+    monitor.tic()
+    executor.forward()
+    monitor.toc_print()
+    assert sum(r"\x1b[31m_weight" in line for line in caplog.messages) == 3
