@@ -9,9 +9,19 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from gluonjax._compiler.cpu import depthwise, winograd
+from gluonjax._compiler.cpu import depthwise, tap_products, winograd
 from gluonjax._compiler.cpu.products import times, times_transposed
-from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, Axis, padded, shifts, stored, tap_count, taps
+from gluonjax._compiler.cpu.windows import (
+    MOST_TAPS,
+    Axes,
+    Axis,
+    padded,
+    shifts,
+    stored,
+    tap_count,
+    taps,
+    total,
+)
 
 _BUNDLE = 32
 """Groups with fewer channels than this are convolved together, by a filter that is zero between them."""
@@ -22,6 +32,8 @@ class Method(enum.Enum):
     ROWS = "XLA's own, with the window's last axis moved into the channels"
     PATCHES = "the whole window moved into the channels, and one matrix product"
     CHANNEL_PATCHES = "the same, ordered so that MXNet's filter needs only a reshape"
+    PRODUCT_FIRST = "one matrix product for all taps, and a sum of its shifted parts"
+    CROPPED = "a matrix product for each tap, which leaves out the padding"
     DEPTHWISE = "a sum of shifted products"
     GROUPS = "an ordinary convolution for each bundle of groups"
     WINOGRAD = "products of transformed tiles"
@@ -41,6 +53,13 @@ def _suits_winograd(
     return pixels >= 2048 and channels >= 128 and filters >= 32
 
 
+def _suits_cropping(axes: Axes, channels: int, for_gradient: bool) -> bool:
+    """A dilated window may meet mostly padding, and XLA is slow to take its filter's gradient."""
+    if tap_count(axes) > 9 or all(axis.dilate == 1 for axis in axes):
+        return False
+    return 0 < tap_products.useful_share(axes) <= (1 if for_gradient and channels >= 128 else 0.6)
+
+
 def choose_method(
     batch: int,
     axes: Axes,
@@ -57,14 +76,22 @@ def choose_method(
     """
     window, pixels = tap_count(axes), batch * math.prod(axis.outputs for axis in axes)
     if groups > 1:
-        return Method.DEPTHWISE if groups == channels else Method.GROUPS
+        narrow = channels // groups <= 4 and window <= 9 and filters >= 32
+        return Method.DEPTHWISE if groups == channels or narrow else Method.GROUPS
     # On a map not much larger than its filter, XLA's convolution is up to 100 times slower.
     small_map = min(axis.outputs - axis.kernel for axis in axes) <= 1
     if window == 1 or small_map or window * channels <= 32:
         reshaping_is_cheaper = window == 1 or (filters >= pixels and window <= MOST_TAPS)
         return Method.CHANNEL_PATCHES if reshaping_is_cheaper and not filter_is_cached else Method.PATCHES
+    if all(axis.stride == 1 for axis in axes):
+        if _suits_cropping(axes, channels, for_gradient):
+            return Method.CROPPED
+        if filters < min(32, channels / 4) and window * filters <= 4 * channels:
+            return Method.PRODUCT_FIRST
     if not exact and _suits_winograd(axes, pixels, channels, filters, filter_is_cached, for_gradient):
         return Method.WINOGRAD
+    if filters >= pixels:  # the patches are no larger than the filter
+        return Method.PATCHES
     if len(axes) > 1 and channels > 16 and channels % 16:
         return Method.ROWS
     return Method.NATIVE
@@ -84,8 +111,11 @@ def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Arr
     if method is Method.NATIVE:
         return _native(x, w, axes)
     if method is Method.DEPTHWISE:
-        x = x if w.shape[-1] == groups else jnp.repeat(x, w.shape[-1] // groups, -1)
-        return depthwise.convolve(x, w.reshape(-1, w.shape[-1]), axes)
+        return _by_channel(x, w, axes, groups)
+    if method is Method.PRODUCT_FIRST:
+        return tap_products.convolve_at_once(x, w, axes)
+    if method is Method.CROPPED:
+        return tap_products.convolve_cropped(x, w, axes)
     if method is Method.WINOGRAD:
         return winograd.convolve(x, w, axes)
     if method is Method.GROUPS:
@@ -115,19 +145,6 @@ def _unfolded(x: Array, position: int, axis: Axis) -> Array:
     return joined if axis.kernel == 1 else stored(joined)
 
 
-def suits_channels_first(axes: Axes, channels: int, filters: int) -> bool:
-    """For a 1-D layer on its own: whether patches cost less than moving the channels last, and back."""
-    return len(axes) == 1 and axes[0].stride == 1 and axes[0].kernel * channels <= 2 * (channels + filters)
-
-
-def convolve_channels_first(x: Array, weight: Array, axis: Axis) -> Array:
-    """Patches and one product, with the data and the filter as MXNet has them."""
-    wide = stored(jnp.pad(x, [(0, 0), (0, 0), (axis.before, axis.after)]).swapaxes(0, 1))
-    rows = weight.reshape(weight.shape[0], -1)
-    product = times(rows, stored(jnp.stack(shifts(wide, 2, axis), 1)).reshape(rows.shape[1], -1))
-    return stored(product).reshape(-1, x.shape[0], axis.outputs).swapaxes(0, 1)
-
-
 def _native(x: Array, w: Array, axes: Axes) -> Array:
     if any(axis.outputs > axis.size for axis in axes):  # the filter's gradient would be 50 times slower
         x, axes = stored(padded(x, axes)), tuple(axis._replace(before=0, after=0) for axis in axes)
@@ -140,6 +157,20 @@ def _native(x: Array, w: Array, axes: Axes) -> Array:
         rhs_dilation=[axis.dilate for axis in axes],
         dimension_numbers=(f"N{spatial}C", f"{spatial}IO", f"N{spatial}C"),
     )
+
+
+def _by_channel(x: Array, w: Array, axes: Axes, groups: int) -> Array:
+    """A depthwise convolution for each input of a group."""
+    inputs, filters = w.shape[-2:]
+    if filters == x.shape[-1] == groups:
+        return depthwise.convolve(x, w.reshape(-1, filters), axes)
+    wide = stored(padded(x, axes))
+    axes = tuple(a._replace(size=a.before + a.size + a.after, before=0, after=0) for a in axes)
+    split, terms = stored(wide.reshape(-1, groups, inputs)), []
+    for at, own in enumerate(jnp.unstack(w.reshape(-1, inputs, filters), axis=1)):
+        spread = stored(jnp.broadcast_to(split[..., at : at + 1], (len(split), groups, filters // groups)))
+        terms.append(depthwise.convolve(spread.reshape(*wide.shape[:-1], filters), own, axes))
+    return total(terms)
 
 
 def _grouped(x: Array, w: Array, axes: Axes, groups: int) -> Array:

@@ -4,14 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from gluonjax._compiler.cpu import operators
-from gluonjax._compiler.cpu.convolution import Method, choose_method, suits_channels_first
+from gluonjax._compiler.cpu import channels_first, operators
+from gluonjax._compiler.cpu.convolution import Method, choose_method
 from gluonjax._compiler.cpu.layouts import Layouts, add, is_op, with_bias
 from gluonjax._compiler.cpu.regrouping import cell_axes, suits_cells
 from gluonjax._compiler.cpu.transposed import phase_axes
 from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, axes_of
 from gluonjax._core.dtypes import FLOAT64
 from gluonjax._graph.ir import Entry, Node
+from gluonjax._ops import Operator
 from gluonjax._ops.convolution import channels_last, split_layout, transposed_edges, window_of
 from gluonjax._ops.normalization import uses_batch_statistics
 from gluonjax._ops.pooling import pooling_edges
@@ -64,13 +65,21 @@ def _convolved(new: Layouts, node: Node, scales: Sequence[Entry] = ()) -> Entry:
     return _sliding(new, node, _axes(new, node), node.attrs["num_filter"], [_filter(new, node), *scales])
 
 
-def convolution(new: Layouts, node: Node) -> bool:
+def _channels_first(new: Layouts, node: Node) -> Operator | None:
+    """The way to convolve without moving the channels, if no other layer needs them moved."""
     attrs, channels, axes = node.attrs, _image_shape(new, node)[1], _axes(new, node)
-    alone = Entry(node) in new.outputs and node.inputs[0] not in new.born_last
-    ordinary = attrs["num_group"] == 1 and not channels_last(attrs["layout"])
-    if alone and ordinary and suits_channels_first(axes, channels, attrs["num_filter"]):
-        inputs = new.originals(node.inputs)
-        new.put(Entry(node), add(node, operators.CONVOLVE_CHANNELS_FIRST, inputs, axes=axes))
+    if Entry(node) not in new.outputs or node.inputs[0] in new.born_last or channels_last(attrs["layout"]):
+        return None
+    if not new.for_gradient and channels_first.suits_terms(axes, channels // attrs["num_group"]):
+        return operators.CONVOLVE_BY_TERMS
+    if attrs["num_group"] == 1 and channels_first.suits_patches(axes, channels, attrs["num_filter"]):
+        return operators.CONVOLVE_BY_PATCHES
+    return None
+
+
+def convolution(new: Layouts, node: Node) -> bool:
+    if op := _channels_first(new, node):
+        new.put(Entry(node), add(node, op, new.originals(node.inputs), axes=_axes(new, node)))
         return True
     result = with_bias(node, _convolved(new, node), new.originals(node.inputs[2:]))
     new.put_last(Entry(node), result, channels_last(node.attrs["layout"]))
@@ -139,18 +148,37 @@ def pooling(new: Layouts, node: Node) -> bool:
         window = window_of(attrs)
         edges = pooling_edges(sizes, window, attrs["pooling_convention"])
         axes = axes_of(sizes, window, edges)
+        # Along rows that are long enough, pooling each plane is faster than moving the channels.
+        by_planes = not already and data not in new.born_last and sizes[-1] >= 16
         if kind == "max" and max(window.kernel) <= MOST_TAPS:
+            if by_planes:
+                return _pool_planes(new, node, operators.MAX_POOL, axes=axes)
             result = _max_pool(new, node, axes, already)
         elif kind != "max" and all(axis.kernel <= MOST_TAPS * axis.stride for axis in axes):
             counted = (sizes, window, edges, attrs["count_include_pad"] is not False)
-            image, average = (new.channels_last(data, already), counted if kind == "avg" else None)
-            result = add(node, operators.SUM_POOL, [image], axes=axes, average=average)
+            settings: dict[str, Any] = {"axes": axes, "average": counted if kind == "avg" else None}
+            if by_planes:
+                return _pool_planes(new, node, operators.SUM_POOL, **settings)
+            result = add(node, operators.SUM_POOL, [new.channels_last(data, already)], **settings)
     if result is None and not already and data in new.born_last:
         given = {**node.given, "layout": f"N{'DHW'[-len(sizes) :]}C"}
         result = Entry(node.replace(inputs=[new.channels_last(data)], given=given))
     if result is not None:
         new.put_last(Entry(node), result, already)
     return result is not None
+
+
+def _pool_planes(new: Layouts, node: Node, pool: Operator, **settings: Any) -> bool:
+    """Each plane is an image of one channel."""
+
+    def shaped(image: Entry, shape: Any) -> Entry:
+        image = add(node, operators.SHAPED, [add(node, operators.STORE, [image])], shape=shape)
+        return add(node, operators.STORE, [image])  # a loop with a reshape in it is not vectorized
+
+    data = node.inputs[0]
+    pooled = add(node, pool, [shaped(new.original(data), (-1, *new.shape(data)[2:], 1))], **settings)
+    new.put(Entry(node), shaped(pooled, new.shape(Entry(node))))
+    return True
 
 
 def _max_pool(new: Layouts, node: Node, axes: Axes, already: bool) -> Entry:

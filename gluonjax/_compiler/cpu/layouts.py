@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from typing import Any
 
-from gluonjax._compiler.cpu import operators
+from gluonjax._compiler.cpu import operators, planes
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS, Operator
@@ -45,7 +45,9 @@ class Layouts:
         return self.facts[entry].shape
 
     def original(self, entry: Entry) -> Entry:
-        if entry not in self._original:
+        if entry not in self._original and planes.collide(self.shape(entry)):
+            self._original[entry] = add(entry.node, operators.TO_FIRST, [self._last[entry]])
+        elif entry not in self._original:
             rank = len(self.shape(entry))
             order = (0, rank - 1, *range(1, rank - 1))
             image = add(entry.node, operators.STORE, [self._last[entry]])  # or it is not vectorized
@@ -58,7 +60,9 @@ class Layouts:
     def channels_last(self, entry: Entry, already: bool = False) -> Entry:
         if already:
             return self.original(entry)
-        if entry not in self._last:
+        if entry not in self._last and planes.collide(self.shape(entry)):
+            self._last[entry] = add(entry.node, operators.TO_LAST, [self.original(entry)])
+        elif entry not in self._last:
             order = (0, *range(2, len(self.shape(entry))), 1)
             self._last[entry] = add(entry.node, "transpose", [self.original(entry)], axes=order)
         return self._last[entry]

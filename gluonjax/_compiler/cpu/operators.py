@@ -8,9 +8,11 @@ import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler.cpu import (
+    channels_first,
     convolution,
     normalization,
     ordering,
+    planes,
     pooling,
     products,
     recurrence,
@@ -48,6 +50,16 @@ def STORE(data: Array) -> Array:
 @_private("Reshape")
 def SHAPED(data: Array, *, shape: Opaque) -> Array:
     return data.reshape(shape)
+
+
+@_private("transpose")
+def TO_LAST(data: Array) -> Array:
+    return planes.to_last(data)
+
+
+@_private("transpose")
+def TO_FIRST(data: Array) -> Array:
+    return planes.to_first(data)
 
 
 @_private("Deconvolution")
@@ -165,9 +177,14 @@ def CELL_FILTER(weight: Array, *, axes: Opaque) -> Array:
 
 
 @_private("Convolution")
-def CONVOLVE_CHANNELS_FIRST(data: Array, weight: Array, *biases: Array, axes: Opaque) -> Array:
-    result = convolution.convolve_channels_first(data, weight, *axes)
+def CONVOLVE_BY_PATCHES(data: Array, weight: Array, *biases: Array, axes: Opaque) -> Array:
+    result = channels_first.by_patches(data, weight, *axes)
     return sum((along(bias, 1, result.ndim) for bias in biases), result)
+
+
+@_private("Convolution")
+def CONVOLVE_BY_TERMS(data: Array, weight: Array, *biases: Array, axes: Opaque) -> Array:
+    return channels_first.by_terms(data, weight, biases[0] if biases else None, axes)
 
 
 def _dtype_of_data(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:

@@ -82,10 +82,10 @@ def shifts(x: Array, position: int, axis: Axis) -> list[Array]:
     return [lax.slice_in_dim(x, start, start + length, axis.stride, position) for start in starts]
 
 
-def taps(x: Array, axes: Axes) -> list[Array]:
-    """`shifts` over all axes, in the row-major order of the window."""
+def taps(x: Array, axes: Axes, first: int = 1) -> list[Array]:
+    """`shifts` over all axes from the `first` on, in the row-major order of the window."""
     found = [x]
-    for position, axis in enumerate(axes, x.ndim - 1 - len(axes)):
+    for position, axis in enumerate(axes, first):
         found = [shift for each in found for shift in shifts(each, position, axis)]
     return found
 

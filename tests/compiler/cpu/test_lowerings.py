@@ -64,6 +64,36 @@ def on_its_own(rng, seed):
     return "Convolution", (2, 2, 11), {**window, "num_filter": 9}
 
 
+def few_terms(rng, seed):
+    """On its own, and lowered as if no gradient were wanted."""
+    channels, filters, groups = [(3, 5, 1), (8, 4, 2), (3, 6, 3)][seed]
+    rank = [2, 2, 1][seed]
+    window = {"kernel": draw(rng, 2, 4, rank), "dilate": draw(rng, 1, 3, rank), "pad": draw(rng, 0, 3, rank)}
+    attrs = {"stride": (2, 1)[-rank:], "num_filter": filters, "num_group": groups, "no_bias": seed == 1}
+    return "Convolution", (2, channels, *draw(rng, 16, 20, rank)), {**window, **attrs}
+
+
+def few_filters(rng, seed):
+    rank = [2, 1, 2][seed]
+    window = {"kernel": draw(rng, 2, 4, rank), "pad": draw(rng, 0, 4, rank), "dilate": (1 + seed % 2,) * rank}
+    return "Convolution", (2, 17, *draw(rng, 9, 13, rank)), {**window, "num_filter": 1 + seed}
+
+
+def aligned_planes(rng, seed):
+    return "Convolution", (2, 9, 16, 16), {"kernel": (1, 3), "pad": (0, 1), "num_filter": 10}
+
+
+def mostly_padding(rng, seed):
+    dilate = draw(rng, 4, 9, 2)
+    attrs = {"kernel": (3, 3), "dilate": dilate, "pad": (dilate[0] + seed, dilate[1]), "num_filter": 3}
+    return "Convolution", (2, 5, *draw(rng, 6, 9, 2)), attrs
+
+
+def narrow_groups(rng, seed):
+    window = {"kernel": (2, 2), "stride": draw(rng, 1, 3, 2), "pad": draw(rng, 0, 2, 2)}
+    return "Convolution", (2, 8 * (2 + seed), 5, 6), {**window, "num_filter": 32, "num_group": 8}
+
+
 def large_depthwise(rng, seed):
     kernel = [(11, 7), (70,)][seed]
     window = {
@@ -99,7 +129,8 @@ def deconvolution(rng, seed):
 
 def pooling(rng, seed):
     rank = rng.choice([1, 2, 2, 3])
-    shape, layout = image(rng, 3, draw(rng, 4, 9, rank), seed % 5 == 3)
+    sizes = draw(rng, 4, 9, rank) if seed < 8 else (*draw(rng, 4, 6, rank - 1), 16 + seed % 3)
+    shape, layout = image(rng, 3, sizes, seed == 3)
     attrs = {
         "kernel": draw(rng, 3, 5, rank) if seed % 3 else (2,) * rank,
         "stride": draw(rng, 1, 3, rank),
@@ -148,7 +179,8 @@ def recurrent(rng, seed):
     return "RNN", draw(rng, 1, 5, 3), attrs
 
 
-COUNTS = {convolution: 12, winograd: 2, deconvolution: 8, pooling: 8}
+COUNTS = {convolution: 12, winograd: 2, deconvolution: 8, pooling: 11}
+COUNTS |= {few_terms: 3, few_filters: 3, mostly_padding: 3, narrow_groups: 2, aligned_planes: 1}
 COUNTS |= {
     over_words: 2,
     on_its_own: 1,
@@ -169,7 +201,7 @@ def build(kind, seed):
     name, shape, attrs = kind(rng, seed)
     dtype = "float64" if seed % 5 == 2 else "float32"
     layer = (name if callable(name) else getattr(sym, name))(sym.var("data"), **attrs)
-    layer = layer if kind is on_its_own else sym.identity(layer)
+    layer = layer if kind in (on_its_own, few_terms) else sym.identity(layer)
     arguments, _, states = layer.infer_shape(data=shape)
     names = [*layer.list_arguments(), *layer.list_auxiliary_states()]
     shapes = dict(zip(names, [*arguments, *states], strict=True))
@@ -177,7 +209,7 @@ def build(kind, seed):
     return graph, [rng.uniform(-1, 1, shapes[node.name]).astype(dtype) for node in graph.inputs]
 
 
-def derivatives(graph, values, tuned):
+def derivatives(graph, values, tuned, for_gradient):
     """The output, its gradients, and the gradients of their squares."""
 
     def loss(values):
@@ -189,7 +221,7 @@ def derivatives(graph, values, tuned):
         gradients, output = jax.grad(loss, has_aux=True)(values)
         return sum(jnp.square(each).sum() for each in gradients), [output, *gradients]
 
-    graph = specialize(graph, values, tuned, for_gradient=True)
+    graph = specialize(graph, values, tuned, for_gradient=for_gradient)
     lowered = jax.jit(jax.grad(penalty, has_aux=True)).lower(values)
     compiled = cpu.compile_program(lowered, cpu.options_for(lowered, False)) if tuned else lowered.compile()
     return jax.tree.leaves(compiled(values))
@@ -200,8 +232,8 @@ def test_tuned_agrees_with_plain(kind, seed):
     graph, values = build(kind, seed)
     wide = values[0].dtype == np.float64
     with jax.enable_x64(wide):
-        pairs = zip(derivatives(graph, values, True), derivatives(graph, values, False), strict=True)
-        for tuned, plain in pairs:
+        both = (derivatives(graph, values, tuned, kind is not few_terms) for tuned in (True, False))
+        for tuned, plain in zip(*both, strict=True):
             assert (tuned.dtype, tuned.shape) == (plain.dtype, plain.shape)
             tolerance = (1e-11 if wide else 1e-4) * max(np.abs(plain).max(), 1)
             np.testing.assert_allclose(tuned, plain, rtol=0, atol=tolerance)
@@ -209,7 +241,8 @@ def test_tuned_agrees_with_plain(kind, seed):
 
 def tuned_nodes(kind, seed):
     graph, values = build(kind, seed)
-    return [node for node in specialize(graph, values, True, for_gradient=True).nodes if node.op]
+    tuned = specialize(graph, values, True, for_gradient=kind is not few_terms)
+    return [node for node in tuned.nodes if node.op]
 
 
 def test_the_cases_reach_every_lowering():
