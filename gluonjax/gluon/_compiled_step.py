@@ -35,7 +35,7 @@ from gluonjax.optimizer._fused import Recipe, is_fused
 if TYPE_CHECKING:
     from gluonjax.gluon.trainer import Trainer
 
-_SPLIT_FROM = 1 << 20
+_SPLIT_FROM = 1 << 18
 """From this many bytes of weights on, a CPU step is two programs: in one, XLA copies weights."""
 
 
