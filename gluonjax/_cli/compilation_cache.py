@@ -1,6 +1,7 @@
 """Keeping lowered and compiled programs in the user's cache folder."""
 
 import hashlib
+import importlib
 import os
 import platform
 import re
@@ -43,6 +44,13 @@ def trim(root: Path, most_bytes: int = MOST_BYTES) -> None:
                 path.unlink()
 
 
+def _silence_false_alarms() -> None:
+    """Before 0.10.2, jaxlib logs of each program that it loads that it is for another kind of CPU."""
+    level_is_jax_default = os.environ.get("TF_CPP_MIN_LOG_LEVEL") == "1"
+    if jax.lib.__version__ in ("0.10.0", "0.10.1") and level_is_jax_default:
+        importlib.import_module("jaxlib.utils").absl_set_min_log_level(3)
+
+
 @contextmanager
 def keeping_programs() -> Iterator[None]:
     """Keep what is compiled for the next run, unless the user has given JAX a cache of their own."""
@@ -61,6 +69,7 @@ def keeping_programs() -> Iterator[None]:
         return
     jax.config.update("jax_compilation_cache_dir", str(place))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)  # there are many small ones
+    _silence_false_alarms()
     trim(root)  # the last run may have been killed
     Archive.open(place)
     try:
