@@ -89,7 +89,7 @@ def test_numpy_helpers():
     cube = np.arange(24).reshape(2, 3, 4)
     assert tu.same(tu.np_reduce(cube, (0, -1), True, np.max), cube.max((0, 2), keepdims=True))
     assert tu.same(tu.collapse_sum_like(cube, (3, 1)), cube.sum((0, 2))[:, None])
-    assert np.isrealobj(np.linalg.eigvals(tu.new_matrix_with_real_eigvals_nd((5, 4, 4))))
+    assert not np.linalg.eigvals(tu.new_matrix_with_real_eigvals_nd((5, 4, 4))).imag.any()
     symmetric = tu.new_sym_matrix_with_real_eigvals_2d(3)
     assert tu.same(symmetric, symmetric.T)
     assert {tu.rand_shape_2d(1, 2) for _ in range(30)} == {(1, 1), (1, 2)}

@@ -1,4 +1,6 @@
-"""Showing names that came from a file, and so may hold anything."""
+"""Showing and shortening names, which came from a file and so may hold anything."""
+
+from collections.abc import Collection
 
 
 def printable(text: object, limit: int | None = None) -> str:
@@ -19,3 +21,13 @@ def printable(text: object, limit: int | None = None) -> str:
 def printable_lines(text: str) -> str:
     """`printable`, for a message of several lines."""
     return "\n".join(map(printable, text.split("\n")))
+
+
+def common_prefix(names: Collection[str]) -> str:
+    """The longest text that all of them start with.
+
+    >>> common_prefix(["a_x1", "a_x10", "a_y"]), common_prefix(["ab", "a"]), common_prefix([])
+    ('a_', 'a', '')
+    """
+    first, last = min(names, default=""), max(names, default="")
+    return next((first[:at] for at, letter in enumerate(first) if letter != last[at]), first)

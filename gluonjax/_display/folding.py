@@ -1,11 +1,11 @@
 """Folding a graph's nodes into few enough boxes to read."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from gluonjax._core.text import common_prefix
 from gluonjax._graph.ir import Node
 
 MOST_BOXES = 28
@@ -24,7 +24,7 @@ def box_of(nodes: Sequence[Node]) -> Box:
     kinds = Counter(node.op.name if node.op else "input" for node in nodes)
     if len(nodes) == 1:
         return Box(nodes[0].name, next(iter(kinds)), nodes)
-    shared = os.path.commonprefix([node.name for node in nodes]).rpartition("_")[0]  # noqa: RUF071
+    shared = common_prefix([node.name for node in nodes]).rpartition("_")[0]
     kind = ", ".join(kinds) if len(nodes) <= 3 else f"{len(nodes):,} operators"
     return Box(f"{shared}_*" if shared else f"up to {nodes[-1].name}", kind, nodes)
 

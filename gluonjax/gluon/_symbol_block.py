@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from gluonjax import symbol
 from gluonjax._core.dtypes import FLOAT32, accumulator, as_dtype, is_float
 from gluonjax._core.errors import MXNetError, located, without_place
-from gluonjax._core.text import printable
+from gluonjax._core.text import common_prefix, printable
 from gluonjax._formats.files import Path, path_of
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
@@ -119,7 +118,7 @@ class SymbolBlock(SymbolBlockSurface, HybridBlock):
                 wd_mult=float(marks.get("__wd_mult__", marks.get("wd_mult", 1))),
                 allow_deferred_init=True,
             )
-        shared = len(os.path.commonprefix(list(self._params)))  # noqa: RUF071  (of names, not paths)
+        shared = len(common_prefix(list(self._params)))
         self._reg_params = {name[shared:]: param for name, param in self._params.items()}
 
     @staticmethod

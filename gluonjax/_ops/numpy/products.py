@@ -11,6 +11,8 @@ from gluonjax._ops.table import operator
 @operator("_np_dot", "_npi_dot", dtype=PROMOTED)
 def dot(a: Array, b: Array) -> Array:
     """The sum over the last axis of `a` and the last but one, or the only one, of `b`."""
+    if a.ndim and b.ndim > 2:  # newer releases of `jnp.dot` deprecate this
+        return jnp.tensordot(*promoted(a, b), axes=(-1, -2))
     return jnp.dot(*promoted(a, b))
 
 
