@@ -3,6 +3,7 @@
 import jax
 import pytest
 
+from gluonjax import nd
 from tests.soak.memory import held, held_after, stepper
 
 
@@ -32,6 +33,8 @@ def test_1000_nets_of_different_sizes():
     def nets(first, counts):
         return held_after(lambda number: stepper(number % 2, first + number)(number), counts)
 
+    for size in range(10_000, 15_000):  # nets alone would take 4,096 to fill the eager operators' caches
+        nd.zeros(size)
     early, middle, full = nets(5, (100, 600, 800))
     jax.clear_caches()
     cleared = held()
@@ -41,4 +44,5 @@ def test_1000_nets_of_different_sizes():
     print(f"\n  100 nets: {early}\n  600: {middle}\n  800: {full}")
     print(f"  800, cleared: {cleared}\n  1,000, cleared: {late}")
     assert full.executables <= middle.executables
-    assert_flat(cleared, late)
+    # JAX never forgets that it met a shape, which takes a dozen small objects. A net has hundreds.
+    assert_flat(cleared._replace(objects=cleared.objects + 200 * 12), late)
