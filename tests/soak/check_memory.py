@@ -22,8 +22,9 @@ def test_100_000_steps(compiled):
 
 
 def test_1000_nets_of_one_size():
-    early, late = held_after(lambda number: stepper(number % 2)(number), (100, 1000))
-    print(f"\n  100 nets: {early}\n  1,000 nets: {late}")
+    """Dropped nets wait for the collector, which runs seldom in the tests: the heap needs 400 to settle."""
+    early, late = held_after(lambda number: stepper(number % 2)(number), (400, 1400))
+    print(f"\n  400 nets: {early}\n  1,400 nets: {late}")
     assert_flat(early, late)
 
 
