@@ -90,7 +90,7 @@ def choose_method(
             return Method.PRODUCT_FIRST
     if not exact and _suits_winograd(axes, pixels, channels, filters, filter_is_cached, for_gradient):
         return Method.WINOGRAD
-    if filters >= pixels:  # the patches are no larger than the filter
+    if for_gradient and filters >= pixels:  # the patches are no larger than the filter
         return Method.PATCHES
     if len(axes) > 1 and channels > 16 and channels % 16:
         return Method.ROWS
