@@ -156,6 +156,11 @@ def SELECT(data: Array, *, axis: Opaque, k: int, ret_typ: str, is_ascend: bool, 
     return select(ordering.first_positions, data, axis, k, ret_typ, is_ascend)
 
 
+@_private("argmax", differentiable=False)
+def EXTREME_POSITION(data: Array, *, axis: int, largest: bool, shape: Opaque) -> Array:
+    return ordering.extreme_position(data, axis, largest).reshape(shape)
+
+
 @_private("Convolution")
 def FRAMES(data: Array, *, axis: Opaque) -> Array:
     return regrouping.frames(data, axis)

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from gluonjax._compiler.cpu.windows import stored
 from gluonjax._core.sparse import ranked
 
 _FEW = 8
@@ -49,3 +50,13 @@ def distinct_ids(ids: Array, num_rows: int, capacity: int) -> tuple[Array, Array
 def first_positions(data: Array, axis: int, ascending: bool, count: int) -> Array:
     """What the function of this name in the operator table gives, for float32."""
     return _positions(lax.stop_gradient(data), axis, ascending, count)
+
+
+def extreme_position(data: Array, axis: int, largest: bool) -> Array:
+    """`argmax` or `argmin` as two plain reductions, in floats. The first NaN wins, as there."""
+    data, size = stored(lax.stop_gradient(data)), data.shape[axis]
+    best = (jnp.max if largest else jnp.min)(data, axis, keepdims=True)
+    places = lax.broadcasted_iota("int32", data.shape, axis).astype(data.dtype)
+    marks = jnp.where(jnp.isnan(data), places - size, jnp.where(data == best, places, size))
+    first = stored(marks).min(axis)
+    return jnp.where(first < 0, first + size, first)

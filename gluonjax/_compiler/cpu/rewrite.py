@@ -83,6 +83,15 @@ def _ordering(new: Layouts, node: Node) -> bool:
     return True
 
 
+def _extreme_position(new: Layouts, node: Node) -> bool:
+    shape, axis = new.shape(node.inputs[0]), node.attrs["axis"]
+    if axis not in (-1, len(shape) - 1) or not shape or not 64 <= shape[-1] < 2**24:  # it counts in floats
+        return False
+    attrs = {"axis": len(shape) - 1, "largest": is_op(node, "argmax"), "shape": new.shape(Entry(node))}
+    new.put(Entry(node), add(node, operators.EXTREME_POSITION, new.originals(node.inputs), **attrs))
+    return True
+
+
 def _recurrent(new: Layouts, node: Node) -> bool:
     """Weights that were only joined to be passed here are read where they are."""
     data, flat, *rest = node.inputs
@@ -152,4 +161,5 @@ _RULES: dict[str, Callable[[Layouts, Node], bool]] = {
     "pick": _cross_entropy,
     **dict.fromkeys(["Embedding", "take"], _lookup),
     **dict.fromkeys(["sort", "argsort", "topk"], _ordering),
+    **dict.fromkeys(["argmax", "argmin"], _extreme_position),
 }

@@ -11,9 +11,10 @@ from gluonjax._ops.table import operator
 @operator("_np_dot", "_npi_dot", dtype=PROMOTED)
 def dot(a: Array, b: Array) -> Array:
     """The sum over the last axis of `a` and the last but one, or the only one, of `b`."""
+    a, b = promoted(a, b)
     if a.ndim and b.ndim > 2:  # newer releases of `jnp.dot` deprecate this
-        return jnp.tensordot(*promoted(a, b), axes=(-1, -2))
-    return jnp.dot(*promoted(a, b))
+        return jnp.tensordot(a, b, axes=(-1, -2))
+    return jnp.dot(a, b)
 
 
 @operator("_npi_matmul", dtype=PROMOTED)

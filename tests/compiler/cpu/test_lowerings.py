@@ -112,6 +112,10 @@ def ordering(rng, seed):
     return ["sort", "topk"][seed], draw(rng, 24, 30, 2), attrs
 
 
+def extreme_position(rng, seed):
+    return ["argmax", "argmin"][seed], draw(rng, 64, 70, 1 + seed), {"axis": -1, "keepdims": seed == 1}
+
+
 def deconvolution(rng, seed):
     rank = rng.choice([1, 2, 2, 3])
     kernel, stride, dilate = (draw(rng, 1, top, rank) for top in (5, 4, 3))
@@ -189,6 +193,7 @@ COUNTS |= {
     large_depthwise: 2,
     long_average: 1,
     ordering: 2,
+    extreme_position: 2,
 }
 COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 3, recurrent: 3}
 COUNTS |= {local_response: 2, softmax: 1, cross_entropy: 3}

@@ -18,6 +18,14 @@ def test_positions(k, ascending, rng):
     np.testing.assert_array_equal(found.asnumpy(), expected)
 
 
+@pytest.mark.parametrize("name", ["argmax", "argmin"])
+def test_the_first_extreme_of_a_long_row(name, rng):
+    rows = [rng.choice(SPECIAL[:count], 70) for count in (2, 6, 8, 10) for _ in range(5)]
+    values = np.array([*rows, [np.inf] * 70, [-np.inf] * 70, [1] * 69 + [np.nan]], "float32")
+    found = getattr(nd, name)(nd.array(values), axis=1)
+    np.testing.assert_array_equal(found.asnumpy(), getattr(values, name)(1))
+
+
 def test_a_sort_in_a_recorded_loop(rng):
     def sorted_rows(F, x):
         return F.contrib.foreach(lambda row, _: (F.sort(row), []), x, [])[0]
