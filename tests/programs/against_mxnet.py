@@ -64,9 +64,8 @@ def adds_rows(program):
 
 def must_refuse_to_record(program):
     """MXNet refuses a write to what was computed from an array with a gradient. Others escape its tape."""
-    acts = [
-        each for each in program.body if not re.fullmatch(r"(\w+)\[:\] = \1", each.text)
-    ]  # it skips these
+    # It skips the assignment of an array to itself.
+    acts = [each for each in program.body if not re.fullmatch(r"(\w+)\[:\] = \1", each.text)]
     writes = any(each.writes.startswith("v") for each in acts if not each.functions)
     all_recorded = all(name.startswith("ids") for name in program.constant_inputs)
     return "record" if writes and all_recorded and lacks("detach", "paused write")(program) else None

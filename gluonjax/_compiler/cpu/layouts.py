@@ -27,6 +27,20 @@ def with_bias(like: Node, result: Entry, biases: Sequence[Entry]) -> Entry:
     return result
 
 
+def _moved_last(like: Node, image: Entry, shape: Any) -> Entry:
+    if planes.collide(shape):
+        return add(like, operators.TO_LAST, [image])
+    return add(like, "transpose", [image], axes=(0, *range(2, len(shape)), 1))
+
+
+def _moved_first(like: Node, image: Entry, shape: Any) -> Entry:
+    """`shape` is the result's."""
+    if planes.collide(shape):
+        return add(like, operators.TO_FIRST, [image])
+    image = add(like, operators.STORE, [image])  # or it is not vectorized
+    return add(like, "transpose", [image], axes=(0, len(shape) - 1, *range(1, len(shape) - 1)))
+
+
 class Layouts:
     """Maps each old entry to a new one: in its own layout, with the channels last, or both.
 
@@ -45,13 +59,8 @@ class Layouts:
         return self.facts[entry].shape
 
     def original(self, entry: Entry) -> Entry:
-        if entry not in self._original and planes.collide(self.shape(entry)):
-            self._original[entry] = add(entry.node, operators.TO_FIRST, [self._last[entry]])
-        elif entry not in self._original:
-            rank = len(self.shape(entry))
-            order = (0, rank - 1, *range(1, rank - 1))
-            image = add(entry.node, operators.STORE, [self._last[entry]])  # or it is not vectorized
-            self._original[entry] = add(entry.node, "transpose", [image], axes=order)
+        if entry not in self._original:
+            self._original[entry] = _moved_first(entry.node, self._last[entry], self.shape(entry))
         return self._original[entry]
 
     def originals(self, entries: Sequence[Entry]) -> list[Entry]:
@@ -60,11 +69,8 @@ class Layouts:
     def channels_last(self, entry: Entry, already: bool = False) -> Entry:
         if already:
             return self.original(entry)
-        if entry not in self._last and planes.collide(self.shape(entry)):
-            self._last[entry] = add(entry.node, operators.TO_LAST, [self.original(entry)])
-        elif entry not in self._last:
-            order = (0, *range(2, len(self.shape(entry))), 1)
-            self._last[entry] = add(entry.node, "transpose", [self.original(entry)], axes=order)
+        if entry not in self._last:
+            self._last[entry] = _moved_last(entry.node, self.original(entry), self.shape(entry))
         return self._last[entry]
 
     def put(self, entry: Entry, result: Entry) -> None:
