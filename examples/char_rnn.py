@@ -71,7 +71,7 @@ def bits_per_character(net: CharModel, loss_of, ids: np.ndarray) -> float:
     for x, y in windows(ids):
         loss, states = loss_of(x, y, states)
         losses.append(loss.asscalar())
-    return np.mean(losses) / math.log(2)
+    return float(np.mean(losses)) / math.log(2)
 
 
 def sample(net: CharModel, alphabet: str, text: str, length: int, temperature: float = 0.7) -> str:

@@ -21,8 +21,8 @@ BATCH_SIZE = 64
 
 def load_data() -> tuple[gluon.data.DataLoader, nd.NDArray, nd.NDArray]:
     """Batches to train on, and a fifth of the images, with their labels, held out."""
-    digits = load_digits()
-    images, labels = (digits.images[:, None] / 16).astype("float32"), digits.target.astype("int32")
+    pixels, classes = map(np.asarray, load_digits(return_X_y=True))
+    images, labels = (pixels.reshape(-1, 1, 8, 8) / 16).astype("float32"), classes.astype("int32")
     train_x, test_x, train_y, test_y = train_test_split(
         images, labels, test_size=0.2, stratify=labels, random_state=0
     )

@@ -2,6 +2,7 @@
 
 import gc as _gc
 import importlib as _importlib
+import typing as _typing
 from typing import Any as _Any
 
 # Importing makes many objects and no garbage, so the collector's passes over them would be wasted.
@@ -9,6 +10,7 @@ _was_collecting = _gc.isenabled()
 _gc.disable()
 try:
     from gluonjax import (
+        _old_pickles,  # noqa: F401
         amp,
         attribute,
         autograd,
@@ -43,25 +45,45 @@ try:
         use_np_array,
         use_np_shape,
     )
+    from gluonjax._core.public import publish as _publish
+    from gluonjax._runtime.handle import numpy_loaders as _numpy_loaders
     from gluonjax.attribute import AttrScope
     from gluonjax.base import MXNetError
     from gluonjax.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, num_tpus, tpu
     from gluonjax.device import Device, current_device
-    from gluonjax.gluon._functional import functional
+    from gluonjax.gluon._exporting.functional import functional
+    from gluonjax.interop import jax_op
     from gluonjax.ndarray._exchange import from_jax
 finally:
     if _was_collecting:
         _gc.enable()
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
-nd, sym, init, rnd = ndarray, symbol, initializer, random
+# One to a line, or pyright would not take `nd.NDArray` for a type.
+nd = ndarray
+sym = symbol
+init = initializer
+rnd = random
+
+# A pickle names a class or a function by the first of these modules that exports it. Those that are loaded
+# on first use publish their own.
+_publish(
+    *map(vars, (attribute, base, context, name, executor, backends, interop, metric, optimizer.optimizer))
+)
+_publish(
+    *map(
+        vars, (ndarray, ndarray.sparse, symbol, gluon.parameter, gluon.block, gluon.utils, gluon.rnn.rnn_cell)
+    )
+)
+_publish(*map(vars, (gluon.nn.basic_layers, gluon.nn.conv_layers, gluon.contrib.nn.basic_layers)))
 
 # Loaded on first use, to keep `import gluonjax` quick. A short name maps to its module.
 _ON_DEMAND = {
     **{name: name for name in ("callback", "engine", "image", "io", "module", "numpy", "numpy_extension")},
     **{name: name for name in ("monitor", "operator", "recordio", "registry", "test_utils", "util")},
-    **{name: name for name in ("distributed", "kvstore", "profiler", "visualization")},
+    **{name: name for name in ("debug", "distributed", "kvstore", "profiler", "visualization")},
+    **{name: name for name in ("error", "executor_manager", "log", "misc", "notebook", "onnx", "rnn")},
     "img": "image",
     "kv": "kvstore",
     "mod": "module",
@@ -71,12 +93,21 @@ _ON_DEMAND = {
     "viz": "visualization",
 }
 
+if _typing.TYPE_CHECKING:  # so that checkers find their stubs
+    from gluonjax import numpy, numpy_extension
+
+    np = numpy
+    npx = numpy_extension
+
 
 def __getattr__(name: str) -> _Any:
     if name not in _ON_DEMAND:
         raise AttributeError(f"module 'gluonjax' has no attribute {name!r}")
     globals()[name] = _importlib.import_module(f"gluonjax.{_ON_DEMAND[name]}")
     return globals()[name]
+
+
+_numpy_loaders.append(lambda: __getattr__("numpy"))
 
 
 def __dir__() -> list[str]:
@@ -112,6 +143,7 @@ __all__ = [
     "is_np_array",
     "is_np_default_dtype",
     "is_np_shape",
+    "jax_op",
     "lr_scheduler",
     "metric",
     "model",

@@ -3,19 +3,24 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gluonjax._core.errors import located
+from gluonjax._core.errors import BadArgument, located
 from gluonjax._core.modes import ModeScope, modes
 from gluonjax._graph.ir import Entry, cut, next_serial, variable
 from gluonjax._ops import OPERATORS
 from gluonjax._runtime import tape
-from gluonjax._runtime.dispatch import copy_to, invoke, is_traced
-from gluonjax._runtime.handle import Handle, Leaf, active_trace, cell_of, in_flavour
-from gluonjax._runtime.tracing import entry_of, symbolic
+from gluonjax._runtime.dispatch import CallOptions, copy_to, invoke, is_traced
+from gluonjax._runtime.handle import Handle, Leaf, active_trace, cell_of, in_flavour, mark_leaf
+from gluonjax._tracing.gradients import gradients as traced_gradients
+from gluonjax._tracing.trace import entry_of, symbolic
 from gluonjax.ndarray import NDArray
+from gluonjax.symbol import Symbol
 
 __all__ = [
     "Function",
+    "NDArray",
+    "Symbol",
     "backward",
+    "get_symbol",
     "grad",
     "is_recording",
     "is_training",
@@ -27,6 +32,8 @@ __all__ = [
     "set_training",
     "train_mode",
 ]
+_HANDED_ON = ("NDArray", "Symbol")
+"""MXNet's module imports these, and programs count on `import *` to hand them on."""
 
 
 def _read(mode: str) -> bool:
@@ -53,14 +60,14 @@ def is_training() -> bool:
 
 
 def set_recording(is_recording: bool) -> bool:
-    """Turn recording on or off, and return what it was."""
+    """Turn recording on or off, as `is_recording` says, and return what it was."""
     before = _read("recording")
     _set("recording", is_recording)
     return before
 
 
 def set_training(train_mode: bool) -> bool:
-    """Turn training mode on or off, and return what it was."""
+    """Turn training mode on or off, as `train_mode` says, and return what it was."""
     before = _read("training")
     _set("training", train_mode)
     return before
@@ -86,6 +93,9 @@ class _Scope(ModeScope):
 def record(train_mode: bool = True) -> _Scope:
     """A `with` block whose operations can be differentiated.
 
+    Args:
+        train_mode: whether Dropout, BatchNorm and the like act as in training inside it.
+
     >>> from gluonjax import autograd, nd
     >>> x = nd.array([1, 2, 3])
     >>> x.attach_grad()
@@ -99,7 +109,11 @@ def record(train_mode: bool = True) -> _Scope:
 
 
 def pause(train_mode: bool = False) -> _Scope:
-    """A `with` block whose operations are not recorded."""
+    """A `with` block whose operations are not recorded.
+
+    Args:
+        train_mode: whether Dropout, BatchNorm and the like act as in training inside it.
+    """
     return _Scope(False, bool(train_mode))
 
 
@@ -123,12 +137,19 @@ def _like(array: Handle, model: Handle) -> Any:
 
 
 def mark_variables(variables: Any, gradients: Any, grad_reqs: str | Sequence[str] = "write") -> None:
-    """Like `attach_grad`, with buffers that the caller supplies."""
+    """Like `attach_grad`, with buffers that the caller supplies.
+
+    Args:
+        variables: an array, or a list of them, whose gradients `backward` is to compute.
+        gradients: for each, an array of its shape that receives the gradient.
+        grad_reqs: "write" to replace a buffer's values, "add" to add to them, or "null" for no gradient. It
+            is one for all, or a list.
+    """
     arrays = _listed(variables)
     requests = [grad_reqs] * len(arrays) if isinstance(grad_reqs, str) else grad_reqs
     for array, buffer, request in zip(arrays, _listed(gradients), requests, strict=True):
         cell_of(array)  # a view takes its value now, before it stops following its base's history
-        array._source = Leaf(buffer, request)
+        mark_leaf(array, Leaf(buffer, request))
 
 
 def _heads(heads: Any, head_grads: Any) -> tuple[list[Any], list[Any]]:
@@ -144,8 +165,14 @@ def _heads(heads: Any, head_grads: Any) -> tuple[list[Any], list[Any]]:
 def backward(heads: Any, head_grads: Any = None, retain_graph: bool = False, train_mode: bool = True) -> None:
     """Store the gradient of `heads` in the buffers of the arrays that they were computed from.
 
-    It is the derivative of what the forward pass did. `train_mode` is the mode in which the
-    `backward` of a `Function` runs.
+    It is the derivative of what the forward pass did.
+
+    Args:
+        heads: a recorded array, or a list of them.
+        head_grads: for each head, an array of its shape that weighs its elements. By default they are ones,
+            which gives the gradient of the sum.
+        retain_graph: whether the record is kept, so that `backward` can be called on it again.
+        train_mode: the mode in which the `backward` of a `Function` runs.
     """
     tape.backward(*_heads(heads, head_grads), retain_graph, train_mode)
 
@@ -158,18 +185,47 @@ def grad(
     create_graph: bool = False,
     train_mode: bool = True,
 ) -> list[NDArray]:
-    """The gradients of `heads` for `variables`, as a list of new arrays.
+    """The gradients of `heads` for `variables`, as a list of new arrays. No buffer is changed.
 
-    With `create_graph` they can be differentiated in turn.
+    It also works inside a compiled step or a hybridized block.
+
+    Args:
+        heads, head_grads, train_mode: as for `backward`.
+        variables: an array, or a list of them, that the heads were computed from.
+        retain_graph: whether the record is kept for another call. By default it is `create_graph`.
+        create_graph: whether the gradients are recorded, so that they can be differentiated in turn, as a
+            gradient penalty needs.
+
+    >>> from gluonjax import autograd, nd
+    >>> x = nd.array([3])
+    >>> x.attach_grad()
+    >>> with autograd.record():
+    ...     (slope,) = autograd.grad(x * x * x, [x], create_graph=True)
+    >>> slope.backward()
+    >>> slope.asnumpy().tolist(), x.grad.asnumpy().tolist()
+    ([27.0], [18.0])
     """
-    found = tape.gradients(
-        *_heads(heads, head_grads),
-        _listed(variables),
-        retain=create_graph if retain_graph is None else retain_graph,
-        create_graph=create_graph,
-        training=train_mode,
-    )
-    return [_like(each, variable) for each, variable in zip(found, _listed(variables), strict=True)]
+    if modes.trace is not None:
+        found = traced_gradients(*_heads(heads, head_grads), _listed(variables), create_graph)
+    else:
+        found = tape.gradients(
+            *_heads(heads, head_grads),
+            _listed(variables),
+            retain=create_graph if retain_graph is None else retain_graph,
+            create_graph=create_graph,
+            training=train_mode,
+        )
+    pairs = zip(found, _listed(variables), strict=True)
+    return [type(model)._alias(each) if model._builds_graphs else _like(each, model) for each, model in pairs]
+
+
+def get_symbol(x: NDArray) -> Any:
+    """The recorded operations that gave `x`, as a Symbol. Its variables are `var0`, `var1` and so on."""
+    if not isinstance(x, NDArray):
+        raise BadArgument(located(f"get_symbol takes an NDArray, not a {type(x).__name__}."))
+    from gluonjax._runtime.history import recorded_graph
+
+    return in_flavour(Symbol._from_entries(recorded_graph(x).outputs), x._flavour)
 
 
 class Function:
@@ -183,13 +239,15 @@ class Function:
     saved_tensors: tuple[Any, ...] = ()
 
     def save_for_backward(self, *args: Any) -> None:
-        """Keep arrays for `backward`, which finds them in `saved_tensors`."""
+        """Keep the arrays `args` for `backward`, which finds them in `saved_tensors`."""
         self.saved_tensors = args
 
     def forward(self, *inputs: Any) -> Any:
+        """Compute the output, or a tuple of outputs, from the arrays `inputs`. It is not recorded."""
         raise NotImplementedError(f"{type(self).__name__} must define forward.")
 
     def backward(self, *output_grads: Any) -> Any:
+        """Give the gradient of each input, from `output_grads`, which has one for each output."""
         raise NotImplementedError(f"{type(self).__name__} must define backward.")
 
     def __call__(self, *inputs: Any) -> Any:
@@ -218,7 +276,7 @@ class Function:
     def _trace(self, inputs: Sequence[Handle]) -> Any:
         """Trace `backward` too, into the subgraph of a node that overrides the gradient."""
         trace, kind = active_trace(), type(inputs[0])
-        with trace.taking_arrays(True):
+        with trace.using_symbols(False):
             result = self.forward(*(_like(each, each) for each in inputs))
             outputs = _listed(result)
             since, heads = next_serial(), [variable(f"head{at}") for at in range(len(outputs))]
@@ -229,5 +287,7 @@ class Function:
             subgraph, saved = cut([entry_of(each) for each in found], heads, since)
         operands = [*outputs, *inputs, *(symbolic(entry, Handle) for entry in saved)]
         attrs = {"results": len(outputs), "arguments": len(inputs)}
-        results = invoke(OPERATORS["_custom_gradient"], operands, attrs, kind, subgraphs=[subgraph])
+        results = invoke(
+            OPERATORS["_custom_gradient"], operands, attrs, kind, options=CallOptions(subgraphs=[subgraph])
+        )
         return type(result)(results) if isinstance(result, list | tuple) else results[0]

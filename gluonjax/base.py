@@ -30,12 +30,14 @@ string_types = (str,)
 integer_types = (int, np.int32, np.int64)
 numeric_types = (float, int, np.generic)
 mx_real_t = np.float32
+basestring, long = str, int
 
 # Clients import these types. No value has one, since there is no C library.
 NDArrayHandle = SymbolHandle = ctypes.c_void_p
 
 
 def py_str(x: bytes) -> str:
+    """The text in the UTF-8 bytes `x`."""
     return x.decode()
 
 
@@ -57,12 +59,12 @@ def _as_list(obj: Any) -> Any:
 
 
 def with_metaclass(meta: type, *bases: type) -> type:
-    """A base class that gives its subclasses the metaclass `meta`."""
+    """A subclass of `bases` that gives its own subclasses the metaclass `meta`."""
     return meta("Base", bases, {})
 
 
 class classproperty:
-    """A read-only property of a class."""
+    """A decorator that makes `func(cls)` a read-only property of a class."""
 
     def __init__(self, func: Callable[[Any], Any]) -> None:
         self._getter = getattr(func, "__func__", func)

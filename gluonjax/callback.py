@@ -4,9 +4,9 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from gluonjax.model import BatchEndParam, save_checkpoint
+from gluonjax.symbol._checkpoints import save_checkpoint
 
 __all__ = [
     "LogValidationMetricsCallback",
@@ -18,6 +18,21 @@ __all__ = [
 ]
 
 
+class BatchEndParam(NamedTuple):
+    """What a `batch_end_callback` is given.
+
+    Args:
+        epoch, nbatch: the numbers of the epoch, and of the batch within it, from 0.
+        eval_metric: the metric so far, or None.
+        locals: the local variables of the loop that calls.
+    """
+
+    epoch: int
+    nbatch: int
+    eval_metric: Any
+    locals: Any
+
+
 def _every(period: int, save: Callable[..., None]) -> Callable[..., None]:
     def callback(iter_no: int, sym: Any = None, arg: Any = None, aux: Any = None) -> None:
         if (iter_no + 1) % max(1, int(period)) == 0:
@@ -27,14 +42,22 @@ def _every(period: int, save: Callable[..., None]) -> Callable[..., None]:
 
 
 def do_checkpoint(prefix: Any, period: int = 1) -> Callable[..., None]:
-    """An `epoch_end_callback` that saves the symbol and the parameters every `period` epochs."""
+    """An `epoch_end_callback` that saves the symbol and the parameters every `period` epochs.
+
+    The files are those of `model.save_checkpoint`. Their names start with `prefix`, and count epochs from 1.
+    """
     return _every(period, lambda *epoch_and_model: save_checkpoint(prefix, *epoch_and_model))
 
 
 def module_checkpoint(
     mod: Any, prefix: Any, period: int = 1, save_optimizer_states: bool = False
 ) -> Callable[..., None]:
-    """An `epoch_end_callback` that calls `mod.save_checkpoint` every `period` epochs."""
+    """An `epoch_end_callback` that calls `mod.save_checkpoint` every `period` epochs.
+
+    Args:
+        prefix: starts the names of the files.
+        save_optimizer_states: whether the optimizer's states are saved too.
+    """
     return _every(period, lambda epoch, *_: mod.save_checkpoint(prefix, epoch, save_optimizer_states))
 
 
@@ -48,7 +71,10 @@ def _values(param: BatchEndParam, reset: bool = False) -> list[tuple[str, float]
 
 
 def log_train_metric(period: int, auto_reset: bool = False) -> Callable[[BatchEndParam], None]:
-    """A `batch_end_callback` that logs the metric every `period` batches."""
+    """A `batch_end_callback` that logs the metric every `period` batches.
+
+    With `auto_reset` the metric then starts again, so that each line covers only its own batches.
+    """
 
     def callback(param: BatchEndParam) -> None:
         for name, value in _values(param, auto_reset) if param.nbatch % period == 0 else ():
@@ -58,7 +84,13 @@ def log_train_metric(period: int, auto_reset: bool = False) -> Callable[[BatchEn
 
 
 class Speedometer:
-    """Logs samples per second and the metric every `frequent` batches. `auto_reset` restarts the metric."""
+    """A `batch_end_callback` that logs samples per second and the metric.
+
+    Args:
+        batch_size: the number of samples in a batch.
+        frequent: the number of batches between two lines.
+        auto_reset: whether the metric starts again after each line.
+    """
 
     def __init__(self, batch_size: int, frequent: int = 50, auto_reset: bool = True) -> None:
         self.batch_size, self.frequent, self.auto_reset = batch_size, frequent, auto_reset

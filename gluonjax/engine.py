@@ -17,7 +17,7 @@ def set_bulk_size(size: int) -> int:
 
 @contextmanager
 def bulk(size: int) -> Iterator[None]:
-    """`set_bulk_size` for a `with` block."""
+    """`set_bulk_size(size)` for a `with` block. It has no effect on how operators run."""
     previous = set_bulk_size(size)
     try:
         yield

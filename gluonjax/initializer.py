@@ -11,12 +11,14 @@ from typing import Any, Self
 import numpy as np
 
 from gluonjax._core.dtypes import accumulator
+from gluonjax._core.modes import off_the_record
 from gluonjax._core.registry import BY_BASE_CLASS, Registry
 from gluonjax._core.text import printable
 from gluonjax._ops.rnn import layout_of_size, piece_sizes
+from gluonjax._runtime import planned
 from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.dispatch import store
-from gluonjax._runtime.rng import host_generator
+from gluonjax._runtime.rng import host_generator, next_seed
 from gluonjax.ndarray import NDArray, zeros
 from gluonjax.ndarray._files import load_named
 
@@ -25,7 +27,12 @@ register, alias = _registry.register, _registry.alias
 
 
 def create(init: Any, *args: Any, **kwargs: Any) -> Any:
-    """An initializer from its name or its `dumps()`. One that is already made is returned."""
+    """An initializer from its name or its `dumps()`.
+
+    Args:
+        init: a name such as "xavier", or what `dumps()` gave. An initializer is returned as it is.
+        *args, **kwargs: the arguments of its class.
+    """
     return init if callable(init) else _registry.create(init, *args, **kwargs)
 
 
@@ -36,18 +43,38 @@ def _fill(array: NDArray, values: np.ndarray) -> None:
 
 def _draw(array: NDArray, normal: bool, scale: float) -> None:
     """Normal values with deviation `scale`, or uniform ones in [-scale, scale)."""
-    generator, dtype = host_generator(array.context), accumulator(np.dtype(array.dtype))
-    if normal:
-        values = generator.standard_normal(array.shape, dtype)
-    else:
-        values = generator.random(array.shape, dtype)
-        values -= 0.5
-    values *= scale if normal else 2 * scale
-    _fill(array, values)
+    seed, dtype = next_seed(array.context), accumulator(np.dtype(array.dtype))
+
+    def draw(generator: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        if normal:
+            values = generator.standard_normal(shape, dtype)
+        else:
+            values = generator.random(shape, dtype)
+            values -= 0.5
+        values *= scale if normal else 2 * scale
+        return values
+
+    if not planned.fill(array, planned.Plan(draw, tuple(seed.tolist()))):
+        _fill(array, draw(np.random.default_rng(seed), array.shape))
+
+
+def _set(array: NDArray, value: Any) -> None:
+    if not (
+        isinstance(value, int | float)
+        and isinstance(array, NDArray)
+        and planned.fill(array, planned.Plan(value))
+    ):
+        array[:] = value
 
 
 class InitDesc(str):
-    """A parameter's name, with its attributes and the initializer of the whole model."""
+    """A parameter's name, with its attributes and the initializer of the whole model.
+
+    Args:
+        name: the parameter's name, which is the value of this string.
+        attrs: its attributes. "__init__" names its own initializer, if it has one.
+        global_init: the initializer of the whole model.
+    """
 
     attrs: Mapping[str, Any]
     global_init: Any
@@ -59,7 +86,15 @@ class InitDesc(str):
 
 
 class Initializer:
-    """The base class. A subclass defines `_init_weight(name, array)`, which fills the array."""
+    """The base class. A subclass defines `_init_weight(name, array)`, which fills the array.
+
+    A parameter's name decides what it gets: one that ends in "weight" is filled by `_init_weight`, "bias" and
+    "beta" are zeros, and "gamma" is ones. An initializer that is given to one parameter fills it, whatever
+    its name.
+
+    Args:
+        **kwargs: the subclass's own arguments, which `dumps` writes.
+    """
 
     _verbose = False
     _print_func: Callable[[NDArray], Any] | None = None
@@ -68,7 +103,10 @@ class Initializer:
         self._kwargs = kwargs
 
     def set_verbosity(self, verbose: bool = False, print_func: Any = None) -> Self:
-        """Log `print_func(array)`, by default the root mean square, for each initialized array."""
+        """If `verbose`, log a summary of each initialized array. It returns this initializer.
+
+        The summary is `print_func(array)`, by default the root mean square.
+        """
         self._verbose, self._print_func = verbose, print_func
         return self
 
@@ -76,7 +114,8 @@ class Initializer:
         """The name and the arguments as JSON, which `create` reads."""
         name = type(self).__name__.lower()
         arguments = getattr(self, "_kwargs", {})
-        return json.dumps([name, arguments], default=lambda value: np.asarray(value).tolist())
+        with off_the_record():  # a trace may be asking, and an argument may be an array
+            return json.dumps([name, arguments], default=lambda value: np.asarray(value).tolist())
 
     def __call__(self, desc: str, arr: NDArray) -> None:
         """Fill `arr`: by the initializer that `desc` names, or else by the end of the name."""
@@ -97,10 +136,10 @@ class Initializer:
         raise NotImplementedError(f"{type(self).__name__} must define _init_weight.")
 
     def _init_zero(self, name: str, arr: NDArray) -> None:
-        arr[:] = 0
+        _set(arr, 0)
 
     def _init_one(self, name: str, arr: NDArray) -> None:
-        arr[:] = 1
+        _set(arr, 1)
 
     _init_bias = _init_beta = _init_zero
     _init_gamma = _init_one
@@ -188,19 +227,19 @@ class One(Initializer):
 
 @register
 class Constant(Initializer):
-    """A number, or an array that is broadcast to the parameter's shape."""
+    """Fills a parameter with `value`: a number, or an array that is broadcast to its shape."""
 
     def __init__(self, value: Any) -> None:
         super().__init__(value=value)
         self.value = value
 
     def _init_weight(self, name: str, arr: NDArray) -> None:
-        arr[:] = self.value
+        _set(arr, self.value)
 
 
 @register
 class Uniform(Initializer):
-    """Uniform in [-scale, scale)."""
+    """Draws uniformly from `[-scale, scale)`. It is the default of `Block.initialize`."""
 
     def __init__(self, scale: float = 0.07) -> None:
         super().__init__(scale=scale)
@@ -212,7 +251,14 @@ class Uniform(Initializer):
 
 @register
 class Normal(Initializer):
-    """Normal, with mean 0 and standard deviation `sigma`."""
+    """Normal, with mean 0 and standard deviation `sigma`.
+
+    >>> from gluonjax import gluon, init
+    >>> layer = gluon.nn.Dense(200, in_units=200)
+    >>> layer.initialize(init.Normal(sigma=0.5))
+    >>> round(float(layer.weight.data().asnumpy().std()), 1)
+    0.5
+    """
 
     def __init__(self, sigma: float = 0.01) -> None:
         super().__init__(sigma=sigma)
@@ -224,7 +270,14 @@ class Normal(Initializer):
 
 @register
 class Orthogonal(Initializer):
-    """`scale` times a matrix with orthonormal rows or columns."""
+    """`scale` times a matrix with orthonormal rows or columns.
+
+    All axes of the parameter but the first count as the columns.
+
+    Args:
+        scale: the length of each row or column.
+        rand_type: "uniform" or "normal": how the matrix is drawn before it is made orthonormal.
+    """
 
     def __init__(self, scale: float = 1.414, rand_type: str = "uniform") -> None:
         if rand_type not in ("uniform", "normal"):
@@ -242,9 +295,21 @@ class Orthogonal(Initializer):
 
 @register
 class Xavier(Initializer):
-    """Uniform within, or normal with the deviation, sqrt(magnitude / fan).
+    """Draws weights of the size `s = sqrt(magnitude / fan)`, so that signals keep their scale.
 
-    The fan is the number of inputs of a unit (`in`), of outputs (`out`), or their mean (`avg`).
+    For a weight of (outputs, inputs, *window), the fan-in is `inputs * prod(window)` and the fan-out is
+    `outputs * prod(window)`. A weight needs two axes or more.
+
+    Args:
+        rnd_type: "uniform" to draw from [-s, s), or "gaussian" for a standard deviation of s.
+        factor_type: whether the fan is the fan-in ("in"), the fan-out ("out"), or their mean ("avg").
+        magnitude: the numerator above.
+
+    >>> from gluonjax import gluon, init
+    >>> layer = gluon.nn.Dense(300, in_units=300)
+    >>> layer.initialize(init.Xavier())
+    >>> round(float(layer.weight.data().asnumpy().max()), 2)  # sqrt(3 / 300)
+    0.1
     """
 
     def __init__(self, rnd_type: str = "uniform", factor_type: str = "avg", magnitude: float = 3) -> None:
@@ -268,7 +333,12 @@ class Xavier(Initializer):
 
 @register
 class MSRAPrelu(Xavier):
-    """He initialization, for rectifiers with this slope below zero."""
+    """He initialization: normal, with the standard deviation `sqrt(2 / ((1 + slope ** 2) * fan))`.
+
+    Args:
+        factor_type: as for Xavier.
+        slope: that of the rectifiers below zero. It is 0 for ReLU.
+    """
 
     def __init__(self, factor_type: str = "avg", slope: float = 0.25) -> None:
         super().__init__("gaussian", factor_type, 2 / (1 + slope**2))
@@ -304,6 +374,14 @@ class RNNFused(Initializer):
     """For the flat vector of the `RNN` operator: each kind of weight and bias has its own initializer.
 
     One that is left out is the model's, or else `Uniform()`.
+
+    Args:
+        mode: "rnn_relu", "rnn_tanh", "lstm" or "gru".
+        num_layers, state_size, bidirectional, projection_size: those of the operator, which settle where each
+            part lies in the vector.
+        i2h_weight_initializer, h2h_weight_initializer, i2h_bias_initializer, h2h_bias_initializer: for the
+            maps of the input and of the state. Biases are zeros unless they have their own.
+        h2r_weight_initializer: for an LSTM's projection.
     """
 
     def __init__(
@@ -337,8 +415,52 @@ class RNNFused(Initializer):
             start += size
 
 
+@register
+class FusedRNN(Initializer):
+    """For the flat vector of an `rnn.FusedRNNCell`: `init`, or else the model's, fills each gate's part.
+
+    The biases of an LSTM's forget gates are `forget_bias`.
+
+    Args:
+        init: an initializer, its name or its `dumps()`, or None.
+        num_hidden, num_layers, mode, bidirectional: those of the cell.
+    """
+
+    def __init__(
+        self,
+        init: Any,
+        num_hidden: int,
+        num_layers: int,
+        mode: str,
+        bidirectional: bool = False,
+        forget_bias: float = 1.0,
+    ) -> None:
+        from gluonjax._formats.fused_rnn import FlatLayout
+
+        self._init = None if init is None else create(init)
+        self._layout, self._forget_bias = FlatLayout(mode, num_hidden, num_layers, bidirectional), forget_bias
+        sizes = {"num_hidden": num_hidden, "num_layers": num_layers, "bidirectional": bidirectional}
+        super().__init__(init=self._init and self._init.dumps(), mode=mode, forget_bias=forget_bias, **sizes)
+
+    def _init_weight(self, name: str, arr: NDArray) -> None:
+        model = getattr(name, "global_init", None)
+        chosen = self._init or (Uniform() if model is None or model is self else model)
+        values = np.full(arr.size, self._forget_bias, arr.dtype)
+        for label, (place, shape) in self._layout.parts(arr.size).items():
+            if not label.endswith("_f_bias"):
+                chosen(InitDesc(label, global_init=model), part := zeros(shape, arr.context, arr.dtype))
+                values[place] = part.asnumpy().ravel()
+        _fill(arr, values)
+
+
 class Mixed:
-    """Gives each parameter to the initializer of the first pattern that matches its name."""
+    """Gives each parameter to the initializer of the first pattern that matches its name.
+
+    Args:
+        patterns: regular expressions, which are matched at the start of a name. End them with ".*" to catch
+            the rest, since a name that matches none is an error.
+        initializers: one for each pattern.
+    """
 
     def __init__(self, patterns: Sequence[str], initializers: Sequence[Any]) -> None:
         if len(patterns) != len(initializers):
@@ -359,6 +481,12 @@ class Load(Initializer):
     """Takes values by name from a file or a dict, even for parameters with their own initializer.
 
     The rest are left to their own initializer, or else to `default_init`.
+
+    Args:
+        param: the name of a parameter file, or a dict of arrays. "arg:" and "aux:" before a name are dropped.
+        default_init: for parameters that have neither a value there nor an initializer of their own. Without
+            it, they are an error.
+        verbose: whether to log where each parameter came from.
     """
 
     def __init__(self, param: Any, default_init: Any = None, verbose: bool = False) -> None:

@@ -8,10 +8,16 @@ __all__ = ["CosineScheduler", "FactorScheduler", "LRScheduler", "MultiFactorSche
 
 
 class LRScheduler:
-    """The base class. An optimizer's `learning_rate`, if it is given one, replaces `base_lr`.
+    """The base class of schedules. `schedule(num_update)` gives the rate after that many updates.
 
-    For the first `warmup_steps` updates the rate rises linearly from `warmup_begin_lr`, or with
-    `warmup_mode="constant"` stays there.
+    Give one to an optimizer as `lr_scheduler`. The optimizer's `learning_rate`, if it is given one, replaces
+    `base_lr`. A subclass defines `__call__`.
+
+    Args:
+        base_lr: the rate after the warm-up, before any decay.
+        warmup_steps: how many updates the warm-up lasts.
+        warmup_begin_lr: the rate at which it starts. It cannot exceed `base_lr`.
+        warmup_mode: "linear" to rise evenly to `base_lr`, or "constant" to stay at `warmup_begin_lr`.
     """
 
     def __init__(
@@ -32,6 +38,7 @@ class LRScheduler:
         self.warmup_mode = warmup_mode
 
     def get_warmup_lr(self, num_update: int) -> float:
+        """The rate at update `num_update`, which must be within the warm-up."""
         progress = num_update / self.warmup_steps if self.warmup_mode == "linear" else 0
         return self.warmup_begin_lr + (self.warmup_final_lr - self.warmup_begin_lr) * progress
 
@@ -46,7 +53,20 @@ def _check_factor(factor: float) -> float:
 
 
 class FactorScheduler(LRScheduler):
-    """Multiplies the rate by `factor` after every `step` updates, down to `stop_factor_lr`."""
+    """Multiplies the rate by `factor` after every `step` updates, down to `stop_factor_lr`.
+
+    It remembers how far it has come, so ask it for rising counts only.
+
+    Args:
+        step: the number of updates between two cuts, counted from the start of training.
+        factor: what each cut multiplies the rate by. It is at most 1.
+        stop_factor_lr: the lowest rate.
+        base_lr, warmup_steps, warmup_begin_lr, warmup_mode: as for LRScheduler.
+
+    >>> schedule = FactorScheduler(step=10, factor=0.5, base_lr=1.0)
+    >>> [schedule(count) for count in (1, 10, 11, 21)]
+    [1.0, 1.0, 0.5, 0.25]
+    """
 
     _progress = ("base_lr", "count")
     """The attributes that a call moves on, and a failed update moves back."""
@@ -77,7 +97,15 @@ class FactorScheduler(LRScheduler):
 
 
 class MultiFactorScheduler(LRScheduler):
-    """Multiplies the rate by `factor` after each of the update counts in `step`."""
+    """Multiplies the rate by `factor` after each of the update counts in `step`.
+
+    It remembers how far it has come, so ask it for rising counts only.
+
+    Args:
+        step: a rising list of update counts, from the start of training.
+        factor: what each cut multiplies the rate by. It is at most 1.
+        base_lr, warmup_steps, warmup_begin_lr, warmup_mode: as for LRScheduler.
+    """
 
     _progress = ("base_lr", "count", "cur_step_ind")
 
@@ -131,7 +159,17 @@ class _Decay(LRScheduler):
 
 
 class PolyScheduler(_Decay):
-    """Falls to `final_lr` as (1 - progress) ** pwr."""
+    """Falls as `final_lr + (base_lr - final_lr) * (1 - progress) ** pwr`.
+
+    The progress goes from 0 at the end of the warm-up to 1 at `max_update`. The fall starts from the
+    `base_lr` that is given here, whatever the optimizer's `learning_rate` is.
+
+    Args:
+        max_update: the update at which the fall ends. After it, the rate stays as it last was.
+        pwr: the power. With 1 the fall is linear.
+        final_lr: the rate at `max_update`.
+        base_lr, warmup_steps, warmup_begin_lr, warmup_mode: as for LRScheduler.
+    """
 
     def __init__(
         self,
@@ -152,7 +190,20 @@ class PolyScheduler(_Decay):
 
 
 class CosineScheduler(_Decay):
-    """Falls to `final_lr` along half a period of a cosine."""
+    """Falls as `final_lr + (base_lr - final_lr) * (1 + cos(pi * progress)) / 2`.
+
+    The progress goes from 0 at the end of the warm-up to 1 at `max_update`. The fall starts from the
+    `base_lr` that is given here, whatever the optimizer's `learning_rate` is.
+
+    Args:
+        max_update: the update at which the fall ends. After it, the rate stays as it last was.
+        final_lr: the rate at `max_update`.
+        base_lr, warmup_steps, warmup_begin_lr, warmup_mode: as for LRScheduler.
+
+    >>> schedule = CosineScheduler(max_update=110, base_lr=1.0, warmup_steps=10)
+    >>> [round(schedule(count), 3) for count in (5, 10, 60, 110)]
+    [0.5, 1.0, 0.5, 0.0]
+    """
 
     def __init__(
         self,

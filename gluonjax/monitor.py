@@ -18,9 +18,16 @@ def _root_mean_square(array: NDArray) -> NDArray:
 
 
 class Monitor:
-    """Every `interval` batches, takes `stat_func` of each array whose name matches `pattern`.
+    """Takes a statistic of the arrays inside an executor. Give it to `Module.fit`, or `install` it.
 
-    These are the operators' outputs, with `monitor_all` their inputs too, and then the bound arrays.
+    Args:
+        interval: the number of batches between two looks.
+        stat_func: a function from an array to an array or a list of them. By default it is the root mean
+            square.
+        pattern: a regular expression for the start of the names to look at. They are those of the operators'
+            outputs, and then of the bound arrays.
+        sort: whether the results are sorted by name.
+        monitor_all: whether the operators' inputs are looked at too.
     """
 
     def __init__(
@@ -39,9 +46,10 @@ class Monitor:
 
     def _note(self, name: str, array: NDArray) -> None:
         if self.activated and self.re_prog.match(name):
-            self.queue.append((self.step, name, self.stat_func(array)))
+            self.queue.append((self.step, str(name), self.stat_func(array)))
 
     def install(self, exe: Any) -> None:
+        """Watch the Executor `exe`."""
         exe.set_monitor_callback(self._note, self.monitor_all)
         self.exes.append(exe)
 

@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 @_takes_device
 def seed(seed_state: int, ctx: Context | str = "all") -> None:
-    """Make what follows repeatable: on every context, or on one. The stream is not MXNet's."""
+    """Make what follows repeatable: on every context, or on one. The stream is not MXNet's.
+
+    Args:
+        seed_state: any whole number. The same one gives the same samples again.
+        ctx: "all", or the one context to seed. `device` is another name for it.
+    """
     if not isinstance(seed_state, numbers.Integral):
         raise ValueError(f"seed_state must be an int, not {type(seed_state).__name__}.")
     _rng.seed(int(seed_state), None if ctx == "all" else Context(ctx))

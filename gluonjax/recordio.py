@@ -27,9 +27,13 @@ def _open(path: str, mode: str, **options: Any) -> Any:
 
 
 class MXRecordIO:
-    """Reads (`flag="r"`) or writes (`"w"`) a file of byte strings, in order.
+    """Reads or writes a file of byte strings, in order. It can be used in a `with` block.
 
     A reader can be pickled, and used after a fork: the copy starts at the first record.
+
+    Args:
+        uri: the path of the `.rec` file.
+        flag: "r" to read, or "w" to write a new file.
     """
 
     _stream: Any = None
@@ -51,6 +55,7 @@ class MXRecordIO:
         self.pid, self._lock, self.is_open = os.getpid(), threading.RLock(), True
 
     def close(self) -> None:
+        """Close the file. Closing it twice does no harm."""
         if self._stream is not None:
             self._stream.close()
         self._stream, self.is_open = None, False
@@ -94,7 +99,7 @@ class MXRecordIO:
         return self._lock
 
     def write(self, buf: bytes) -> None:
-        """Append a record."""
+        """Append the bytes `buf` as one record."""
         if isinstance(buf, str):
             raise TypeError("A record is bytes, not a str. Call encode() on it.")
         with self._ready(writing=True):
@@ -120,7 +125,13 @@ class MXRecordIO:
 
 
 class MXIndexedRecordIO(MXRecordIO):
-    """Records that are found by key. `keys` lists them, and `idx` gives each one's offset."""
+    """Records that are found by key. `keys` lists them, and `idx` gives each one's offset.
+
+    Args:
+        idx_path: the path of the `.idx` file, which has a line with the key and the offset of each record.
+        uri, flag: as for MXRecordIO.
+        key_type: makes a key of its text, such as `int` or `str`.
+    """
 
     fidx: Any = None
 
@@ -130,8 +141,8 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def open(self) -> None:
         super().open()
-        self.idx: dict[Any, int] = {} if self.writable else read_record_index(self.idx_path, self.key_type)
-        self.keys = list(self.idx)
+        entries = [] if self.writable else read_record_index(self.idx_path, self.key_type)
+        self.idx, self.keys = dict(entries), [key for key, _ in entries]
         if self.writable:
             self.fidx = _open(self.idx_path, "w", encoding="utf-8", newline="\n", buffering=1)
         elif not self.idx and os.path.getsize(self.uri):
@@ -149,7 +160,7 @@ class MXIndexedRecordIO(MXRecordIO):
         return self.idx[key]
 
     def seek(self, idx: Any) -> None:
-        """Make the record with this key the next that `read` gives."""
+        """Make the record with the key `idx` the next that `read` gives."""
         with self._ready(writing=False):
             self._stream.seek(self._offset(idx))
 
@@ -159,11 +170,11 @@ class MXIndexedRecordIO(MXRecordIO):
             return self._stream.tell()
 
     def read_idx(self, idx: Any) -> bytes:
-        """The record with this key."""
+        """The record with the key `idx`."""
         return self._read_at(self._offset(idx))
 
     def write_idx(self, idx: Any, buf: bytes) -> None:
-        """Append a record under a key."""
+        """Append the bytes `buf` as a record with the key `idx`."""
         key = self.key_type(idx)
         if any(each in str(key) for each in "\t\r\n") or str(key).lstrip().startswith(("# ", '"')):
             raise ValueError(f"The key {key!r} has a tab or a line break, or starts with a quote or '# '.")
@@ -176,13 +187,19 @@ class MXIndexedRecordIO(MXRecordIO):
 
 
 IRHeader = namedtuple("IRHeader", ["flag", "label", "id", "id2"])
-"""A record's label, a number or a vector, and two ids. `flag` is set to the vector's length, or 0."""
+IRHeader.__doc__ = """What a record says about its image.
+
+Args:
+    flag: `pack` replaces it by the length of the label's vector, or by 0 for a number.
+    label: a number, or a vector of them.
+    id, id2: two whole numbers, of which the first usually identifies the image.
+"""
 
 _HEADER = struct.Struct("<IfQQ")
 
 
 def pack(header: Any, s: bytes) -> bytes:
-    """A record of an `IRHeader` and bytes."""
+    """One record, as bytes, of the IRHeader `header` and the bytes `s`."""
     _, label, first_id, second_id = header
     if isinstance(label, numbers.Number):
         return _HEADER.pack(0, label, first_id, second_id) + s
@@ -201,13 +218,20 @@ def _unpack(record: bytes) -> tuple[IRHeader, bytes]:
 
 
 def unpack(s: bytes) -> tuple[IRHeader, bytes]:
-    """The header and the bytes that `pack` joined."""
+    """The header and the bytes that `pack` joined into the record `s`."""
     with blaming("the record"):
         return _unpack(s)
 
 
 def pack_img(header: Any, img: Any, quality: int = 95, img_fmt: str = ".jpg") -> bytes:
-    """A record of a header and an image, which is gray, or in OpenCV's order: blue, green, red."""
+    """One record, as bytes, of a header and an encoded image.
+
+    Args:
+        header: an IRHeader.
+        img: (height, width) for gray, or (height, width, channels) in OpenCV's order: blue, green, red.
+        quality: that of a JPEG, up to 100, or the compression level of a PNG.
+        img_fmt: the extension of the format, such as ".jpg" or ".png".
+    """
     pixels = np.asarray(img)
     if pixels.ndim not in (2, 3) or pixels.shape[2:] not in ((), (1,), (3,), (4,)):
         raise ValueError(f"An image is (height, width) or (height, width, 1, 3 or 4), not {pixels.shape}.")
@@ -217,7 +241,10 @@ def pack_img(header: Any, img: Any, quality: int = 95, img_fmt: str = ".jpg") ->
 
 
 def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, np.ndarray]:
-    """The header and the image, as `pack_img` takes it. `iscolor` is 1, 0 for gray, or -1 for as stored."""
+    """The header and the image of the record `s`, as `pack_img` takes them.
+
+    `iscolor` is 1 for three channels, 0 for gray, or -1 for the image as it is stored.
+    """
     if iscolor not in (-1, 0, 1):
         raise ValueError(f"iscolor must be 1, 0 or -1, not {iscolor!r}.")
     header, data = unpack(s)

@@ -16,12 +16,15 @@ def _registry_of(base_class: type, nickname: str) -> Registry:
 
 
 def get_registry(base_class: type) -> dict[str, type]:
-    """A copy of the registered subclasses, by lower-case name."""
+    """A copy of the registered subclasses of `base_class`, by lower-case name."""
     return dict(BY_BASE_CLASS.get(base_class, {}))
 
 
 def get_register_func(base_class: type, nickname: str) -> Callable[..., Any]:
-    """A decorator `register(klass, name=None)`. Messages call such a class a `nickname`."""
+    """A decorator `register(klass, name=None)` for subclasses of `base_class`.
+
+    Messages call such a class a `nickname`.
+    """
     registry = _registry_of(base_class, nickname)
 
     def register(klass: type, name: str | None = None) -> type:
@@ -39,7 +42,11 @@ def get_register_func(base_class: type, nickname: str) -> Callable[..., Any]:
 
 
 def get_alias_func(base_class: type, nickname: str) -> Callable[..., Any]:
-    """A function `alias(*names)`, which gives a decorator that registers a class under those names."""
+    """A function `alias(*names)`, which gives a decorator that registers a class under those names.
+
+    Args:
+        base_class, nickname: as for `get_register_func`.
+    """
     register = get_register_func(base_class, nickname)
 
     def alias(*aliases: str) -> Callable[[type], type]:
@@ -57,6 +64,9 @@ def get_create_func(base_class: type, nickname: str) -> Callable[..., Any]:
     """A function that makes an instance from a name and arguments, from a dict, or from JSON.
 
     The name comes first, or under the key `nickname`. An instance is returned as it is.
+
+    Args:
+        base_class: the class whose registered subclasses it makes.
     """
     registry = _registry_of(base_class, nickname)
 

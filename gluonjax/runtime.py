@@ -14,6 +14,8 @@ _ABSENT = """
 
 
 class Feature(NamedTuple):
+    """One of MXNet's build options: its `name`, and whether it is `enabled`."""
+
     name: str
     enabled: bool
 
@@ -37,6 +39,7 @@ class Features(dict[str, Feature]):
         return repr(list(self.values()))
 
     def is_enabled(self, feature_name: str) -> bool:
+        """Whether the feature `feature_name`, in any case of letters, is on. An unknown one is an error."""
         if feature_name.upper() not in self:
             raise RuntimeError(f"Feature '{feature_name}' is unknown. The features are: {', '.join(self)}.")
         return self[feature_name.upper()].enabled

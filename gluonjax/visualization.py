@@ -89,8 +89,13 @@ def print_summary(
 ) -> None:
     """Print each operator with its output's shape less the batch axis, its parameter count and its inputs.
 
-    `shape` has the inputs' shapes by name. `positions` are where the columns end, in characters or as
-    fractions of `line_length`. The counts are MXNet's estimates: a displayed Symbol has exact ones.
+    The counts are MXNet's estimates: a displayed Symbol has exact ones.
+
+    Args:
+        symbol: the graph to list.
+        shape: the inputs' shapes by name. Without them, no shapes are shown.
+        line_length: the width of the table, in characters.
+        positions: where the four columns end, in characters or as fractions of `line_length`.
     """
     graph = _graph_of(symbol)
     facts = None if shape is None else _facts(graph, shape)
@@ -146,10 +151,17 @@ def plot_network(
     node_attrs: Mapping[str, str] | None = None,
     hide_weights: bool = True,
 ) -> Any:
-    """The graph as a `graphviz.Digraph`, with the inputs at the bottom. Its `repr` is a text form.
+    """A graph as a `graphviz.Digraph`, with the inputs at the bottom. Its `repr` is a text form.
 
-    With the inputs' `shape` or `dtype` by name, edges are labelled. `node_attrs` are Graphviz's, for every
-    node. Without Graphviz, `render` and `view` write the text form, and a notebook gets a simpler drawing.
+    Without Graphviz, `render` and `view` write the text form, and a notebook gets a simpler drawing.
+
+    Args:
+        symbol: the graph to draw.
+        title: the name of the drawing.
+        save_format: the format that `render` writes, such as "pdf" or "png".
+        shape, dtype: those of the inputs, by name. With them, edges are labelled.
+        node_attrs: Graphviz's attributes, for every node.
+        hide_weights: whether variables whose names end as those of parameters do are left out.
     """
     graph = _graph_of(symbol)
     facts = _facts(graph, shape, dtype)

@@ -5,19 +5,27 @@ import importlib
 import inspect
 import pkgutil
 import re
+import sys
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import gluonjax
 from gluonjax import nd
+from gluonjax._alias.names import recorded
 from gluonjax._ops import OPERATORS, Operator
+from gluonjax.gluon._training.compiled_step import CompiledStep
 from gluonjax.ndarray._generated import FUNCTIONS
 
 # Those of `sym` mirror those of `nd`, and `F.np` mirrors `mx.np`.
 _MIRRORS = re.compile(r"gluonjax\.(symbol\.(?!contrib$)|ndarray\.(numpy|op$))")
 _GENERATED = {id(function) for space in FUNCTIONS.values() for function in space.values()}
+# Users get these from a call, and no public module has their names.
+_RETURNED = {"gluonjax.gluon": [CompiledStep]}
+_SECTION = re.compile(r"(?:^|\n)(Args|Attributes|Returns|Yields|Raises):\n")
+_NAMED_ITEM = re.compile(r"(\*{0,2}\w+(?:, \*{0,2}\w+)*): (.*)")
 
 
 def labels(op: Operator) -> Iterator[str]:
@@ -25,8 +33,10 @@ def labels(op: Operator) -> Iterator[str]:
     for name in (op.name, *op.aliases):
         if name.startswith(("_contrib_", "_image_", "_linalg_")):
             yield name[1:].replace("_", ".", 1)
-        elif name.startswith("_random_") and name.endswith("_like"):
+        elif name.startswith("_random_") and (name.endswith("_like") or "_pdf_" in name):
             yield name.replace("_random_", "random.")
+        elif name.startswith("_sparse_") and name.removeprefix("_sparse_") not in OPERATORS:
+            yield name[1:].replace("_", ".", 1)
         elif not name.startswith("_"):
             yield name
 
@@ -41,51 +51,83 @@ def _signature(target: Any) -> str:
     return re.sub(r"<(?:function |class ')?(?:[\w.]+\.)?(\w+)[^>]*>", r"\1", text)
 
 
-def _prose(text: str | None) -> str:
-    """A docstring as Markdown: examples are fenced, and `<` and `*` outside code stay text."""
+def _escaped(text: str) -> str:
+    """`<`, `*` and `[` outside code stay text."""
+    return re.sub(r"(`[^`]*`)|[<*\[]", lambda found: found[1] or f"&#{ord(found[0])};", text)
+
+
+def _section(title: str, body: str) -> str:
+    """`Args:` and its like as a list. An item's later lines are indented further than its first."""
+    items = [" ".join(item.split()) for item in re.split(r"\n(?=\S)", textwrap.dedent(body))]
+    named = [_NAMED_ITEM.fullmatch(item) for item in items]
+    if not named[0]:
+        return f"**{title}:** {_escaped(' '.join(items))}"
+    lines = [
+        "- " + ", ".join(f"`{name}`" for name in found[1].split(", ")) + f": {_escaped(found[2])}"
+        if found
+        else f"- {_escaped(item)}"
+        for item, found in zip(items, named, strict=True)
+    ]
+    return "\n".join([f"**{title}:**", "", *lines])
+
+
+def prose(text: str | None) -> str:
+    """A docstring as Markdown: sections become lists, and examples are fenced."""
 
     def paragraph(lines: str) -> str:
         if lines.lstrip().startswith(">>>"):
             return f"```pycon\n{lines}\n```"
         if lines.startswith("    "):
             return lines
-        return re.sub(r"(`[^`]*`)|[<*\[]", lambda found: found[1] or f"&#{ord(found[0])};", lines)
+        before, *sections = _SECTION.split(lines)
+        parts = [_section(title, body) for title, body in zip(sections[::2], sections[1::2], strict=True)]
+        return "\n\n".join(filter(None, [_escaped(before), *parts]))
 
     return "\n\n".join(map(paragraph, inspect.cleandoc(text or "").split("\n\n")))
 
 
-def _members(cls: type) -> Iterator[str]:
-    """Its own methods and properties, and those of private bases, which have no entry."""
-    bases = [each for each in cls.__mro__[1:] if each.__module__.startswith("gluonjax")]
-    inherited = {name for base in bases if _is_public(base) for name in dir(base)}
+def _is_ours(target: Any) -> bool:
+    is_code = inspect.isclass(target) or inspect.isroutine(inspect.unwrap(target))
+    return is_code and (getattr(target, "__module__", None) or "").startswith("gluonjax")
+
+
+def docstring(cls: type, name: str) -> str | None:
+    """A member's own docstring, or else that of the nearest one that it overrides."""
+    versions = (getattr(base, name) for base in cls.__mro__ if name in vars(base) and _is_ours(base))
+    return next((each.__doc__ for each in versions if each.__doc__), None)
+
+
+def members(cls: type) -> Iterator[str]:
+    """The methods and properties that its entry shows: all but those that a base's entry explains."""
+    inherited = {name for base in cls.__mro__[1:] if id(base) in _HOMES for name in dir(base)}
     for name in dir(cls):
         member = inspect.getattr_static(cls, name)
         member = getattr(member, "__func__", member)
-        if name.startswith("_") or not (inspect.isfunction(member) or isinstance(member, property)):
+        if not (inspect.isfunction(member) or isinstance(member, property | functools.cached_property)):
             continue
-        if name not in inherited or (name in vars(cls) and member.__doc__):
-            yield f"**`{name}{_signature(getattr(cls, name))}`**"
-            yield _prose(member.__doc__)
-
-
-def _is_public(cls: type) -> bool:
-    name = cls.__name__
-    return name[0] != "_" and any(
-        vars(each).get(name) is cls and name in _exported(each) for each in _MODULES
-    )
+        if name.startswith("_") and not (name == "__call__" and member.__doc__):
+            continue
+        owner = next(base for base in cls.__mro__ if name in vars(base))
+        if not _is_ours(owner):  # such as the methods of a named tuple
+            continue
+        is_explained = any(id(base) in _HOMES and issubclass(base, owner) for base in cls.__mro__[1:])
+        if name not in inherited or (member.__doc__ and not is_explained):
+            yield name
 
 
 def _entry(name: str, target: Any) -> list[str]:
     lines = [f"## `{name}`", f"```python\n{name}{_signature(target)}\n```"]
     if not inspect.isclass(target):
-        return [*lines, _prose(target.__doc__)]
-    base = next((each for each in target.__mro__[1:] if _is_public(each)), None)
-    lines += [f"A subclass of `{base.__name__}`."] if base else []
-    return [*lines, _prose(target.__doc__), *_members(target)]
+        return [*lines, prose(target.__doc__)]
+    base = next((each for each in target.__mro__[1:] if id(each) in _HOMES), None)
+    lines += [f"A subclass of {_link(base)}."] if base else []
+    lines += [prose(target.__doc__)]
+    for member in members(target):
+        lines += [f"**`{member}{_signature(getattr(target, member))}`**", prose(docstring(target, member))]
+    return lines
 
 
 def _public_modules(package: ModuleType) -> Iterator[ModuleType]:
-    """Parents come first, so that a name is listed under its shortest path."""
     yield package
     for found in pkgutil.iter_modules(getattr(package, "__path__", [])):
         name = f"{package.__name__}.{found.name}"
@@ -93,43 +135,102 @@ def _public_modules(package: ModuleType) -> Iterator[ModuleType]:
             yield from _public_modules(importlib.import_module(name))
 
 
-_MODULES = list(_public_modules(gluonjax))
+def _offered(module: ModuleType) -> dict[str, Any]:
+    """What a module lists in `__all__`, and what MXNet's module of the same name defines.
+
+    Without `__all__`, it is what the module defines or, if it only gathers names, all that it has.
+    """
+    own = [name for name, each in vars(module).items() if getattr(each, "__module__", "") == module.__name__]
+    gathers = hasattr(module, "__path__") or not own
+    names = set(getattr(module, "__all__", vars(module) if gathers else own))
+    for release in (1, 2):
+        theirs = recorded(release).get(module.__name__.replace("gluonjax", "mxnet", 1), {})
+        names |= {name for name in vars(module) if not isinstance(theirs.get(name, ""), str)}
+    names -= {*vars(module).get("_HANDED_ON", ()), "mx"}
+    found = {name: getattr(module, name) for name in names if not name.startswith("_")}
+    found |= {each.__name__: each for each in _RETURNED.get(module.__name__, ())}
+    return {name: found[name] for name in sorted(found, key=lambda name: (name.lower(), name))}
 
 
-def _exported(module: ModuleType) -> list[str]:
-    """Without `__all__`, a package offers all that it has, and a module only what it defines."""
-    if hasattr(module, "__all__") or hasattr(module, "__path__"):
-        return list(getattr(module, "__all__", vars(module)))
-    return [name for name, each in vars(module).items() if getattr(each, "__module__", "") == module.__name__]
+def _is_operator(module: ModuleType, name: str, target: Any) -> bool:
+    """Whether it is on the operators' pages."""
+    return id(_twin(module, name) if "symbol" in module.__name__.split(".") else target) in _GENERATED
+
+
+class Entry(NamedTuple):
+    """A public function or class, under the path where the reference explains it."""
+
+    module: str
+    name: str
+    target: Any
+
+
+def _homes() -> dict[int, Entry]:
+    """Each is explained under its shortest path. Of equal ones, `contrib` and other names come last."""
+    found = [
+        Entry(module.__name__, name, target)
+        for module in _MODULES
+        for name, target in _offered(module).items()
+        if _is_ours(target) and not _is_operator(module, name, target)
+    ]
+    found.sort(
+        key=lambda each: (
+            each.module.count("."),
+            each.module.startswith("gluonjax.contrib"),
+            each.name != each.target.__name__,
+        )
+    )
+    return {id(each.target): each for each in reversed(found)}
+
+
+def entries() -> list[Entry]:
+    """Every public function and class that is not made from the operator table."""
+    return sorted(_HOMES.values(), key=lambda each: (each.module, each.name))
+
+
+def _title(module: str) -> str:
+    return module.removeprefix("gluonjax.")
+
+
+def _link(target: Any) -> str:
+    home = _HOMES[id(target)]
+    return f"[`{_title(home.module)}.{home.name}`]({_title(home.module)}.md)"
+
+
+def _page(module: ModuleType) -> list[str]:
+    """A name that the package above also has is left to that one's page."""
+    above = vars(sys.modules[module.__name__.rpartition(".")[0] or "builtins"])
+    lines, elsewhere, constants = [], [], []
+    for name, target in _offered(module).items():
+        home = _HOMES.get(id(target))
+        if home and (home.module, home.name) == (module.__name__, name):
+            lines += _entry(name, target)
+        elif above.get(name) is target or inspect.ismodule(target):
+            continue
+        elif home:
+            elsewhere += [f"- `{name}` is {_link(target)}."]
+        elif not _is_ours(target) and name in getattr(module, "__all__", ()):
+            constants += [f"`{name}`"]
+    lines += ["## Other names", "\n".join(elsewhere)] if elsewhere else []
+    return lines + (["## Constants and types", ", ".join(constants) + "."] if constants else [])
 
 
 def api_pages() -> dict[str, str]:
-    """A page for each public module that has a function or a class of its own."""
-    listed: dict[int, list[str]] = defaultdict(list)
-    pages = {}
-    for module in _MODULES:
-        lines = []
-        for name in sorted(_exported(module), key=str.lower):
-            target = getattr(module, name)
-            ours = callable(target) and (getattr(target, "__module__", None) or "").startswith("gluonjax")
-            twin = _twin(module, name) if module.__name__.startswith("gluonjax.symbol") else target
-            if not ours or name.startswith("_") or id(twin) in _GENERATED:  # operators have their own pages
-                continue
-            paths = listed[id(target)]
-            if not paths:
-                lines += _entry(name, target)
-            elif not any(path.endswith(f".{name}") for path in paths):
-                lines += [f"## `{name}`", f"The same as `{paths[0]}`."]
-            paths.append(f"{module.__name__}.{name}")
-        if lines:
-            title = module.__name__.removeprefix("gluonjax.")
-            pages[title] = "\n\n".join([f"# {module.__name__}", _prose(module.__doc__), *lines])
-    return pages
+    """A page for each public module that has a name of its own."""
+    return {
+        _title(module.__name__): "\n\n".join([f"# {module.__name__}", prose(module.__doc__), *lines])
+        for module in _MODULES
+        if (lines := _page(module))
+    }
 
 
 def _twin(module: ModuleType, name: str) -> Any:
     """What `nd` has under this name of `sym` or `sym.contrib`."""
-    return getattr(nd.contrib if module.__name__.endswith("contrib") else nd, name, None)
+    return getattr(nd.contrib if "contrib" in module.__name__ else nd, name, None)
+
+
+_MODULES = list(_public_modules(gluonjax))
+_HOMES = _homes()
 
 
 def operator_pages() -> dict[str, str]:

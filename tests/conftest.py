@@ -1,4 +1,5 @@
 import gc
+import itertools
 import os
 
 import jax
@@ -6,7 +7,9 @@ import numpy as np
 import pytest
 
 import gluonjax as mx
-from tests.support import Compilations
+from gluonjax._core import settings
+from gluonjax._execution.tiers import Tiers
+from tests.support import ROOT, Compilations
 
 # The tests compile thousands of small programs, and LLVM's optimizations would be most of the time.
 QUICK_TO_COMPILE = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
@@ -15,6 +18,41 @@ if jax.__version_info__[:3] <= (0, 10, 2):  # a later XLA has no other emitters,
 os.environ.setdefault("XLA_FLAGS", QUICK_TO_COMPILE)
 jax.config.update("jax_num_cpu_devices", 8)
 mx.compat.install()
+
+
+FOLDERS = {
+    "xla": ["compiler", "execution/xla"],
+    "each_engine": ["ops", "parity", "programs"],
+}
+"""The markers that whole folders have."""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--promote-early", action="store_true", help="move programs to XLA in their first calls")
+    parser.addoption(
+        "--device",
+        choices=["stand-in", "h100", "gpu", "tpu"],
+        default="stand-in",
+        help="what tests/devices runs on. h100 is the stand-in, with each program also compiled for an H100",
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("--promote-early"):
+        turns = itertools.cycle([False, True, False])  # so the engines alternate within a run, too
+        # Tests repeat a seeded draw to the bit, so a sampler moves in its first call.
+        Tiers._is_due = lambda self, kernel, on_host: kernel.draws or next(turns)
+        Tiers._is_best_in_numpy = lambda *_: False
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for marker, folders in FOLDERS.items():
+            if any(item.path.is_relative_to(ROOT / "tests" / each) for each in folders):
+                item.add_marker(marker)
+        if "compilations" in getattr(item, "fixturenames", ()):
+            item.add_marker("xla")
 
 
 def pytest_collection_finish():
@@ -30,6 +68,13 @@ def fresh_state():
     np.random.seed(0)
     with mx.name.NameManager():
         yield
+
+
+@pytest.fixture(autouse=True)
+def xla_if_marked(request):
+    if request.node.get_closest_marker("xla") and settings.current_settings().engine != settings.Engine.XLA:
+        request.getfixturevalue("monkeypatch").setenv("GLUONJAX_ENGINE", "xla")
+        request.getfixturevalue("change")()
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -51,5 +96,14 @@ def rng():
 
 @pytest.fixture
 def compilations():
+    """A test that counts these runs on XLA from its first call, as programs do on an accelerator."""
     with Compilations() as counter:
         yield counter
+
+
+@pytest.fixture
+def change(monkeypatch):
+    """Changes gluonjax's settings until the test ends."""
+    monkeypatch.setattr(settings, "_chosen", {})
+    monkeypatch.setattr(settings, "_by_precision", dict(settings._by_precision))
+    return settings.change_settings

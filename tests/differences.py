@@ -3,7 +3,7 @@
 import numpy as np
 
 from gluonjax import autograd, nd
-from gluonjax._runtime.trace_cache import flatten
+from gluonjax._tracing.arguments import flatten
 
 
 def arrays_in(result):
@@ -42,4 +42,4 @@ def check_gradients(function, *inputs):
     for at, gradient in enumerate(outputs_and_gradients(function, *inputs)[-len(inputs) :]):
         direction = rng.normal(size=gradient.shape)
         slope = (value(at, 1e-6 * direction) - value(at, -1e-6 * direction)) / 2e-6
-        np.testing.assert_allclose((gradient * direction).sum(), slope, rtol=1e-5, atol=1e-8)
+        np.testing.assert_allclose((gradient * direction).sum(), slope, rtol=1e-5, atol=1e-8, equal_nan=False)

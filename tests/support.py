@@ -36,16 +36,25 @@ def rand(rng, *shape, dtype="float32"):
     return nd.array(rng.uniform(-1, 1, shape), dtype=dtype)
 
 
-def assert_close(actual, expected, rtol=1e-4, atol=1e-5):
-    """Arrays, or lists of them, have the same shapes and nearly the same values."""
+def assert_close(actual, expected, rtol=1e-4, atol=1e-5, equal_nan=False):
+    """Arrays, or lists of them, have the same shapes and nearly the same values.
+
+    NaN on both sides fails unless `equal_nan` is set, since one fault may have spoilt both.
+    """
     if isinstance(actual, list | tuple):
         assert len(actual) == len(expected)
         for pair in zip(actual, expected, strict=True):
-            assert_close(*pair, rtol=rtol, atol=atol)
+            assert_close(*pair, rtol=rtol, atol=atol, equal_nan=equal_nan)
         return
     actual, expected = np.asarray(actual), np.asarray(expected)
     assert actual.shape == expected.shape
-    np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol)
+    np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol, equal_nan=equal_nan)
+
+
+def assert_differs(first, second):
+    """Two arrays differ in a number. NaN, which differs even from itself, does not count."""
+    first, second = np.asarray(first), np.asarray(second)
+    assert ((first < second) | (first > second)).any()
 
 
 def stack(*layers):

@@ -3,8 +3,8 @@ import pytest
 
 import gluonjax as mx
 from gluonjax import amp, autograd, gluon, nd, sym
-from gluonjax._compiler.precision import Policy
-from gluonjax.gluon import _loss_scaler, nn
+from gluonjax.gluon import nn
+from gluonjax.optimizer import _loss_scaler
 from tests.support import assert_close, stack
 
 ODD = 1 + 2**-9
@@ -12,8 +12,7 @@ ODD = 1 + 2**-9
 
 
 @pytest.fixture(autouse=True)
-def without_amp_afterwards(monkeypatch):
-    monkeypatch.setattr(Policy, "everywhere", None)
+def without_amp_afterwards(monkeypatch, change):
     monkeypatch.setattr(amp.amp, "_amp_initialized", False)
 
 

@@ -41,7 +41,11 @@ def test_readme_links_every_page():
     assert linked == {page.name for page in ROOT.glob("docs/*.md")}
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
+NOTEBOOKS = sorted(path for path in ROOT.glob("notebooks/*.ipynb") if path.name != "gpt2.ipynb")
+"""That one downloads its model, so `make gpt2` runs it."""
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
 def test_notebook_runs(path, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])

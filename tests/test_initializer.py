@@ -6,7 +6,7 @@ import pytest
 import gluonjax as mx
 from gluonjax import init, nd
 from gluonjax.gluon import nn
-from tests.support import assert_close, stack, weights
+from tests.support import assert_close, assert_differs, stack, weights
 
 
 def filled(initializer, *shape, name="layer_weight", dtype="float32"):
@@ -84,7 +84,7 @@ def test_random_initializers_follow_the_seed(initializer):
     first, second = filled(initializer, 4, 4), filled(initializer, 4, 4)
     mx.random.seed(5)
     assert np.array_equal(filled(initializer, 4, 4), first)
-    assert not np.array_equal(first, second)
+    assert_differs(first, second)
 
 
 @pytest.mark.parametrize("initializer", RANDOM + FIXED, ids=lambda each: type(each).__name__)

@@ -77,3 +77,17 @@ def test_a_compiled_step_refuses_it_by_name():
 def test_built_in_operators_can_be_listed():
     assert {"Activation", "concat"} < set(mx.operator.get_all_registered_operators()) - {"_vjp"}
     assert mx.operator.get_operator_arguments("Activation")[:2] == (2, ["data", "act_type"])
+
+
+def test_a_second_derivative_is_refused():
+    def pass_back(self, req, out_grad, in_data, out_data, in_grad, aux):
+        self.assign(in_grad[0], req[0], out_grad[0])
+
+    define("passing", copy, pass_back)
+    x = nd.array([2])
+    x.attach_grad()
+    with autograd.record():
+        (slope,) = autograd.grad(nd.Custom(x, op_type="passing") * x, [x], create_graph=True)
+    assert slope.asscalar() == 4
+    with pytest.raises(mx.MXNetError, match="Second derivatives through the Custom operator 'passing'"):
+        slope.backward()

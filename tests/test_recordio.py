@@ -38,6 +38,14 @@ def test_keys_may_be_strings(tmp_path):
     assert [records.read_idx(key).decode() for key in records.keys] == ["name", "a b,é;", "#1"]
 
 
+def test_a_key_that_was_written_twice_is_listed_twice(tmp_path):
+    with recordio.MXIndexedRecordIO(tmp_path / "data.idx", tmp_path / "data.rec", "w") as writer:
+        for key, payload in [(0, b"a"), (1, b"b"), (0, b"c")]:
+            writer.write_idx(key, payload)
+    records = reader(tmp_path)
+    assert [records.read_idx(key) for key in records.keys] == [b"c", b"b", b"c"]  # as MXNet gives
+
+
 def test_threads_share_a_reader(tmp_path):
     write_records(tmp_path, [bytes(key) for key in range(50)])
     records = reader(tmp_path)

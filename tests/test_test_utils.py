@@ -10,7 +10,7 @@ import pytest
 import gluonjax as mx
 from gluonjax import gluon, nd, sym
 from gluonjax import test_utils as tu
-from tests.gluon.test_download import server, zipped  # noqa: F401
+from tests.formats.test_download import server, zipped  # noqa: F401
 
 X, Y = np.array([[1, 2], [3, 4]], "float32"), np.array([[2, 1], [0, -1]], "float32")
 
@@ -154,6 +154,13 @@ def test_archives_and_models_are_fetched_once(server, tmp_path):  # noqa: F811
         assert tu.download_model("net", tmp_path / "models", urls) == (str(tmp_path / "models/net"), 0)
     files = [(tmp_path / name).read_bytes() for name in ("set/a", "b", "models/net-0000.params")]
     assert (files, len(server.asked)) == ([b"1", b"2", b"weights"], 4)
+
+
+def test_a_compressed_file_that_is_cut_short_is_named(server, tmp_path):  # noqa: F811
+    server.answers.append(bz2.compress(b"2")[:-5])
+    with pytest.raises(RuntimeError, match=r"b\.bz2.*Delete it"):
+        tu.get_bz2_data(tmp_path, "b", f"{server.url}/b.bz2", "b.bz2")
+    assert not (tmp_path / "b").exists()
 
 
 def test_mnist_as_arrays_and_as_iterators(server, tmp_path):  # noqa: F811

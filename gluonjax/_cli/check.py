@@ -2,9 +2,6 @@
 
 import argparse
 import ast
-import functools
-import importlib
-import inspect
 import io
 import json
 import os
@@ -14,13 +11,14 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from gluonjax._cli.uses import Dotted, find_uses
+from gluonjax import compat
+from gluonjax._cli.missing import missing_in
+from gluonjax._cli.packages import imported_files
 from gluonjax._core.errors import MXNetError
 from gluonjax._core.text import printable
 from gluonjax._formats import symbol_json
 from gluonjax._formats.files import Unreadable, reading
 from gluonjax._formats.graph_reader import unsupported_operators
-from gluonjax._frontend.functions import _refuse
 
 _IN_A_PROJECT = (".py", ".ipynb", "symbol.json")
 _NOT_THE_PROJECTS = ("__pycache__", "node_modules", "site-packages")
@@ -40,46 +38,20 @@ def add_to(commands: Any) -> None:
     parser = commands.add_parser(
         "check",
         help="list the MXNet names and operators in a project that are not supported",
-        description="Read Python files, notebooks and symbol files, without running them, and list each "
-        "MXNet name and operator that is not supported. The exit status is 1 if there is any.",
+        description="Read Python files, notebooks and symbol files, and the installed packages that they "
+        "import, without running them. List each name, method and operator that works on MXNet and not here. "
+        " The exit status is 1 if there is any.",
     )
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a folder or a file")
     parser.set_defaults(handler=_check)
 
 
-def _module(path: Dotted) -> Any:
-    try:
-        return importlib.import_module(".".join(["gluonjax", *path[1:]]))
-    except ImportError:
-        return None
-
-
-@functools.cache
-def _missing_part(path: Dotted, imported: int) -> str | None:
-    """The shortest beginning of an MXNet name that we lack. Only modules and classes are looked into."""
-    found = _module(path[:1])
-    for end in range(2, len(path) + 1):
-        if not (inspect.ismodule(found) or inspect.isclass(found)):
-            return None
-        if end > imported and hasattr(found, path[end - 1]):
-            found = getattr(found, path[end - 1])
-        elif (found := _module(path[:end])) is None:
-            return ".".join(path[:end])
-        if isinstance(found, functools.partial) and found.func is _refuse:  # it exists only to say why not
-            return ".".join(path[:end])
-    return None
-
-
-def _in_code(trees: dict[int, ast.AST]) -> Iterator[Finding]:
+def _in_code(trees: dict[int, ast.AST], path: str, imported: list[str]) -> Iterator[Finding]:
+    """`imported` gets the files that the code imports."""
     cells = {node: cell for cell, tree in trees.items() if cell for node in ast.walk(tree)}
-    for use in find_uses(list(trees.values())):
-        missing = [_missing_part(path, use.imported) for path in use.meanings]
-        if all(missing):
-            name, whole = missing[0] or "", ".".join(use.meanings[0])
-            name = name if name == whole else f"{whole} ({name})"
-            if [path[1] for path in use.meanings] == ["nd", "sym"]:
-                name = name.replace("mxnet.nd", "F")
-            yield Finding(cells.get(use.node, 0), use.node.lineno, name, use.guarded)
+    imported += [each for tree in trees.values() for each in imported_files(tree, path)]
+    for node, name, guarded in missing_in(list(trees.values())):
+        yield Finding(cells.get(node, 0), node.lineno, name, guarded)
 
 
 def _parse(source: str | bytes, where: str = "") -> ast.AST:
@@ -106,7 +78,7 @@ def _cells(data: bytes) -> Iterator[tuple[int, str]]:
         raise Unreadable("it is not a notebook of format 4. Open it in Jupyter, and save it") from None
 
 
-def _in_notebook(data: bytes, problems: list[str]) -> Iterator[Finding]:
+def _notebook_trees(data: bytes, problems: list[str]) -> dict[int, ast.AST]:
     trees = {}
     for number, text in _cells(data):
         try:
@@ -116,28 +88,34 @@ def _in_notebook(data: bytes, problems: list[str]) -> Iterator[Finding]:
                 trees[number] = _parse(_IPYTHON_LINE.sub(r"\1pass", text), f"cell {number}, ")
             except Unreadable as error:
                 problems.append(str(error))
-    return _in_code(trees)
+    return trees
 
 
 def _in_graph(data: bytes) -> Iterator[Finding]:
     missing = unsupported_operators(symbol_json.parse(io.BytesIO(data)))
-    text, line, seen = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read(), 1, 0
+    text, line, seen = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read(), 1, 0
+    unplaced = set(missing)
     for match in re.finditer(r'"op"\s*:\s*("(?:[^"\\]|\\.)*")', text):
         line, seen = line + text.count("\n", seen, match.start()), match.start()
         if (name := json.loads(match[1])) in missing:
+            unplaced.discard(name)
             yield Finding(0, line, f"operator {name}")
+    yield from (Finding(0, 1, f"operator {name}") for name in unplaced)
 
 
-def _scan(path: str) -> tuple[list[Finding], list[str]]:
+def _scan(path: str, imported: list[str]) -> tuple[list[Finding], list[str]]:
     """What a file needs that we lack, and the errors for what could not be read."""
     problems: list[str] = []
     try:
         with reading(path) as stream:
             data = stream.read()
-            if path.lower().endswith(".ipynb"):
-                found = _in_notebook(data, problems)
+            if path.lower().endswith(".json"):
+                found = _in_graph(data)
             else:
-                found = _in_graph(data) if path.lower().endswith(".json") else _in_code({0: _parse(data)})
+                trees = (
+                    _notebook_trees(data, problems) if path.lower().endswith(".ipynb") else {0: _parse(data)}
+                )
+                found = _in_code(trees, path, imported)
             return sorted(set(found)), [f"Cannot load all of '{path}': {each}." for each in problems]
     except MXNetError as error:
         return [], [str(error)]
@@ -172,8 +150,14 @@ def _check(options: argparse.Namespace) -> int:
         raise MXNetError(
             f"There are no Python files, notebooks or symbol files in {', '.join(options.paths)}."
         )
-    for path in files:
-        findings, problems = _scan(path)
+    compat.install()
+    seen = set(map(os.path.realpath, files))
+    for path in files:  # which grows by the files that they import
+        imported: list[str] = []
+        findings, problems = _scan(path, imported)
+        for each in imported:
+            files += [] if os.path.realpath(each) in seen else [each]
+            seen.add(os.path.realpath(each))
         errors += problems
         uses += sum(not each.guarded for each in findings)
         for cell, line, name, guarded in findings:

@@ -2,11 +2,11 @@
 
 import argparse
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gluonjax._cli.models import add_model_arguments, check_input_names, with_batch
-from gluonjax._compiler.portable import remove_labels
+from gluonjax._cli.models import add_model_arguments, check_input_names, with_sizes
 from gluonjax._core.dtypes import FLOAT32
 from gluonjax._core.errors import MXNetError
 from gluonjax._core.text import printable
@@ -15,11 +15,12 @@ from gluonjax._display.tables import Table
 from gluonjax._formats import symbol_json
 from gluonjax._formats.files import reading
 from gluonjax._formats.graph_reader import build_graph, unsupported_operators
+from gluonjax._formats.labels import remove_labels
 from gluonjax._graph.inference import Inference, infer
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops.facts import Fact
 from gluonjax._runtime.handle import spec_of
-from gluonjax.gluon._loading import without_kinds
+from gluonjax.gluon._parameters.loading import without_kinds
 from gluonjax.ndarray._files import load_named
 
 
@@ -40,6 +41,12 @@ def _read(path: str) -> Graph:
         if missing := unsupported_operators(document):
             counts = [(name, str(count)) for name, count in sorted(missing.items())]
             print(Table(("Unsupported operator", "Nodes"), counts, numbers_from=1).text())
+        custom = Counter(
+            each.attrs.get("op_type", "?") for each in document.all_records() if each.op == "Custom"
+        )
+        if custom:  # the graph loads only where the program has registered them all
+            counts = [(name, str(count)) for name, count in sorted(custom.items())]
+            print(Table(("Custom operator", "Nodes"), counts, numbers_from=1).text())
         return build_graph(document)
 
 
@@ -50,7 +57,7 @@ def _infer(graph: Graph, options: argparse.Namespace, arrays: Mapping[str, Any])
         fact = Fact(node.attrs["shape"], node.attrs["dtype"])
         if node.name in shapes:
             dtype = dtypes.get(node.name, FLOAT32 if fact.dtype is None else fact.dtype)
-            fact = Fact(with_batch(shapes[node.name], 1), dtype)
+            fact = Fact(with_sizes(shapes[node.name], 1), dtype)
         elif node.name in arrays:
             fact = Fact(arrays[node.name].shape, spec_of(arrays[node.name]).dtype)
         inputs.append(fact)

@@ -1,7 +1,8 @@
 """What `inspect` and `export` share: a model's files, and the shapes and dtypes of its inputs."""
 
 import argparse
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,20 @@ from gluonjax._formats.files import MAX_RANK
 from gluonjax._graph.ir import Graph
 
 BATCH = "b"
+_OTHER_OPEN_SIZE = 64
+"""What stands for an open size that is not the batch's, in a sample."""
 
 
 def _shape(text: str) -> tuple[str, tuple[Any, ...]]:
     name, _, listed = text.rpartition("=")
-    sizes = [size.strip() for size in listed.strip("()[] ").removesuffix(",").replace("x", ",").split(",")]
-    valid = all(size == BATCH or (size.isdecimal() and 0 < int(size) < 2**31) for size in sizes)
-    if not name or not valid or sizes.count(BATCH) > 1 or len(sizes) > MAX_RANK:
+    listed = listed.strip("()[] ")
+    sizes = [size.strip() for size in listed.removesuffix(",").split("," if "," in listed else "x")]
+    valid = all(
+        re.fullmatch(r"([1-9]\d?\*)?[A-Za-z]\w*", s) or (s.isdecimal() and 0 < int(s) < 2**31) for s in sizes
+    )
+    if not name or not valid or len(sizes) > MAX_RANK:
         raise argparse.ArgumentTypeError(f"{text!r} is not like data=1,3,224,224 or data=b,3,224,224")
-    return name, tuple(size if size == BATCH else int(size) for size in sizes)
+    return name, tuple(int(size) if size.isdecimal() else size for size in sizes)
 
 
 def _dtype(text: str) -> tuple[str, np.dtype]:
@@ -41,7 +47,7 @@ def add_model_arguments(parser: argparse.ArgumentParser, required: bool) -> None
         default=[],
         required=required,
         metavar="NAME=SIZES",
-        help="an input's shape, such as data=1,3,224,224, with b for any batch size; once for each input",
+        help="each input's shape, such as data=1,3,224,224, with a name such as b for any size",
     )
     parser.add_argument(
         "--dtype",
@@ -53,8 +59,16 @@ def add_model_arguments(parser: argparse.ArgumentParser, required: bool) -> None
     )
 
 
-def with_batch(shape: Sequence[Any], batch: int) -> tuple[int, ...]:
-    return tuple(batch if size == BATCH else size for size in shape)
+def with_sizes(shape: Sequence[Any], batch: int, others: Iterable[Sequence[Any]] = ()) -> tuple[int, ...]:
+    """A sample's shape, with a number for each name. It agrees with those for the `others`."""
+    sizes = (size for each in (shape, *others) for size in each if isinstance(size, str))
+    multiplied = {size.rpartition("*")[2] for size in sizes if "*" in size}
+
+    def number(size: str) -> int:
+        factor, _, name = size.rpartition("*")
+        return int(factor or 1) * (2 if name in multiplied else batch if name == BATCH else _OTHER_OPEN_SIZE)
+
+    return tuple(number(size) if isinstance(size, str) else size for size in shape)
 
 
 def check_input_names(graph: Graph, options: argparse.Namespace) -> None:

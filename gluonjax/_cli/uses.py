@@ -61,13 +61,13 @@ def _all_or_none(groups: Sequence[list[Dotted]]) -> list[Dotted]:
 
 
 def _imported(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> tuple[Dotted, int]:
-    """The name that is imported, or () if it is not MXNet's, and how much of it is a module."""
+    """The imported name, or () if it is neither MXNet's nor NumPy's, and how much of it is a module."""
     if isinstance(node, ast.Import):
         module, member = alias.name.split("."), []
     else:
         module = [""] if node.level else (node.module or "").split(".")
         member = [] if alias.name == "*" else [alias.name]
-    return (*module, *member) if module[0] == "mxnet" else (), len(module)
+    return (*module, *member) if module[0] in ("mxnet", "numpy") else (), len(module)
 
 
 def _guards(node: ast.AST) -> Sequence[ast.AST]:
@@ -153,7 +153,8 @@ def find_uses(trees: Sequence[ast.AST]) -> list[Use]:
     scanner.walk(trees)
     # Helpers take `F` too, but only a file that imports MXNet means that by it.
     for bindings in scanner.namesakes_of_f:
-        bindings += _EITHER_FRONT_END if scanner.uses else [None]
+        imports_mxnet = any(use.meanings[0][0] == "mxnet" for use in scanner.uses)
+        bindings += _EITHER_FRONT_END if imports_mxnet else [None]
     chains = [(node, names.meanings(node), guarded) for node, names, guarded in scanner.chains]
     defined = {path for node, paths, _ in chains if isinstance(node.ctx, ast.Store) for path in paths}
     for node, paths, guarded in chains:

@@ -1,1 +1,1 @@
-"""From a graph to an XLA executable: passes, lowering and caching."""
+"""From a graph to a JAX function: lowering, gradients, and the passes that are made for a device."""

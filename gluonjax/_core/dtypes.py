@@ -10,6 +10,7 @@ FLOAT64 = np.dtype("float64")
 INT32 = np.dtype("int32")
 INT64 = np.dtype("int64")
 BFLOAT16 = np.dtype(jnp.bfloat16)
+INT32_MAX = 2**31 - 1
 
 CODES: dict[np.dtype, int] = {
     FLOAT32: 0,
@@ -29,6 +30,8 @@ def as_dtype(value: Any) -> np.dtype:
     """The dtype that `value` names. `None` is float32."""
     if value is None:
         return FLOAT32
+    if not isinstance(value, type):  # an array stands for its dtype
+        value = getattr(value, "dtype", value)
     dtype = BFLOAT16 if isinstance(value, str) and value == "bfloat16" else np.dtype(value)
     if dtype not in CODES:
         raise TypeError(f"dtype {dtype} is not supported. Use one of: {', '.join(map(str, CODES))}")

@@ -8,14 +8,16 @@ from types import FrameType
 from typing import NamedTuple
 
 import jax
+import numpy as np
 
 from gluonjax._core.modes import modes
 from gluonjax._core.text import printable, printable_lines
 
-_NOT_USER_CODE = (
+NOT_USER_CODE = (
     os.path.dirname(os.path.dirname(__file__)) + os.sep,
     os.path.dirname(jax.__file__) + os.sep,  # an operator can fail while JAX traces it
     contextlib.__file__,
+    np.errstate.__call__.__code__.co_filename,  # it wraps the NumPy engine's calls
 )
 
 
@@ -28,6 +30,10 @@ class MXNetError(RuntimeError):
 
 class BadShape(MXNetError, ValueError):
     """For mistakes that MXNet reports as either type, depending on where it notices them."""
+
+
+class BadIndex(MXNetError, IndexError):
+    """An operator was given an index that is out of range."""
 
 
 class BadArgument(ValueError, AssertionError):
@@ -61,7 +67,7 @@ class Origin(NamedTuple):
 
 def _user_frame() -> tuple[FrameType, int]:
     frame, depth = sys._getframe(1), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_NOT_USER_CODE):
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(NOT_USER_CODE):
         frame, depth = frame.f_back, depth + 1
     return frame, depth
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from gluonjax._core.settings import Engine
+
 
 class _Modes(threading.local):
     def __init__(self) -> None:
@@ -15,6 +17,9 @@ class _Modes(threading.local):
         """The trace that is collecting operations into a graph, if any."""
         self.block: Any = None
         """The innermost block being called, which errors name."""
+        self.debugs_nans = False
+        self.engine: Engine | None = None
+        """The engine for this thread's calls, unless the settings name one. A `ModeScope` restores it."""
 
 
 modes = _Modes()
@@ -49,6 +54,11 @@ class ModeScope(io.IOBase):
 def off_the_record() -> ModeScope:
     """Run on real values, unseen by the tape and by any trace in progress."""
     return ModeScope(False, None, traces=False)
+
+
+def stay_in_numpy() -> None:
+    """For a worker thread. When XLA took over would otherwise depend on how the threads interleave."""
+    modes.engine = Engine.NUMPY
 
 
 def using_modes(recording: bool, training: bool) -> ModeScope:

@@ -53,7 +53,13 @@ def is_np_default_dtype() -> bool:
 
 
 def set_np(shape: bool = True, array: bool = True, dtype: bool = False) -> None:
-    """Set both switches, for every thread."""
+    """Set both switches of NumPy mode, for every thread.
+
+    Args:
+        shape: whether an unknown size is written -1, and 0 is a size.
+        array: whether Gluon makes arrays of `mx.np`. It needs `shape`.
+        dtype: float64 as the default dtype is not supported, so it must be false.
+    """
     if array and not shape:
         raise ValueError("NumPy arrays need NumPy shapes: shape=False goes only with array=False.")
     if dtype:
@@ -68,7 +74,7 @@ def reset_np() -> None:
 
 
 def set_np_shape(active: bool) -> bool:
-    """Set the shape switch, and return what it was."""
+    """Set the shape switch to `active`, and return what it was."""
     before = is_np_shape()
     set_np(active, is_np_array())
     return before
@@ -93,12 +99,12 @@ class _Scope:
 
 
 def np_shape(active: bool = True) -> _Scope:
-    """A `with` block in which this thread's shape switch is set."""
+    """A `with` block in which this thread's shape switch is `active`. See `is_np_shape`."""
     return _Scope("shape", active)
 
 
 def np_array(active: bool = True) -> _Scope:
-    """A `with` block in which this thread's array switch is set."""
+    """A `with` block in which this thread's array switch is `active`. See `is_np_array`."""
     return _Scope("array", active)
 
 
@@ -132,15 +138,15 @@ def _scoped(function: Callable[..., Any], name: str) -> Callable[..., Any]:
 
 
 def use_np_shape(func: Decorated) -> Decorated:
-    """Run a function, or the methods of a class, with the shape switch on."""
+    """A decorator that runs `func`, a function or the methods of a class, with the shape switch on."""
     return _within(func, "shape")
 
 
 def use_np_array(func: Decorated) -> Decorated:
-    """Run a function, or the methods of a class, with the array switch on."""
+    """A decorator that runs `func`, a function or the methods of a class, with the array switch on."""
     return _within(func, "array")
 
 
 def use_np(func: Decorated) -> Decorated:
-    """Run a function, or the methods of a class, in NumPy mode."""
+    """A decorator that runs `func`, a function or the methods of a class, in NumPy mode."""
     return _within(func, "shape", "array")

@@ -18,10 +18,16 @@ class Registry(dict[str, Any]):
         self._what = what
 
     def register(self, klass: Class, name: str | None = None) -> Class:
+        """Make the class `klass` known by `name`, or else by its own name, in any case of letters.
+
+        It returns the class, so it can be used as a decorator.
+        """
         self[(name or klass.__name__).lower()] = klass
         return klass
 
     def alias(self, *names: str) -> Callable[[Class], Class]:
+        """A decorator that makes a class known by each of `names`."""
+
         def decorate(klass: Class) -> Class:
             for name in names:
                 self.register(klass, name)
@@ -30,7 +36,10 @@ class Registry(dict[str, Any]):
         return decorate
 
     def create(self, name: Any, /, *args: Any, **kwargs: Any) -> Any:
-        """An instance from a name, or from the JSON form `["name", {arguments}]`."""
+        """An instance of the class that is known as `name`, made with `args` and `kwargs`.
+
+        `name` may also be the JSON form `["name", {arguments}]`.
+        """
         if not isinstance(name, str):
             raise TypeError(f"Expected the name of {self._what}, got {name!r}.")
         if name.startswith("["):

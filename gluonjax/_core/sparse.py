@@ -16,6 +16,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from gluonjax._core.platforms import for_accelerator
+
 
 def rounded_capacity(count: int) -> int:
     """A power of two, so that arrays of similar sizes share their compiled programs."""
@@ -23,7 +25,17 @@ def rounded_capacity(count: int) -> int:
 
 
 def _padded(array: np.ndarray, capacity: int, fill: int) -> np.ndarray:
-    return np.pad(array, [(0, capacity - len(array))] + [(0, 0)] * (array.ndim - 1), constant_values=fill)
+    padded = np.empty((capacity, *array.shape[1:]), array.dtype)  # `np.pad` is slow for a small batch
+    padded[: len(array)], padded[len(array) :] = array, fill
+    return padded
+
+
+def summed_by_segment(values: Array, segments: Array, count: int) -> Array:
+    """`segment_sum`, for a count that may be a symbol. In float16, a sum of ones would stop at 2,048."""
+    narrow = jnp.issubdtype(values.dtype, jnp.floating) and values.dtype.itemsize == 2
+    sums = jnp.zeros((count, *values.shape[1:]), "float32" if narrow else values.dtype)
+    sums = sums.at[segments].add(values.astype(sums.dtype), mode="drop", wrap_negative_indices=False)
+    return sums.astype(values.dtype)
 
 
 class Sparse:
@@ -35,28 +47,33 @@ class Sparse:
 
     @property
     def dtype(self) -> Any:
+        """That of the values."""
         return self.values.dtype
 
     @property
     def ndim(self) -> int:
+        """The number of axes of the dense array."""
         return len(self.shape)
 
     @property
     def capacity(self) -> int:
+        """How many rows or entries it has room for, padding included."""
         return self.values.shape[0]
 
     def with_values(self, values: Array) -> Self:
-        """The same positions with other values, which must be zero in the padding."""
+        """The same positions with other `values`, which must be zero in the padding."""
         return replace(self, values=values)  # type: ignore[type-var]
 
     def masked(self, values: Array) -> Self:
-        """`with_values`, for values that may be anything in the padding."""
+        """`with_values`, for `values` that may be anything in the padding."""
         raise NotImplementedError
 
     def todense(self) -> Array:
+        """The dense array, as a JAX array."""
         raise NotImplementedError
 
     def to_numpy(self) -> np.ndarray:
+        """The dense array, as a NumPy array."""
         raise NotImplementedError
 
     def stored(self) -> tuple[np.ndarray, ...]:
@@ -79,6 +96,9 @@ class RowSparse(Sparse):
 
     `indices` are sorted, unique, and padded with the number of rows. They are None if every row is
     stored, which lets a row be found without a search.
+
+    Args:
+        shape: that of the dense array.
     """
 
     stype: ClassVar[str] = "row_sparse"
@@ -88,12 +108,12 @@ class RowSparse(Sparse):
 
     @classmethod
     def whole(cls, values: Any) -> RowSparse:
-        """Every row of a dense array."""
+        """Every row of the dense array `values`."""
         return cls(None, values, tuple(values.shape))
 
     @classmethod
     def from_numpy(cls, *parts: Any) -> RowSparse:
-        """From sorted unique ids, their rows and the shape."""
+        """An array from three `parts`: sorted unique ids, their rows, and the shape."""
         indices, values, shape = parts
         if len(indices) == shape[0]:
             return cls.whole(values)
@@ -104,33 +124,40 @@ class RowSparse(Sparse):
     def from_rows(
         cls, ids: Array, rows: Array, num_rows: int, capacity: int | None = None, distinct: Any = None
     ) -> RowSparse:
-        """Sum the rows that have equal ids. Ids may come in any order; those out of range are dropped.
+        """Sum the rows that have equal ids.
 
-        `distinct` is a platform's own form of `distinct_ids`.
+        Args:
+            ids: the number of each row, in any order. Those out of range are dropped.
+            rows: an array with a row for each id.
+            num_rows: the length of the dense array.
+            capacity: how many distinct ids to make room for. By default it is as many as there can be.
+            distinct: a platform's own form of `distinct_ids`.
         """
         ids = ids.reshape(-1).astype("int32")
         ids = jnp.where((ids < 0) | (ids > num_rows), num_rows, ids)
         shape = (num_rows, *rows.shape[1:])
         if ids.size == 0:
             return jax.tree.map(jnp.asarray, cls.empty(shape, rows.dtype))
-        unique, places = (distinct or distinct_ids)(ids, num_rows, capacity or min(ids.size, num_rows))
-        places = jnp.where(ids < num_rows, places, len(unique))
-        return cls(unique, jax.ops.segment_sum(rows, places, len(unique)), shape)
+        capacity = capacity or jax.core.min_dim(ids.size, num_rows)
+        unique, places = (distinct or distinct_ids)(ids, num_rows, capacity)
+        places = jnp.where(ids < num_rows, places, capacity)
+        return cls(unique, summed_by_segment(rows, places, capacity), shape)
 
     @classmethod
     def from_dense(cls, dense: Array) -> RowSparse:
-        """The rows that are not all zero."""
+        """The rows of the array `dense` that are not all zero."""
         count = dense.shape[0]
         (ids,) = jnp.nonzero((dense != 0).reshape(count, -1).any(1), size=count, fill_value=count)
         return cls(ids.astype("int32"), dense.at[ids].get(mode="fill", fill_value=0), dense.shape)
 
     @classmethod
     def empty(cls, shape: tuple[int, ...], dtype: Any) -> RowSparse:
+        """An array of `shape` and `dtype` that stores nothing, and so is zero."""
         return cls.from_numpy(np.zeros(0, "int32"), np.zeros((0, *shape[1:]), dtype), shape)
 
     @classmethod
     def total(cls, terms: Sequence[RowSparse], capacity: int | None = None) -> RowSparse:
-        """The sum of arrays of one shape."""
+        """The sum of `terms`, which have one shape. `capacity` is as for `from_rows`."""
         ids, rows = (jnp.concatenate(each) for each in zip(*((t.ids, t.values) for t in terms), strict=True))
         return cls.from_rows(ids, rows, terms[0].shape[0], capacity)
 
@@ -140,7 +167,7 @@ class RowSparse(Sparse):
         return jnp.arange(self.shape[0], dtype="int32") if self.indices is None else self.indices
 
     def rows_at(self, ids: Array) -> Array:
-        """The rows with these ids. One that is not stored is zero."""
+        """The rows with the numbers `ids`. One that is not stored is zero."""
         places = ids
         if self.indices is not None:
             found = jnp.minimum(jnp.searchsorted(self.indices, ids), self.capacity - 1)
@@ -182,14 +209,19 @@ def unique_ids(ids: Array, num_rows: int, capacity: int) -> Array:
 
 def distinct_ids(ids: Array, num_rows: int, capacity: int) -> tuple[Array, Array]:
     """`unique_ids`, and the place of each id among them."""
-    unique = unique_ids(ids, num_rows, capacity)
-    return unique, jnp.searchsorted(unique, ids)
+    if isinstance(capacity, int) and not for_accelerator():
+        unique = unique_ids(ids, num_rows, capacity)
+        return unique, jnp.searchsorted(unique, ids)
+    # A search is a loop, and JAX cannot search an array whose length is a symbol.
+    ordered, origins = lax.sort((ids, jnp.arange(ids.size, dtype="int32")), num_keys=1)
+    unique, ranks = ranked(ordered, num_rows, capacity)
+    return unique, jnp.zeros_like(ranks).at[origins].set(ranks)
 
 
 def ranked(ordered: Array, num_rows: int, capacity: int) -> tuple[Array, Array]:
     """`distinct_ids`, for ids that are in order."""
     ranks = jnp.cumsum(ordered != jnp.concatenate([ordered[:1], ordered[:-1]]), dtype="int32")
-    return jnp.full(capacity, num_rows, "int32").at[ranks].set(ordered, mode="drop"), ranks
+    return jnp.full((capacity,), num_rows, "int32").at[ranks].set(ordered, mode="drop"), ranks
 
 
 @jax.tree_util.register_dataclass
@@ -208,7 +240,9 @@ class CSR(Sparse):
 
     @classmethod
     def from_numpy(cls, *parts: Any) -> CSR:
-        """From the rows, columns and values of entries in row-major order, and the shape."""
+        """A matrix from four `parts`: its entries' rows, columns and values in row-major order, and the
+        shape.
+        """
         rows, columns, values, shape = parts
         capacity = rounded_capacity(len(values))
         return cls(
@@ -220,22 +254,25 @@ class CSR(Sparse):
 
     @classmethod
     def from_entries(cls, rows: Array, columns: Array, values: Array, shape: tuple[int, ...]) -> CSR:
-        """Sum entries that come in any order. Those outside the shape are dropped."""
+        """A matrix of `shape` that sums `values[i]` into `(rows[i], columns[i])`.
+
+        The entries may come in any order. Those outside the shape are dropped.
+        """
         inside = (rows >= 0) & (rows < shape[0]) & (columns >= 0) & (columns < shape[1])
         keys = jnp.where(inside, rows, shape[0]), jnp.where(inside, columns, shape[1])
         rows, columns, values = lax.sort((*keys, jnp.where(inside, values, 0)), num_keys=2)
         new = (jnp.diff(rows, prepend=rows[:1]) != 0) | (jnp.diff(columns, prepend=columns[:1]) != 0)
-        ranks, capacity = jnp.cumsum(new, dtype="int32"), len(values)
+        ranks, capacity = jnp.cumsum(new, dtype="int32"), values.shape[0]
         return cls(
             jnp.full(capacity, shape[0], "int32").at[ranks].set(rows.astype("int32")),
             jnp.full(capacity, shape[1], "int32").at[ranks].set(columns.astype("int32")),
-            jax.ops.segment_sum(values, ranks, capacity),
+            summed_by_segment(values, ranks, capacity),
             shape,
         )
 
     @classmethod
     def from_dense(cls, dense: Array, stored: Array | None = None) -> CSR:
-        """The entries where `stored` is true: by default, those that are not zero."""
+        """The entries of the matrix `dense` where `stored` is true: by default, those that are not zero."""
         if dense.ndim != 2:
             raise ValueError(f"a csr array is a matrix, and cannot have {dense.ndim} axes")
         chosen = dense != 0 if stored is None else stored
@@ -245,6 +282,7 @@ class CSR(Sparse):
 
     @classmethod
     def empty(cls, shape: tuple[int, ...], dtype: Any) -> CSR:
+        """An array of `shape` and `dtype` that stores nothing, and so is zero."""
         return cls.from_numpy(np.zeros(0, "int32"), np.zeros(0, "int32"), np.zeros(0, dtype), shape)
 
     def masked(self, values: Array) -> CSR:

@@ -46,6 +46,9 @@ class Spec:
                 spec = _interned.setdefault(key, spec)
         return spec
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spec, (self.shape, self.dtype, self.ctx, self.sparse)
+
     @staticmethod
     def of(value: Any, ctx: Context) -> Spec:
         """The spec of a value, real or abstract, that lives on `ctx`."""

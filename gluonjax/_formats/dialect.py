@@ -6,14 +6,6 @@ from gluonjax._ops.updates.grouped import GroupedUpdate
 
 FORMER_NAMES = {"BatchNorm_v1": "BatchNorm", "CuDNNBatchNorm": "BatchNorm"}
 
-_OWN_OPERATORS = frozenset(
-    """
-    _adadelta_update _adamax_update _clip_by_global_norm _conform _csr_rows _custom_gradient
-    _dcasgd_update _decoupled_adam_update _dense_adagrad_update _from_master _index _index_assign
-    _index_assign_scalar _lamb_update _lars_update _lookup_ids _merge_rows _nadam_update _sgld_update
-    _belief_update _jax_numpy _lans_update _partition _vjp _window _window_assign
-    """.split()  # noqa: SIM905
-)
 _TAKE_A_DTYPE = ("shape_array", "size_array", "_contrib_getnnz", "_contrib_index_array", "_histogram")
 _ALL_OUTPUTS = {
     "BatchNorm": 3,
@@ -45,10 +37,6 @@ _ALL_OUTPUTS = {
 }
 
 
-def is_mxnets(op: Operator) -> bool:
-    return op.name not in _OWN_OPERATORS
-
-
 def own_attributes(op: Operator) -> set[str]:
     """The attributes that MXNet's operator of the same name lacks."""
     own = {"training", "broadcast", *(["dtype"] if op.name in _TAKE_A_DTYPE else [])}
@@ -68,6 +56,8 @@ def input_count_attribute(node: Node) -> dict[str, int]:
     op = node.op
     if op is None or not op.variadic or op.name == "amp_multicast" or isinstance(op, GroupedUpdate):
         return {}
+    if op.name == "_contrib_quantized_concat":
+        return {"num_args": len(node.inputs) // 3}
     if "num_arrays" in (*op.attributes, *op.hints):
         return {"num_arrays": len(node.inputs)}
     return {"num_args": len(node.inputs) + len(node.subgraphs)}

@@ -1,8 +1,10 @@
 """Opening files so that every failure names the file, and replacing them atomically."""
 
 import contextlib
+import hashlib
 import io
 import os
+import platform
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -44,6 +46,8 @@ def foreign(start: bytes, wanted: str) -> Unreadable:
     """Says what a file with these first bytes is, when it is not what was wanted."""
     if not start.strip():
         return Unreadable("it is empty")
+    if start[4:10] == b'\0\0\0\0{"':
+        return Unreadable(f"it is not {wanted}, but safetensors. Give it a name that ends in .safetensors")
     text = start.removeprefix(b"\xef\xbb\xbf").lstrip()
     kind = next((kind for magic, kind in _SIGNATURES.items() if text.startswith(magic)), None)
     return Unreadable(
@@ -57,6 +61,11 @@ def blaming(source: str) -> Iterator[None]:
         yield
     except Unreadable as error:
         raise MXNetError(f"Cannot load {source}: {error}.") from None
+    except UnicodeDecodeError as error:
+        near = error.object[max(error.start - 20, 0) : error.end + 10]
+        raise MXNetError(
+            f"Cannot load {source}: it is not UTF-8 text, near {near!r}. Unpack it, or save it as UTF-8."
+        ) from None
     except OSError as error:
         raise MXNetError(f"Cannot load {source}: {error.strerror or error}.") from error
 
@@ -69,10 +78,46 @@ def reading(path: Path) -> Iterator[BinaryIO]:
         yield stream if stream.seekable() else io.BytesIO(stream.read())
 
 
+def _claim(draft: str, locks: contextlib.ExitStack) -> bool:
+    """Make an empty file and lock it. One that nobody locks was left by a killed save, and is replaced."""
+    import fcntl
+
+    for flags in (os.O_RDWR, os.O_RDWR | os.O_CREAT | os.O_EXCL):
+        try:
+            descriptor = os.open(draft, flags | os.O_NOFOLLOW, 0o666)
+        except FileNotFoundError:
+            continue
+        locks.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            if flags & os.O_CREAT and not isinstance(error, BlockingIOError):  # this file system has no locks
+                os.remove(draft)
+            return False
+        if not os.path.samestat(os.fstat(descriptor), os.stat(draft)):  # another save was sooner
+            return False
+        if flags & os.O_CREAT:
+            return True
+        os.remove(draft)
+    return False
+
+
+def _draft_for(target: str, locks: contextlib.ExitStack) -> str:
+    """A new, empty file beside the target. It has the same name on every save, unless two overlap."""
+    folder, name = os.path.split(target)
+    owner = hashlib.sha256(os.fsencode(f"{platform.node()}/{name}"))  # a lock may not reach other hosts
+    usual = os.path.join(folder, f".{owner.hexdigest()[:16]}.part")
+    with contextlib.suppress(OSError, ImportError):
+        if _claim(usual, locks):
+            return usual
+    with open(os.path.join(folder, f".{secrets.token_hex(8)}.part"), "xb") as stream:
+        return stream.name
+
+
 def write_files(writers: Mapping[Any, Writer]) -> None:
     """Write each file beside its target, and put them in place only once all are on the disk."""
     drafts: dict[str, str] = {}
-    name = ""
+    name, locks = "", contextlib.ExitStack()
     try:
         for path, write in writers.items():
             name = path_of(path)
@@ -81,20 +126,22 @@ def write_files(writers: Mapping[Any, Writer]) -> None:
                     write(stream)
                 continue
             target = os.path.realpath(name)
-            draft = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.part")
-            drafts[draft] = target
-            with open(draft, "xb") as stream:
+            with held:
+                drafts[draft := _draft_for(target, locks)] = target
+            with open(draft, "wb") as stream:
                 if os.path.exists(target):
                     shutil.copymode(target, draft)
                 write(stream)
                 stream.flush()
                 os.fsync(stream.fileno())
         with held:
-            for draft, name in drafts.items():
+            for draft, name in list(drafts.items()):
                 os.replace(draft, name)
+                del drafts[draft]
     except OSError as error:
         raise MXNetError(f"Cannot save '{name}': {error.strerror or error}.") from error
     finally:
         for draft in drafts:
             with contextlib.suppress(OSError):
                 os.remove(draft)
+        locks.close()

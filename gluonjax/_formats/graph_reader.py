@@ -1,6 +1,7 @@
 """From symbol JSON to a graph."""
 
 import graphlib
+import json
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, BinaryIO
@@ -9,15 +10,16 @@ from gluonjax._core.errors import MXNetError
 from gluonjax._core.text import printable
 from gluonjax._formats import symbol_json
 from gluonjax._formats.arrays import DTYPES, STORAGE_TYPES
-from gluonjax._formats.dialect import FORMER_NAMES, is_mxnets, own_attributes
+from gluonjax._formats.dialect import FORMER_NAMES, own_attributes
 from gluonjax._formats.files import MAX_RANK, Unreadable
 from gluonjax._formats.numpy_graphs import as_read, respell
 from gluonjax._formats.symbol_json import USER_KEYS, Document, Edge, Record, dunder
-from gluonjax._graph.ir import Entry, Graph, Node, variable
+from gluonjax._graph.ir import Entry, Graph, Node, declare_initializers, variable
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.absent import explained
 from gluonjax._ops.attributes import Ints, declare
 from gluonjax._ops.custom import custom_operator
+from gluonjax._ops.quantized.fused import LAYERS as FUSED_LAYERS
 
 MAX_OUTPUTS = 4_000_000
 _COUNTS = {
@@ -35,7 +37,7 @@ _parse_shape = declare(Ints, ()).parse
 
 def _operator(name: str) -> Operator | None:
     op = OPERATORS.get(FORMER_NAMES.get(name, name))
-    return op if op is not None and is_mxnets(op) else None
+    return op if op is not None and op.in_mxnet else None
 
 
 def unsupported_operators(document: Document) -> Counter[str]:
@@ -72,6 +74,9 @@ def _variable(record: Record) -> Node:
 def _is_not_for_the_operator(op: Operator, key: str, value: str) -> bool:
     if key in op.attributes:
         return False
+    parses_none = op.attributes.keys() <= own_attributes(op) and not op.name.startswith("_np")
+    if parses_none and not op._overlooks(key):  # what it overlooks stays, for a warning
+        return True
     # MXNet 2 spells out options that it added and that are not in use.
     tuning = key.startswith("cudnn_") or key in ("workspace", "ctx", "num_args")
     return tuning or value == "None" or key == dunder(key) or key.endswith(USER_KEYS)
@@ -151,6 +156,8 @@ class _Builder:
             return _variable(record)
         if op.name == "Custom":
             op = custom_operator({k: v for k, v in record.attrs.items() if k != dunder(k)})
+        if op.name in FUSED_LAYERS and len(record.subgraphs) == 1:
+            record.attrs["subgraph"] = json.dumps(record.subgraphs.pop().as_json())
         given = _given(op, record, version)
         names = op.input_names(op.with_defaults(given), max(len(inputs), 1))
         if version < 900 and not op.variadic:  # auxiliary states were not inputs yet
@@ -160,7 +167,10 @@ class _Builder:
         if bool(record.subgraphs) != op.has_subgraphs:
             raise ValueError("it needs subgraphs" if op.has_subgraphs else "it takes no subgraphs")
         subgraphs = [self.graph(each) for each in record.subgraphs]
-        return Node(op, inputs, given, record.name, subgraphs=subgraphs, annotations=_annotations(record))
+        node = Node(op, inputs, given, record.name, subgraphs=subgraphs, annotations=_annotations(record))
+        if version < 904:  # files did not hold default initializers yet
+            declare_initializers(node)
+        return node
 
 
 def build_graph(document: Document) -> Graph:

@@ -8,7 +8,6 @@ from gluonjax._core.dtypes import CODES
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._formats.dialect import (
     input_count_attribute,
-    is_mxnets,
     needed_hints,
     output_count,
     own_attributes,
@@ -17,6 +16,7 @@ from gluonjax._formats.numpy_graphs import is_numpy_graph, warn_of_newer_operato
 from gluonjax._formats.symbol_json import dunder
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops.attributes import to_text
+from gluonjax._ops.quantized.fused import LAYERS as FUSED_LAYERS
 
 _VERSION = 10901
 
@@ -29,7 +29,7 @@ def cannot_export(node: Node, problem: str) -> MXNetError:
 def check_writable(node: Node) -> None:
     if node.op is None:
         return
-    if not is_mxnets(node.op):
+    if not node.op.in_mxnet:
         raise cannot_export(node, f"MXNet has no operator like {node.op.name}")
     if own := own_attributes(node.op).intersection(node.given):
         raise cannot_export(node, f"MXNet's {node.op.name} has no attribute {min(own)!r}")
@@ -62,13 +62,15 @@ def _document(graph: Graph, numpy: bool) -> dict[str, Any]:
 
     def record(node: Node) -> dict[str, Any]:
         states = node.state_positions
-        fields = {
+        fields: dict[str, Any] = {
             "op": node.op.name if node.op else "null",
             "name": node.name,
             "attrs": _attributes(node) | (written_shapes(node) if numpy else {}),
             "inputs": [edge(entry, at in states) for at, entry in enumerate(node.inputs)],
             "subgraphs": [_document(each, numpy) for each in node.subgraphs],
         }
+        if node.op and node.op.name in FUSED_LAYERS:
+            fields["subgraphs"] = [json.loads(fields["attrs"].pop("subgraph"))]
         return {key: value for key, value in fields.items() if value or key not in ("attrs", "subgraphs")}
 
     return {

@@ -11,7 +11,15 @@ from numpy.lib import format as npy
 
 from gluonjax._core.dtypes import CODES
 from gluonjax._formats.files import Unreadable
-from gluonjax._formats.stored import Reader, Sparse, Stored, checked_shape, checked_sparse
+from gluonjax._formats.stored import (
+    WIDER,
+    Reader,
+    Sparse,
+    Stored,
+    checked_shape,
+    checked_sparse,
+    in_known_dtype,
+)
 
 _GREATEST_EXPANSION = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}
 _ZIP_FAILURES = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError)
@@ -28,10 +36,10 @@ def read_npy(reader: Reader) -> np.ndarray:
     except _HEADER_FAILURES:
         raise Unreadable("its NumPy header is damaged") from None
     native = dtype.newbyteorder("=")
-    if native not in CODES:
+    if native not in CODES and native not in WIDER:
         raise Unreadable(f"its dtype, {dtype}, is not supported")
     values = reader.array(shape[::-1], dtype).T if transposed else reader.array(shape, dtype)
-    return np.asarray(values, native, order="C")
+    return in_known_dtype(np.asarray(values, native, order="C"))
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, length: int) -> np.ndarray:

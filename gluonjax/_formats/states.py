@@ -81,17 +81,21 @@ def _decode(value: Any, arrays: dict[str, Stored]) -> Any:
     return value
 
 
-def write_states(stream: BinaryIO, states: Any, optimizer: Instance, parameters: list[str]) -> None:
+def write_states(
+    stream: BinaryIO, states: Any, optimizer: Instance, parameters: list[str], run: Any = None
+) -> None:
     arrays: list[Callable[[], Stored]] = []
     header = {"version": VERSION, "states": _encode(states, arrays), "optimizer": _encode(optimizer, arrays)}
     header["parameters"] = parameters
+    if run:
+        header["run"] = _encode(run, arrays)
     names = [_HEADER, *map(str, range(len(arrays)))]
     arrays.insert(0, lambda: np.frombuffer(json.dumps(header).encode(), "uint8"))
     write_arrays(stream, (fetch() for fetch in arrays), len(arrays), names)
 
 
-def read_states(stream: BinaryIO) -> tuple[Any, Any, list[str]]:
-    """The states by position, the optimizer, and the names of the parameters."""
+def read_states(stream: BinaryIO) -> tuple[Any, Any, list[str], Any]:
+    """The states by position, the optimizer, the names of the parameters, and what else the run had."""
     arrays = read_arrays(stream)
     if not isinstance(arrays, dict) or not isinstance(text := arrays.get(_HEADER), np.ndarray):
         raise Unreadable("it holds arrays, and no trainer's states. Parameters are read by load_parameters()")
@@ -101,6 +105,6 @@ def read_states(stream: BinaryIO) -> tuple[Any, Any, list[str]]:
             versions = f"version {header['version']!r:.20}, and this gluonjax reads {VERSION}"
             raise Unreadable(f"its format has {versions}. Upgrade gluonjax")
         states, optimizer = _decode([header["states"], header["optimizer"]], arrays)
-        return states, optimizer, list(map(str, header["parameters"]))
+        return states, optimizer, list(map(str, header["parameters"])), _decode(header.get("run"), arrays)
     except (ValueError, TypeError, KeyError, RecursionError):
         raise Unreadable("its description of the states is damaged") from None

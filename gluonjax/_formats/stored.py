@@ -95,3 +95,16 @@ class Reader:
         for at in range(0, size, _CHUNK):
             memory[at : at + _CHUNK] = np.frombuffer(self.read(min(_CHUNK, size - at)), "uint8")
         return memory.view(dtype).reshape(shape)
+
+
+WIDER = {
+    np.dtype(narrow): np.dtype(wide)
+    for narrow, wide in (("i2", "i4"), ("u2", "i4"), ("u4", "i8"), ("u8", "i8"))
+}
+"""The integer types that MXNet 2 added, in the order of their codes, and what each is read as."""
+
+
+def in_known_dtype(values: np.ndarray) -> np.ndarray:
+    if values.dtype == np.uint64 and values.max(initial=0) >= 2**63:
+        raise Unreadable(f"it holds the uint64 {values.max()}, which is too large for int64")
+    return values.astype(WIDER.get(values.dtype, values.dtype), copy=False)

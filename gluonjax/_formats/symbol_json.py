@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
@@ -41,6 +41,12 @@ class Document:
     version: int
     is_np_shape: bool = False
 
+    def as_json(self) -> dict[str, Any]:
+        """As a file holds a subgraph that has none of its own."""
+        nodes = [{"op": r.op, "name": r.name, "attrs": r.attrs, "inputs": r.inputs} for r in self.records]
+        variables = [at for at, record in enumerate(self.records) if record.op == "null"]
+        return {"nodes": nodes, "arg_nodes": variables, "heads": self.heads}
+
     def all_records(self) -> Iterator[Record]:
         for record in self.records:
             yield record
@@ -51,6 +57,11 @@ class Document:
 def dunder(key: str) -> str:
     """The spelling that marks an attribute as the user's, and not the operator's."""
     return key if key.startswith("__") and key.endswith("__") else f"__{key}__"
+
+
+def marked(attributes: Mapping[str, str]) -> dict[str, str]:
+    """The user's attributes, with those that have two spellings in underscores."""
+    return {dunder(key) if key in USER_KEYS else key: value for key, value in attributes.items()}
 
 
 def _field(parent: Any, key: str, kind: type, where: str, default: Any = None) -> Any:
@@ -117,21 +128,15 @@ def _version(raw: Any) -> int:
     raise Unreadable("its mxnet_version is not a number")
 
 
-def _text(stream: BinaryIO) -> str:
+def parse(stream: BinaryIO) -> Document:
+    """The graph in a JSON file."""
     start = stream.read(4096)  # a file of another kind may be huge
-    encoding = json.detect_encoding(start)
-    if not start.decode(encoding, "replace").lstrip().startswith("{"):
+    if b"{" not in start.lstrip()[:8]:
         raise foreign(start, "a symbol file")
     try:
-        return (start + stream.read()).decode(encoding)
+        raw = json.loads(start + stream.read(), strict=False)
     except UnicodeDecodeError as error:
-        raise Unreadable(f"byte {error.start} is not {encoding} text. Save the file as UTF-8") from None
-
-
-def parse(stream: BinaryIO) -> Document:
-    """The graph in JSON text, which may be in any of Unicode's encodings."""
-    try:
-        raw = json.loads(_text(stream), strict=False)
+        raise Unreadable(f"byte {error.start} is not {error.encoding} text. Save the file as UTF-8") from None
     except RecursionError:
         raise Unreadable("its JSON nests too deeply") from None
     except ValueError as error:

@@ -11,7 +11,7 @@ from gluonjax._frontend.methods import ArrayMethods
 from gluonjax._ops import OPERATORS
 from gluonjax._runtime.dispatch import invoke, is_traced
 from gluonjax._runtime.handle import Handle, shape_of
-from gluonjax._runtime.trace_cache import flatten, unflatten
+from gluonjax._tracing.arguments import flatten, unflatten
 
 Function = Callable[..., Any]
 
@@ -35,7 +35,7 @@ def _flat(value: Any, what: str) -> tuple[list[Any], Any]:
     return arrays, flatten(_as_lists(value, what), arrays)
 
 
-class _Step:
+class _LoopBody:
     """A loop's body on flat lists: it gives the step's outputs, then the new states."""
 
     def __init__(self, name: str, call: Callable[[list[Any]], Any], states: Any) -> None:
@@ -95,6 +95,12 @@ def foreach(body: Function, data: Any, init_states: Any, name: str = "foreach") 
     Each of these is an array or a nested list of arrays. Gives the outputs of all steps, stacked,
     and the last states. In a graph, `name` starts the names of the body's variables.
 
+    Args:
+        body: takes one row of the data and the states, and gives that step's outputs and the new states.
+        data: the arrays to loop over, all of one length.
+        init_states: the states of the first step.
+        name: the name of the loop in a graph.
+
     >>> from gluonjax import nd
     >>> sums, total = nd.contrib.foreach(lambda x, s: (s + x, s + x), nd.array([[1], [2], [3]]), nd.zeros(1))
     >>> sums.asnumpy().tolist()
@@ -108,7 +114,7 @@ def foreach(body: Function, data: Any, init_states: Any, name: str = "foreach") 
         rows = [_as_row(*pair) for pair in zip(flat, arrays, strict=False)]
         return body(unflatten(nesting, rows), unflatten(step.state_nesting, flat[len(arrays) :]))
 
-    step = _Step("foreach", call, init_states)
+    step = _LoopBody("foreach", call, init_states)
     if is_traced(*arrays, *step.states):
         kind = _kind([*arrays, *step.states])
         return step.nested(subgraphs.foreach_node(step, arrays, step.states, kind, name))
@@ -135,6 +141,13 @@ def while_loop(
     Gives the outputs, stacked and padded with zeros to `max_iterations` rows, and the last variables.
     On arrays, a loop that never runs gives `[]` as its outputs. In a graph, `name` starts the names
     of the body's variables.
+
+    Args:
+        cond: takes the variables, and gives an array of one element. The loop ends when that is 0.
+        func: takes the variables, and gives that step's outputs and the new variables.
+        loop_vars: the first values of the variables: an array or a list of them.
+        max_iterations: the largest number of steps. It must be given.
+        name: the name of the loop in a graph.
     """
     if isinstance(max_iterations, ArrayMethods):
         max_iterations = max_iterations.asscalar()
@@ -146,7 +159,7 @@ def while_loop(
         values = unflatten(step.state_nesting, flat)
         return function(*values) if isinstance(values, list) else function(values)
 
-    step = _Step("while_loop", lambda flat: spread(func, flat), loop_vars)
+    step = _LoopBody("while_loop", lambda flat: spread(func, flat), loop_vars)
     if not step.states:
         raise ValueError(located("loop_vars should contain at least one element."))
     if is_traced(*step.states):
@@ -172,6 +185,11 @@ def cond(pred: Any, then_func: Function, else_func: Function, name: str = "cond"
 
     In a graph both are traced, and must give arrays of the same shapes and dtypes. Only one runs.
     `name` is what errors call the branches.
+
+    Args:
+        pred: an array of one element.
+        then_func, else_func: functions without arguments, each of which gives an array or a list of them.
+        name: the name of the branch in a graph.
     """
     if not (isinstance(pred, Handle) and is_traced(pred)):
         return then_func() if pred else else_func()

@@ -1,12 +1,12 @@
 """Making `nd.X` and `sym.X` from the operator table."""
 
-import importlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 from gluonjax._core.errors import BadArgument, MXNetError, located
+from gluonjax._core.public import with_arguments
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.absent import ABSENT
 from gluonjax._ops.custom import custom_operator
@@ -22,6 +22,12 @@ _NUMPY_MODULES = {
     "numpy_extension": "numpy_extension",
 }
 """These are imported on first use."""
+
+# The docstrings' entries for the keywords that front ends add to an operator's own.
+OUT = "out: an array to write the result into, which is then returned. For several outputs, a list."
+NAME = "name: the name of the node in a graph. On arrays it has no effect."
+CTX = "ctx: the context of the result, by default the current one. In a graph it has no effect."
+ATTR = "attr: a dict of your own attributes for the node, which `Symbol.attr` reads back as strings."
 
 
 def public_attributes(op: Operator) -> list[str]:
@@ -69,7 +75,7 @@ def _keyword(name: str) -> inspect.Parameter:
 
 
 @lru_cache(maxsize=1024)
-def _description(op: Operator) -> tuple[list[inspect.Parameter], str | None]:
+def _description(op: Operator) -> tuple[list[inspect.Parameter], str]:
     """Its parameters and its docstring. Kept, because each alias in each front end asks on import."""
     Parameter = inspect.Parameter
     kind = Parameter.KEYWORD_ONLY if op.variadic else Parameter.POSITIONAL_OR_KEYWORD
@@ -79,15 +85,37 @@ def _description(op: Operator) -> tuple[list[inspect.Parameter], str | None]:
     for attribute in public_attributes(op):
         default = op.attributes[attribute].default
         parameters.append(Parameter(attribute, kind, default=default))
-    return parameters, inspect.getdoc(op.function)
+    hints = ", ".join(each for each in op.hints if each != "ctx" or op.inputs)
+    ignored = [f"{hints}: accepted as in MXNet, and without effect."] if hints else []
+    return parameters, with_arguments(inspect.getdoc(op.function), *ignored)
 
 
-def describe(function: Function, op: Operator, name: str, extras: Sequence[str]) -> Function:
-    """Give a generated function the name, the docstring and the signature of its operator."""
-    parameters, summary = _description(op)
+@lru_cache(maxsize=2048)
+def _docstring(op: Operator, common: tuple[str, ...]) -> str:
+    return with_arguments(_description(op)[1], *common)
+
+
+def describe(function: Function, op: Operator, name: str, extras: Mapping[str, str]) -> Function:
+    """Give a generated function the name, the docstring and the signature of its operator.
+
+    `extras` has the keywords that the front end adds, each with its entry for the docstring.
+    """
+    parameters, summary = _description(op)[0], _docstring(op, tuple(extras.values()))
     keywords = [_keyword(each) for each in extras if each not in op.attributes]
     function.__signature__ = inspect.Signature([*parameters, *keywords])  # type: ignore[attr-defined]
     return named(function, name, summary)
+
+
+def as_method(method: Function, op: Operator) -> Function:
+    """Give a method the docstring and the signature of an operator whose first input is the array."""
+    first, *rest = _description(op)[0]
+    own = inspect.Parameter("self", first.kind)
+    others = inspect.Parameter("kwargs", inspect.Parameter.VAR_KEYWORD)
+    method.__signature__ = inspect.Signature([own, *rest, others])  # type: ignore[attr-defined]
+    text = _docstring(op, ("**kwargs: `out` and `name`, or on a Symbol `name` and `attr`.",))
+    summary, _, details = text.partition("\n\n>>> ")[0].partition("\n\n")
+    method.__doc__ = f"{summary}\n\nThe array itself is `{first.name}`.\n\n{details}"
+    return method
 
 
 def _custom(make: Callable[[Operator, str], Function], family: Operator) -> Function:
@@ -105,7 +133,7 @@ def _custom(make: Callable[[Operator, str], Function], family: Operator) -> Func
             )
         return make(op, "Custom")(*args, **kwargs | settings)
 
-    return describe(function, family, "Custom", ["name"])
+    return describe(function, family, "Custom", {"name": NAME})
 
 
 def generate(make: Callable[[Operator, str], Function]) -> dict[str, dict[str, Function]]:
@@ -135,15 +163,20 @@ def _refuse(operator: str, /, *args: Any, **kwargs: Any) -> Any:
     raise MXNetError(located(f"Operator {operator} is not supported: {ABSENT[operator]}."))
 
 
-def install(namespace: dict[str, Any], functions: Mapping[str, Function]) -> list[str]:
-    """Make `functions` real attributes of a module, under those that it defines itself. Gives their names."""
+def install(
+    namespace: dict[str, Any], functions: Mapping[str, Function], load: Callable[[str], Any] | None = None
+) -> list[str]:
+    """Make `functions` real attributes of a module, under those that it defines itself. Gives their names.
+
+    `nd` and `sym` pass `load`, which imports their submodule for `mx.np` or `mx.npx` on first use.
+    """
     for name, function in functions.items():
         namespace.setdefault(name, function)
     module = namespace["__name__"]
 
     def missing(name: str) -> Any:
-        if name in _NUMPY_MODULES and module in ("gluonjax.ndarray", "gluonjax.symbol"):
-            namespace[name] = importlib.import_module(f"{module}.{_NUMPY_MODULES[name]}")
+        if load is not None and name in _NUMPY_MODULES:
+            namespace[name] = load(_NUMPY_MODULES[name])
             return namespace[name]
         if (absent := _ABSENT_BY_PLACE.get((module.rpartition(".")[2], name))) is not None:
             return partial(_refuse, absent)

@@ -7,17 +7,19 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from gluonjax._core.dtypes import INT32
+from gluonjax._core.context import is_accelerator
+from gluonjax._core.dtypes import INT32, INT32_MAX, INT64
 from gluonjax._core.errors import BadShape, MXNetError, located
 from gluonjax._core.modes import modes
+from gluonjax._core.sizes import OpenSize, is_open
 from gluonjax._core.spec import Shape
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.slicing import ARRAY, per_axis
 from gluonjax._runtime.cell import host_cell
-from gluonjax._runtime.dispatch import invoke, is_traced
+from gluonjax._runtime.dispatch import copy_to, invoke, is_traced
 from gluonjax._runtime.handle import Handle, is_symbolic, shape_of, spec_of, to_numpy
-from gluonjax._runtime.tracing import stand_in
 from gluonjax._runtime.views import view
+from gluonjax._tracing.trace import stand_in
 
 Kind = TypeVar("Kind", bound=Handle)
 _WHOLE_AXIS = (None, None, None)
@@ -33,6 +35,8 @@ class Key(NamedTuple):
 def _bound(value: Any) -> int | None:
     if value is None or type(value) is int:
         return value
+    if type(value) is OpenSize:
+        return value.symbol
     if hasattr(value, "__index__"):
         return operator.index(value)
     raise TypeError(located(f"The bounds of a slice must be integers, not {type(value).__name__}."))
@@ -110,8 +114,13 @@ def region_of(key: Key, shape: Shape) -> Region:
     return Region(tuple(starts), tuple(sizes), tuple(pattern))
 
 
+def _is_at_hand(indices: Any) -> bool:
+    """Whether the host can check them without waiting. Others are checked by the operator."""
+    return not isinstance(indices, Handle) or not (is_traced(indices) or is_accelerator(spec_of(indices).ctx))
+
+
 def _check_indices(indices: Any, axis: int, size: int) -> None:
-    if isinstance(indices, Handle) and not is_traced(indices):
+    if isinstance(indices, Handle) and _is_at_hand(indices):
         indices = to_numpy(indices).astype("int64")
     if isinstance(indices, np.ndarray) and indices.size:
         for extreme in (indices.min(), indices.max()):
@@ -129,13 +138,29 @@ def from_host(values: np.ndarray, beside: Handle) -> Handle:
 
 
 def _index_arrays(key: Key, beside: Handle) -> list[Handle]:
+    def narrowed(indices: np.ndarray) -> np.ndarray:
+        return indices.astype(INT32 if np.abs(indices).max(initial=0) <= INT32_MAX else INT64)
+
+    def moved(indices: Handle) -> Handle:
+        if is_traced(indices, beside) or spec_of(indices).ctx == spec_of(beside).ctx:
+            return indices
+        return copy_to(indices, spec_of(beside).ctx, Handle)
+
     return [
-        each if isinstance(each, Handle) else from_host(each.astype(INT32), beside) for each in key.arrays
+        moved(each) if isinstance(each, Handle) else from_host(narrowed(each), beside) for each in key.arrays
     ]
 
 
 def known_shape(handle: Handle) -> Shape | None:
-    """The whole shape, unless this is a Symbol outside a trace or inference has left it open."""
+    """The whole shape, if every size is a number."""
+    if not is_symbolic(handle):
+        return spec_of(handle).shape
+    shape = open_or_known_shape(handle)
+    return None if is_open(shape) else shape
+
+
+def open_or_known_shape(handle: Handle) -> Shape | None:
+    """The whole shape, unless this is a Symbol outside a trace or inference has not found it."""
     if is_symbolic(handle) and modes.trace is None:
         return None
     shape: Shape | None = shape_of(handle)
@@ -146,7 +171,19 @@ def _attrs(handle: Handle, key: Key, region: Region | None) -> dict[str, Any]:
     """A traced index stays as it was written, to serve any shape, unless the shape is fixed."""
     if region is None or (is_symbolic(handle) and "shape" not in modes.trace.guards):
         return {"pattern": key.pattern}
-    return region._asdict()
+    is_checked = key.arrays and modes.trace is None and all(map(_is_at_hand, key.arrays))
+    return region._asdict() | ({"checked": True} if is_checked else {})
+
+
+def _open_window(handle: Handle, key: Key) -> tuple[int, Shape] | None:
+    """If sizes are open, the window for large ones. It marks a view, which raises if it has to be used."""
+    shape = open_or_known_shape(handle)
+    if shape is None or key.arrays:
+        return None
+    if is_open(key.pattern):
+        return 0, shape
+    large = tuple(INT32_MAX if is_open(size) else size for size in shape)
+    return region_of(key, large).window(large)
 
 
 def get_item(handle: Kind, raw_key: Any) -> Kind:
@@ -155,9 +192,9 @@ def get_item(handle: Kind, raw_key: Any) -> Kind:
         return handle
     traced = is_traced(handle)
     handle = stand_in(handle) if traced else handle
-    shape = known_shape(handle)
+    shape = None if traced and is_open(key.pattern) else known_shape(handle)
     region = None if shape is None else region_of(key, shape)
-    window = None if region is None or shape is None else region.window(shape)
+    window = _open_window(handle, key) if region is None or shape is None else region.window(shape)
     if window is not None and not handle._flavour:
         window = window[0], window[1] or (1,)
     if window is not None and not traced:
@@ -170,7 +207,7 @@ def get_item(handle: Kind, raw_key: Any) -> Kind:
 
 def set_item(handle: Handle, key: Key, value: Any) -> None:
     handle = stand_in(handle) if is_traced(handle) else handle
-    shape = known_shape(handle)
+    shape = None if modes.trace is not None and is_open(key.pattern) else known_shape(handle)
     attrs = _attrs(handle, key, None if shape is None else region_of(key, shape))
     if isinstance(value, Handle):
         op, inputs = OPERATORS["_index_assign"], [handle, value]

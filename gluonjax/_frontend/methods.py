@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -10,12 +11,15 @@ import numpy as np
 
 from gluonjax._core.errors import BadArgument, BadShape, MXNetError, located
 from gluonjax._core.modes import modes
-from gluonjax._frontend.indexing import known_shape
+from gluonjax._core.sizes import for_the_user
+from gluonjax._frontend.functions import as_method
+from gluonjax._frontend.indexing import open_or_known_shape
+from gluonjax._ops import OPERATORS
 from gluonjax._ops.reshaping import resolve_reshape
 from gluonjax._runtime.dispatch import is_traced
 from gluonjax._runtime.handle import Handle, active_trace, is_symbolic, spec_of
-from gluonjax._runtime.tracing import stand_in
 from gluonjax._runtime.views import view
+from gluonjax._tracing.trace import stand_in
 
 NUMBER_TYPES: tuple[Any, ...] = (float, int, np.generic, numbers.Real)
 
@@ -72,6 +76,11 @@ class ArrayMethods(Handle):
     __lt__, __le__ = _forward("lesser"), _forward("lesser_equal")
     __hash__ = object.__hash__
 
+    def __matmul__(self, other: Any) -> Any:
+        if not isinstance(other, Handle):
+            raise TypeError(located(f"@ takes two arrays, not a {type(other).__name__}. Use nd.array()."))
+        return self._functions["_internal"]._matmul(self, other)
+
     def __neg__(self) -> Any:
         return self._binary("multiply", -1.0)
 
@@ -93,8 +102,11 @@ class ArrayMethods(Handle):
         if not (fact.complete if what == "shape" else fact.dtype is not None):
             problem = f"The {what} of this traced value is not known"
             raise MXNetError(located(f"{problem}: it depends on data, or on a deferred parameter."))
+        if what == "shape":
+            trace.note_shape_read(self)
+            return tuple(map(for_the_user, fact.shape))
         trace.guards.add(what)
-        return getattr(fact, what)
+        return fact.dtype
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -114,7 +126,7 @@ class ArrayMethods(Handle):
     @property
     def size(self) -> int:
         """The number of elements."""
-        return int(np.prod(self.shape, dtype="int64"))
+        return math.prod(self.shape)
 
     @property
     def context(self) -> Any:
@@ -128,20 +140,48 @@ class ArrayMethods(Handle):
     ctx = device = context
 
     def to_device(self, device: Any) -> Any:
-        """MXNet 2's name for `as_in_context`."""
+        """MXNet 2's name for `as_in_context`.
+
+        Args:
+            device: the context to be on. If the array is there already, it is returned itself.
+        """
         return self.as_in_context(device)
 
     @property
     def T(self) -> Any:
-        """A copy with the axes reversed."""
+        """A copy with the axes reversed. Of a vector, it is the array itself."""
+        if not is_symbolic(self):
+            shape = spec_of(self).shape
+        elif (shape := modes.trace and modes.trace.fact(self).shape) is not None:
+            modes.trace.guards.add("rank")
+        if shape is not None and len(shape) < 2:
+            return self
         return self._functions["transpose"](self)
 
     def transpose(self, *axes: Any, **kwargs: Any) -> Any:
-        """A copy with the axes reordered."""
+        """A copy with the axes reordered.
+
+        Args:
+            *axes: for each axis of the result, the axis that it was, one by one or as a tuple. By default
+                they are reversed.
+            **kwargs: `axes` by name, and the keywords that every operator takes.
+        """
         return self._functions["transpose"](self, *([axes] if len(axes) > 1 else axes), **kwargs)
 
     def reshape(self, *shape: Any, **kwargs: Any) -> Any:
-        """A view with another shape, in which the codes of the `reshape` operator may be used."""
+        """A view with another shape, in which the codes of the `reshape` operator may be used.
+
+        Args:
+            *shape: the new sizes, one by one or as a tuple. 0 keeps a size, -1 stands for what is left over,
+                -2 keeps all remaining sizes, -3 merges two, and -4 splits one into the two numbers that
+                follow it.
+            **kwargs: `shape` by name, and `reverse`, which matches the sizes with the old ones from the
+                right.
+
+        >>> from gluonjax import nd
+        >>> nd.ones((2, 3, 4)).reshape(0, -1).shape
+        (2, 12)
+        """
         if shape:
             kwargs["shape"] = shape[0] if len(shape) == 1 else shape
         if kwargs.get("shape") is None:
@@ -160,7 +200,7 @@ class ArrayMethods(Handle):
 
     def _viewed(self, result: Self) -> Self:
         """`result`, which has this value's elements in their order, as a view that writes through."""
-        shape = known_shape(result)
+        shape = open_or_known_shape(result)
         if shape is None:
             return result
         return view(stand_in(self) if is_traced(self) else self, 0, shape, type(self), result)
@@ -170,15 +210,32 @@ class ArrayMethods(Handle):
         return self._viewed(result) if inplace else result
 
     def flatten(self, inplace: bool = False, **kwargs: Any) -> Any:
-        """Merge all axes but the first. With `inplace` the result is a view."""
+        """Merge all axes but the first. With `inplace` the result is a view.
+
+        Args:
+            inplace: whether the result shares this array's memory, so that a write to one changes both.
+            **kwargs: `out` and `name`, or on a Symbol `name` and `attr`.
+        """
         return self._reshaping("flatten", inplace, **kwargs)
 
     def expand_dims(self, axis: int, inplace: bool = False, **kwargs: Any) -> Any:
-        """Insert an axis of size 1. With `inplace` the result is a view."""
+        """Insert an axis of size 1. With `inplace` the result is a view.
+
+        Args:
+            axis: the position of the new axis in the result. -1 puts it last.
+            inplace: whether the result shares this array's memory, so that a write to one changes both.
+            **kwargs: `out` and `name`, or on a Symbol `name` and `attr`.
+        """
         return self._reshaping("expand_dims", inplace, axis, **kwargs)
 
     def squeeze(self, axis: Any = None, inplace: bool = False, **kwargs: Any) -> Any:
-        """Remove axes of size 1. With `inplace` the result is a view."""
+        """Remove axes of size 1. With `inplace` the result is a view.
+
+        Args:
+            axis: the axis to remove, or a tuple of them. By default all of size 1.
+            inplace: whether the result shares this array's memory, so that a write to one changes both.
+            **kwargs: `out` and `name`, or on a Symbol `name` and `attr`.
+        """
         return self._reshaping("squeeze", inplace, axis, **kwargs)
 
     def as_nd_ndarray(self) -> Self:
@@ -186,12 +243,22 @@ class ArrayMethods(Handle):
         return self
 
 
+_SPLIT_V2 = """Split into a number of equal parts, or at the given indices. Gives a list of the parts.
+
+Args:
+    *args, **kwargs: `indices_or_sections`, `axis` and `squeeze_axis`, as `nd.split_v2` takes them.
+"""
+"""That method calls a function of the front end, and no operator of its name."""
+
+
 def _delegate(name: str) -> Callable[..., Any]:
     def method(self: ArrayMethods, *args: Any, **kwargs: Any) -> Any:
         return self._functions[name](self, *args, **kwargs)
 
     method.__name__ = name
-    method.__doc__ = f"The `{name}` operator, with this array as its first input."
+    if name in OPERATORS:
+        return as_method(method, OPERATORS[name])
+    method.__doc__ = _SPLIT_V2
     return method
 
 

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.errors import located
+from gluonjax._core.public import with_arguments
 from gluonjax._frontend.functions import named
 from gluonjax._frontend.methods import NUMBER_TYPES, ArrayMethods
+from gluonjax._ops.binary import BINARY
 
 Function = Callable[..., Any]
 
@@ -35,6 +37,11 @@ ON_NUMBERS: dict[str, Function] = {
 _MIRRORED = {"greater": "lesser", "greater_equal": "lesser_equal"}
 _MIRRORED |= {value: key for key, value in _MIRRORED.items()}
 _KEYWORDS = (("lhs", "left", "base"), ("rhs", "right", "exp"))
+_OPERANDS = (
+    "*operands: `lhs` and `rhs`. Two arrays have one dtype, which the result has too, and they broadcast.\n"
+    "Symbols outside a hybridized block must have equal shapes. Two numbers give a number.",
+    "**keywords: the operands by name: `lhs`, `left` or `base`, and `rhs`, `right` or `exp`.",
+)
 
 
 def binary_function(name: str) -> Function:
@@ -54,7 +61,8 @@ def binary_function(name: str) -> Function:
             return ON_NUMBERS[name](lhs, rhs)
         raise TypeError(f"{name}: types {type(lhs)} and {type(rhs)} are not supported.")
 
-    return named(function, name, f"Elementwise `{name}` of two arrays, or of an array and a number.")
+    summary = f"{BINARY[name].formula.format('lhs', 'rhs')}, for two arrays, or an array and a number."
+    return named(function, name, with_arguments(summary, *_OPERANDS))
 
 
 def unsupported_operand(other: Any, converter: str = "nd.array") -> TypeError:

@@ -8,9 +8,9 @@ from gluonjax._core.modes import modes
 from gluonjax._graph.ir import Entry, Graph, Node, cut, next_serial, variable
 from gluonjax._graph.naming import scoped_name
 from gluonjax._ops import OPERATORS
-from gluonjax._runtime.dispatch import invoke
+from gluonjax._runtime.dispatch import CallOptions, invoke
 from gluonjax._runtime.handle import Handle
-from gluonjax._runtime.tracing import entry_of, symbolic
+from gluonjax._tracing.trace import entry_of, symbolic
 
 Flat = Callable[[list[Handle]], list[Handle]]
 """A user's function, on flat lists of arrays."""
@@ -54,7 +54,10 @@ def _trace_body(
     arguments = [_argument(f"{name}_input{at}", value, at < rows) for at, value in enumerate(values)]
     with nullcontext() if modes.trace is None else modes.trace.in_subgraph(since):
         results = function([symbolic(Entry(node), kind) for node in arguments])
-    graph, outer = cut(_own_results(results, since), arguments, since)
+    entries = _own_results(results, since)
+    graph, outer = cut(
+        entries if modes.trace is None else modes.trace.with_prints(entries, since), arguments, since
+    )
     sources: list[int | Entry] = [*range(len(arguments)), *outer]
     source_of = dict(zip(graph.inputs, sources, strict=True))
     # A file gives a subgraph's inputs no order but that in which its outputs reach them.
@@ -72,7 +75,9 @@ def _add(
 ) -> list[Handle]:
     inputs = [values[each] if isinstance(each, int) else symbolic(each, Handle) for each in sources]
     attrs["num_outputs"] = len(bodies[-1].graph.outputs)
-    return invoke(OPERATORS[name], inputs, attrs, kind, subgraphs=[body.graph for body in bodies])
+    return invoke(
+        OPERATORS[name], inputs, attrs, kind, options=CallOptions(subgraphs=[body.graph for body in bodies])
+    )
 
 
 def _shared_inputs(bodies: dict[str, _Body]) -> tuple[list[int | Entry], dict[str, Any]]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from gluonjax._core.errors import BadShape, MXNetError, current_origin, located
-from gluonjax._graph.ir import Node
+from gluonjax._core.errors import BadIndex, BadShape, MXNetError, current_origin, located
+from gluonjax._graph.ir import REQUIRES, Node
 from gluonjax._ops.facts import Conflict, Fact, show_shape
 
 OPERATOR_FAILURES = (ValueError, TypeError, IndexError, ZeroDivisionError, NotImplementedError)
@@ -18,6 +18,8 @@ def operator_error(node: Node, inputs: Sequence[Fact], cause: Exception) -> MXNe
         culprit = next((name for name, fact in named if fact is cause.fact), "the output")
         problem = f"{culprit} {problem}"
     lines = [f"{node.op.name if node.op else node.name}: {problem}."]
+    if requirement := node.annotations.get(REQUIRES):
+        lines = [f"This graph holds only if {requirement}. Export the block again for these inputs."]
     if named:
         shown = (f"{n} {show_shape(f.shape)} {f.dtype or ''}".rstrip() for n, f in named[:8])
         lines.append(f"  inputs: {', '.join(shown)}{', ...' if len(named) > 8 else ''}")
@@ -25,4 +27,6 @@ def operator_error(node: Node, inputs: Sequence[Fact], cause: Exception) -> MXNe
     message = located("\n".join(lines), node.origin or now)
     if node.origin is not None and node.origin[1:4] != now[1:4]:
         message += f"\n  called at {now.place()}"
+    if isinstance(cause, IndexError):
+        return BadIndex(message)
     return BadShape(message) if isinstance(cause, BadShape) else MXNetError(message)

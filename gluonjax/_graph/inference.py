@@ -1,23 +1,28 @@
 """Shape and dtype inference, forwards and backwards, to a fixed point over partial facts."""
 
+import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
 from gluonjax._core.cache import BoundedCache
-from gluonjax._core.dtypes import FLOAT32, is_wide
+from gluonjax._core.dtypes import FLOAT32, INT32_MAX, is_wide
 from gluonjax._core.interrupts import held
+from gluonjax._core.spec import Shape
 from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
 from gluonjax._graph.ir import Entry, Graph, Node, post_order
 from gluonjax._ops import Operator
 from gluonjax._ops.attributes import Runtime
 from gluonjax._ops.facts import Attrs, Fact, Facts, PartialShape
-from gluonjax._ops.selection import SELECTIONS
+from gluonjax._ops.requirements import tracing_with
 
 _traced_shapes: BoundedCache[Any, list[PartialShape]] = BoundedCache(8192)
+_traced_before: BoundedCache[Any, bool] = BoundedCache(2048)
+shape_finders: list[Callable[[Operator, Node, tuple[Shape, ...]], list[PartialShape] | None]] = []
+"""The NumPy engine puts its own here. It knows an operator's shapes in a tenth of the time of a trace."""
 _MANY_ENTRIES = 32
 _PROBES = (55440, 110880)
 """Two sizes, with many divisors, to try in place of unknown ones."""
@@ -40,11 +45,23 @@ def asks_for_wide_dtype(node: Node) -> bool:
     return any(isinstance(value, np.dtype) and is_wide(value) for value in node.attrs.values())
 
 
-def _trace_shapes(op: Operator, node: Node, shapes: tuple[Any, ...]) -> list[PartialShape]:
+def is_huge(shape: Any) -> bool:
+    """Whether int32 cannot count the elements."""
+    return type(size := math.prod(shape)) is int and size > INT32_MAX
+
+
+def _trace_shapes(
+    op: Operator, node: Node, shapes: tuple[Any, ...], are_real: bool = False
+) -> list[PartialShape]:
     """The output shapes of the operator's own function. They never depend on dtypes."""
     key = (op, static_attrs(node), shapes)
     if (known := _traced_shapes.get(key)) is not None:
         return known
+    if are_real and _traced_before.get(key[:2]):  # where a second shape has come, more will
+        for find in shape_finders:
+            if (known := find(op, node, shapes)) is not None:
+                return _traced_shapes.add(key, known)
+    _traced_before.add(key[:2], True)
 
     def run(*values: Any) -> list[Any]:
         attrs = dict(node.attrs)
@@ -56,7 +73,8 @@ def _trace_shapes(op: Operator, node: Node, shapes: tuple[Any, ...]) -> list[Par
             attrs["key"] = jax.random.key(0)
         return op.apply(values, attrs)
 
-    with held, jax.enable_x64(asks_for_wide_dtype(node)):
+    wide = asks_for_wide_dtype(node) or any(map(is_huge, shapes))
+    with held, jax.enable_x64(wide), tracing_with(flag=None, only_shapes=True):
         results = jax.eval_shape(run, *(jax.ShapeDtypeStruct(shape, FLOAT32) for shape in shapes))
     found: list[PartialShape] = [tuple(result.shape) for result in results]
     if wrong := [shape for shape in found if any(type(size) is int and size < 0 for size in shape)]:
@@ -69,7 +87,7 @@ def _forward_shapes(op: Operator, node: Node, inputs: Facts) -> Sequence[Partial
     if len(shapes) < len(inputs):
         return []
     if all(fact.complete for fact in inputs):
-        return _trace_shapes(op, node, shapes)
+        return _trace_shapes(op, node, shapes, all(type(size) is int for each in shapes for size in each))
     # A size that stays the same whatever stands in for the unknown ones does not depend on them.
     filled = [tuple(tuple(p if n is None else n for n in s) for s in shapes) for p in _PROBES]
     try:
@@ -123,7 +141,7 @@ class Inference:
             self._facts[node] = [Fact() for _ in node.outputs] + states
             for entry in node.inputs:
                 self._users.setdefault(entry, []).append(node)
-            if node.op in SELECTIONS or (self._varying and any(e.node in self._varying for e in node.inputs)):
+            if node.op.selects or (self._varying and any(e.node in self._varying for e in node.inputs)):
                 self._varying.add(node)
             self._queued.add(node)
             self._queue.append(node)
@@ -249,7 +267,9 @@ def infer(graph: Graph, inputs: Sequence[Any]) -> Inference:
 
 
 def needs_64_bits(graph: Graph, inputs: Sequence[Any]) -> bool:
-    """Whether any value in `graph` has 64 bits, given inputs that have a `shape` and a `dtype`."""
+    """Whether a value or a position in `graph` has 64 bits, given inputs with a `shape` and a `dtype`."""
+    if any(is_huge(value.shape) for value in inputs):
+        return True
     nodes = list(graph.all_nodes())
     if any(is_wide(value.dtype) for value in inputs) or any(map(asks_for_wide_dtype, nodes)):
         return True

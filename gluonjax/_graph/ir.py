@@ -17,6 +17,10 @@ from gluonjax._ops.attributes import to_text
 from gluonjax._ops.facts import Attrs, PartialShape
 
 AUXILIARY = "__aux__"
+REQUIRES = "__requires__"
+"""Marks a node that an export added to check an input, and says what it requires."""
+SAME_DRAWS = "__draws__"
+"""Marks a node that a gradient repeats. Its random numbers follow from this number, and not from its turn."""
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 _serials = itertools.count()
 
@@ -102,6 +106,14 @@ def variable(
     return Node(None, (), {"shape": shape, "dtype": dtype}, name, annotations=annotations)
 
 
+def declare_initializers(node: Node) -> None:
+    """Give an operator's default initializers to the variables that feed it and declare none."""
+    defaults = {} if node.op is None else node.op.initializers(node.attrs)
+    for at, (source, _) in enumerate(node.inputs):
+        if at in defaults and source.op is None and "__init__" not in source.annotations:
+            source.annotations = {**source.annotations, "__init__": defaults[at]}
+
+
 def output_name(entry: Entry) -> str:
     node = entry.node
     if node.op is None:
@@ -134,7 +146,7 @@ def post_order(
     return order
 
 
-Rewrite = Callable[[Node], "Node | Sequence[Entry] | None"]
+Rewrite = Callable[[Node, Node], "Node | Sequence[Entry] | None"]
 
 
 class Graph:
@@ -174,7 +186,8 @@ class Graph:
     def rewrite(self, rule: Rewrite, inputs: Iterable[Node] | None = None) -> Graph:
         """A graph in which each node is replaced by what `rule` gives for it, if anything.
 
-        The rule sees nodes whose inputs have been rewritten, and returns a node or its entries.
+        The rule takes a node whose inputs have been rewritten, and then the original in this graph,
+        which is the one that inference knows. It returns a node or its entries.
         """
         moved: dict[Node, Node | Sequence[Entry]] = {}
 
@@ -187,14 +200,14 @@ class Graph:
         for old in self.nodes:
             sources = tuple(map(follow, old.inputs))
             node = old if sources == old.inputs else old.replace(inputs=sources)
-            result = rule(node) or node
+            result = rule(node, old) or node
             if result is not old:
                 moved[old] = result
         return Graph(map(follow, self.outputs), self.inputs if inputs is None else inputs)
 
     def substitute(self, values: Mapping[Node, Entry]) -> list[Entry]:
         """The outputs, with entries in place of variables."""
-        return list(self.rewrite(lambda node: [values[node]] if node in values else None).outputs)
+        return list(self.rewrite(lambda node, _: [values[node]] if node in values else None).outputs)
 
     def __str__(self) -> str:
         def label(entry: Entry) -> str:
@@ -208,6 +221,32 @@ class Graph:
                 lines.append(f"  {node.name} = {node.op.name}({arguments})")
         head = f"graph({', '.join(node.name for node in self.inputs)}):"
         return "\n".join(map(printable, [head, *lines, f"  return {', '.join(map(label, self.outputs))}"]))
+
+
+class Watched(NamedTuple):
+    name: str
+    operator: str
+    entry: Entry
+
+
+def watched_values(graph: Graph, with_inputs: bool) -> list[Watched]:
+    """What a monitor is shown: each operator's outputs, after its inputs if those are wanted."""
+    found = []
+    for node in graph.nodes:
+        if node.op is not None:
+            inputs = zip(node.input_names, node.inputs, strict=True) if with_inputs else ()
+            found += [Watched(f"{node.name}_{name}", node.op.name, entry) for name, entry in inputs]
+            found += [Watched(output_name(entry), node.op.name, entry) for entry in node.outputs]
+    return found
+
+
+def in_program_order(graph: Graph) -> list[Node]:
+    """The nodes in the order in which they were asked for, as far as their inputs allow."""
+    moment: dict[Node, int] = {}
+    for node in graph.nodes:
+        inputs = (moment.get(entry.node, 0) for entry in node.inputs)
+        moment[node] = 0 if node.op is None else max([node.serial, *inputs])
+    return sorted(graph.nodes, key=moment.__getitem__)
 
 
 def cut(outputs: Sequence[Entry], arguments: Sequence[Node], since: int) -> tuple[Graph, list[Entry]]:

@@ -7,8 +7,19 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 
-class NameManager:
+class _WithCurrent(type):
+    _stack: str
+
+    @property
+    def current(cls) -> Any:
+        """The innermost scope of this kind on this thread."""
+        return getattr(scopes, cls._stack)[-1]
+
+
+class NameManager(metaclass=_WithCurrent):
     """Names things after a hint and a counter. A `with` block makes it the current one."""
+
+    _stack = "names"
 
     def __init__(self) -> None:
         self._counter: dict[str, int] = {}
@@ -30,7 +41,7 @@ class NameManager:
 
 
 class Prefix(NameManager):
-    """Puts a prefix before every name."""
+    """A NameManager that puts `prefix` before every name."""
 
     def __init__(self, prefix: str) -> None:
         super().__init__()
@@ -46,8 +57,10 @@ def check_annotations(annotations: Mapping[str, Any]) -> None:
             raise ValueError(f"Attributes need to be strings, but {key} is {value!r}.")
 
 
-class AttrScope:
-    """Gives its attributes to every symbol that is made in its `with` block."""
+class AttrScope(metaclass=_WithCurrent):
+    """Gives the attributes `kwargs`, which are strings, to every symbol made in its `with` block."""
+
+    _stack = "annotations"
 
     def __init__(self, **kwargs: str) -> None:
         check_annotations(kwargs)

@@ -6,7 +6,7 @@ from typing import Any
 from gluonjax._graph.ir import Entry, Graph, Node, output_name, post_order, variable
 from gluonjax._ops import OPERATORS
 
-PARTITION = OPERATORS["_partition"]
+PARTITION, RECOMPUTE = OPERATORS["_partition"], OPERATORS["_recompute"]
 
 
 def convex_groups(graph: Graph, chosen: Container[Node]) -> list[list[Node]]:
@@ -86,12 +86,12 @@ def _extracted(group: Sequence[Node], outputs: Sequence[Entry]) -> tuple[Graph, 
 
 
 def inlined(graph: Graph, wanted: Callable[[Node], bool] = lambda node: True) -> Graph:
-    """The graph with the original operators in place of its partitions, or of the wanted ones."""
+    """The graph with the original operators in place of its partitions and recomputed parts, if wanted."""
 
-    def rule(node: Node) -> Sequence[Entry] | None:
-        if node.op is not PARTITION or not wanted(node):
+    def rule(node: Node, original: Node) -> Sequence[Entry] | None:
+        if node.op not in (PARTITION, RECOMPUTE) or not wanted(node):
             return None
         subgraph = inlined(node.subgraphs[0], wanted)
         return subgraph.substitute(dict(zip(subgraph.inputs, node.inputs, strict=True)))
 
-    return graph.rewrite(rule) if any(node.op is PARTITION for node in graph.nodes) else graph
+    return graph.rewrite(rule) if any(node.op in (PARTITION, RECOMPUTE) for node in graph.nodes) else graph

@@ -1,15 +1,8 @@
 """MXNet's operators that the table leaves out on purpose, and why."""
 
 _REASONS = {
-    "it belongs to MXNet's 8-bit quantization. Use the model as it was before quantizing": """
-        _contrib_calibrate_entropy _contrib_dequantize _contrib_quantize _contrib_quantize_asym
-        _contrib_quantize_v2 _contrib_quantized_act _contrib_quantized_batch_norm _contrib_quantized_concat
-        _contrib_quantized_conv _contrib_quantized_elemwise_add _contrib_quantized_elemwise_mul
-        _contrib_quantized_embedding _contrib_quantized_flatten _contrib_quantized_fully_connected
-        _contrib_quantized_pooling _contrib_quantized_rnn _contrib_requantize
-    """,
-    "it is a fusion that MXNet's oneDNN back end makes. Export the model without that back end": """
-        _sg_mkldnn_conv _sg_mkldnn_fully_connected _sg_mkldnn_selfatt_qk _sg_mkldnn_selfatt_valatt
+    "of 8-bit layers, the recurrent and the attention ones are missing. Quantize the model without them": """
+        _contrib_quantize_asym _contrib_quantized_rnn _sg_mkldnn_selfatt_qk _sg_mkldnn_selfatt_valatt
     """,
     "it walks a graph for the DGL library, which fixed shapes do not suit. Do that in SciPy or in DGL": """
         _contrib_dgl_adjacency _contrib_dgl_csr_neighbor_non_uniform_sample

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 import numpy as np
 
 from gluonjax._core.dtypes import as_dtype
+from gluonjax._core.sizes import OpenSize, for_the_user, is_open
 
 
 class Runtime(enum.Enum):
@@ -59,6 +60,8 @@ class Attribute:
 def _number(value: Any) -> int | float | Slot:
     if type(value) in (int, float, Slot):
         return value
+    if type(value) is OpenSize or is_open(value):
+        return getattr(value, "symbol", value)
     if isinstance(value, str):
         text = value.strip().removesuffix("L")
         return int(text) if text.lstrip("+-").isdigit() else float(text)
@@ -82,7 +85,7 @@ def _integer(value: Any) -> int | Slot:
 
 def _real(value: Any) -> float | Slot:
     number = _number(value)
-    return number if isinstance(number, Slot) else float(number)
+    return number if isinstance(number, Slot) else float(for_the_user(number))
 
 
 def _boolean(value: Any) -> bool:
@@ -147,9 +150,9 @@ _PARSERS: dict[Any, Parser] = {
 
 
 def _parser(annotation: Any) -> Parser:
+    if parse := _PARSERS.get(annotation):
+        return parse
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if annotation in _PARSERS:
-        return _PARSERS[annotation]
     if origin in (Union, types.UnionType):
         return _optional(_parser(arguments[0]))
     if origin is Literal:
@@ -161,6 +164,8 @@ def _parser(annotation: Any) -> Parser:
 
 def declare(annotation: Any, default: Any) -> Attribute:
     """The attribute that a keyword parameter with this annotation and default stands for."""
+    if type(annotation) is type:  # most are plain, and importing declares over a thousand
+        return Attribute(_parser(annotation), default, None, default is None)
     core = get_args(annotation)[0] if get_origin(annotation) is Union else annotation
     marks = getattr(core, "__metadata__", ())
     runtime = next((mark for mark in marks if isinstance(mark, Runtime)), None)

@@ -3,6 +3,8 @@
 import jax.numpy as jnp
 from jax import Array
 
+from gluonjax._ops.casting import widened
+
 Taps = list[tuple[Array, Array]]
 """Rows of a table, and the weights with which to add them up."""
 
@@ -11,7 +13,7 @@ def _neighbours(position: Array, size: int) -> Taps:
     below = jnp.floor(position)
     pairs = [(below, 1 - (position - below)), (below + 1, position - below)]
     return [
-        (at.astype("int32").clip(0, size - 1), jnp.where((at >= 0) & (at < size), weight, 0))
+        (at.astype("int32").clip(0, size - 1), jnp.where((at < 0) | (at >= size), 0, weight))
         for at, weight in pairs
     ]
 
@@ -30,14 +32,23 @@ def onto_edge(position: Array, size: int) -> Array:
     return jnp.where(position < 0, 0, jnp.where(position >= size - 1, size - 1, position))
 
 
+def weighted(rows: Array, weights: Array) -> Array:
+    """Each row times its weight. A weight of 0 gives 0, even for a row that is not finite."""
+    weights = weights[..., None]
+    return jnp.where((weights == 0) & ~jnp.isfinite(rows), 0, rows) * weights
+
+
 def blend(table: Array, taps: Taps, first_row: Array | int = 0) -> Array:
     """The weighted sum of the rows, which adds the table's last axis to the taps' shape."""
-    terms = [table.at[first_row + at].get(mode="clip") * weight[..., None] for at, weight in taps]
+    terms = [weighted(table.at[first_row + at].get(mode="clip"), weight) for at, weight in taps]
     return sum(terms[1:], terms[0])
 
 
 def pixel_table(data: Array, groups: int = 1) -> Array:
-    """Images (batch, channels, height, width), with a row for each image, group of channels and pixel."""
+    """Images (batch, channels, height, width), with a row for each image, group of channels and pixel.
+
+    It has at least 32 bits, since the gradient of a row adds up all its readings.
+    """
     batch, channels, height, width = data.shape
-    grouped = data.reshape(batch * groups, channels // groups, height * width)
+    grouped = widened(data).reshape(batch * groups, channels // groups, height * width)
     return grouped.swapaxes(1, 2).reshape(-1, channels // groups)

@@ -25,7 +25,16 @@ def _one_flag(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     hints=["num_arrays"],
 )
 def multi_all_finite(*arrays: Any, init_output: bool = True) -> Array:
-    """1 if no element of any array is infinite or NaN, else 0. Without `init_output`, a 0 in `out` stays."""
+    """1 if no element of any array is infinite or NaN, else 0. Without `init_output`, a 0 in `out` stays.
+
+    Args:
+        *arrays: dense or sparse arrays of any shapes.
+        init_output: if false, the answer is combined with the one that `out` already holds, so that several
+            calls can share one flag.
+
+    Returns:
+        float32 of shape (1,).
+    """
     if not init_output:
         raise ValueError("init_output=False needs an NDArray as out")
     return jnp.stack([jnp.isfinite(a.values if isinstance(a, Sparse) else a).all() for a in arrays]).all()[
@@ -35,7 +44,16 @@ def multi_all_finite(*arrays: Any, init_output: bool = True) -> Array:
 
 @operator("all_finite", shape=_one_flag, dtype=_one_flag, differentiable=False, sparse=True)
 def all_finite(data: Any, *, init_output: bool = True) -> Array:
-    """1 if no element is infinite or NaN, else 0. Without `init_output`, a 0 in `out` stays."""
+    """1 if no element is infinite or NaN, else 0. Without `init_output`, a 0 in `out` stays.
+
+    Args:
+        data: a dense or sparse array of any shape.
+        init_output: if false, the answer is combined with the one that `out` already holds, so that several
+            calls can share one flag.
+
+    Returns:
+        float32 of shape (1,).
+    """
     return multi_all_finite(data, init_output=init_output)
 
 
@@ -51,5 +69,15 @@ def _close_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 @operator("_contrib_allclose", shape=_close_shape, dtype=_close_dtype, differentiable=False)
 def allclose(a: Array, b: Array, *, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = True) -> Array:
-    """1 if `|a - b| <= atol + rtol * |b|` everywhere, else 0."""
+    """1 if `|a - b| <= atol + rtol * |b|` everywhere, else 0.
+
+    Args:
+        a, b: arrays of one shape and dtype.
+        rtol: the difference that is allowed in proportion to `|b|`.
+        atol: the difference that is allowed whatever the size.
+        equal_nan: whether two NaNs in the same place count as close.
+
+    Returns:
+        uint8 of shape (1,).
+    """
     return jnp.allclose(a, b, rtol, atol, equal_nan)[None]

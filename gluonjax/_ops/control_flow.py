@@ -16,16 +16,18 @@ from jax.custom_derivatives import SymbolicZero
 
 from gluonjax._ops.attributes import Ints
 from gluonjax._ops.differentiation import Subgraph
-from gluonjax._ops.facts import Attrs, Conflict, Fact, Facts, Rule, tie_dtypes, tie_shapes
+from gluonjax._ops.facts import Attrs, Conflict, Fact, Facts, InferenceRule, tie_dtypes, tie_shapes
+from gluonjax._ops.requirements import threaded, tracing
 from gluonjax._ops.table import Function, operator
 
 Item = TypeVar("Item")
 _STEADY_STATES = "The body must return states like those that it is given"
 
 
-def _control_flow(name: str, rule: Rule) -> Callable[[Function], Function]:
-    """One rule serves for shapes, dtypes and guesses: it infers through the subgraphs."""
-    return operator(name, outputs=lambda attrs: attrs["num_outputs"], shape=rule, dtype=rule, guess=rule)
+def _control_flow(name: str, rule: InferenceRule) -> Callable[[Function], Function]:
+    """One rule serves for shapes, dtypes and guesses: it infers through the subgraphs. Only those draw."""
+    rules = dict.fromkeys(("shape", "dtype", "guess"), rule)
+    return operator(name, outputs=lambda attrs: attrs["num_outputs"], draws=lambda attrs: False, **rules)
 
 
 def _picked(items: Sequence[Item], positions: Ints) -> list[Item]:
@@ -101,14 +103,15 @@ def foreach(
     """Run the subgraph on each row of the data. Gives its outputs stacked, then the last states."""
     first, last = len(in_data_locs), len(in_data_locs) + len(in_state_locs)
 
-    def step(carry: tuple[Array, list[Array]], rows: Sequence[Array]) -> Any:
-        count, states = carry
+    def step(carry: tuple[Array, Any, list[Array]], rows: Sequence[Array]) -> Any:
+        count, flag, states = carry
         arguments = [*map(jnp.atleast_1d, rows), *states, *inputs[last:]]
         placed = _placed(arguments, in_data_locs + in_state_locs + remain_locs)
-        results = subgraphs[0](placed, jax.random.fold_in(key, count))
-        return (count + 1, results[num_out_data:]), results[:num_out_data]
+        flag, results = threaded(subgraphs[0])(flag, placed, jax.random.fold_in(key, count))
+        return (count + 1, flag, results[num_out_data:]), results[:num_out_data]
 
-    (_, states), stacked = lax.scan(step, (jnp.int32(0), list(inputs[first:last])), inputs[:first])
+    start = (jnp.int32(0), tracing.flag, list(inputs[first:last]))
+    (_, tracing.flag, states), stacked = lax.scan(step, start, inputs[:first])
     return [*stacked, *states]
 
 
@@ -133,45 +136,49 @@ def _infer_while_loop(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     _infer_body(body, arguments, states, outputs, attrs["num_out_data"], attrs["max_iterations"])
 
 
-Test = Callable[[Any, Array, list[Array]], Array]
-Body = Callable[[Any, Array, list[Array]], tuple[list[Array], list[Array]]]
-"""Both take what the loop reads, the number of the iteration and the loop variables."""
+Test = Callable[[Any, Any, Array, list[Array]], tuple[Any, Array]]
+Body = Callable[[Any, Any, Array, list[Array]], tuple[Any, tuple[list[Array], list[Array]]]]
+"""Both are `threaded`, and take what the loop reads, the number of the iteration and the loop variables."""
 
 
 def _blank_outputs(body: Body, reads: Any, states: list[Array], rows: Ints) -> list[Array]:
-    shapes = jax.eval_shape(body, reads, jnp.int32(0), states)[1]
+    _, (_, shapes) = jax.eval_shape(body, tracing.flag, reads, jnp.int32(0), states)
     return [jnp.zeros((*rows, *each.shape), each.dtype) for each in shapes]
 
 
-def _loop_until_done(test: Test, body: Body, limit: int, reads: Any, states: list[Array]) -> list[Array]:
-    def proceed(carry: Any) -> Array:
-        return (carry[0] < limit) & test(reads, carry[0], carry[1])
-
+def _loop_until_done(test: Test, body: Body, limit: int, reads: Any, flag: Any, states: list[Array]) -> Any:
     def step(carry: Any) -> Any:
-        count, old, stacked = carry
-        new, outputs = body(reads, count, old)
-        return count + 1, new, [whole.at[count].set(row) for whole, row in zip(stacked, outputs, strict=True)]
+        _, count, flag, old, stacked = carry
+        flag, (new, outputs) = body(flag, reads, count, old)
+        stacked = [whole.at[count].set(row) for whole, row in zip(stacked, outputs, strict=True)]
+        (tested, holds), may_go_on = test(flag, reads, count + 1, new), count + 1 < limit
+        flag = None if flag is None else jnp.where(may_go_on, tested, flag)
+        return holds & may_go_on, count + 1, flag, new, stacked
 
-    start = (jnp.int32(0), states, _blank_outputs(body, reads, states, (limit,)))
-    _, last, stacked = lax.while_loop(proceed, step, start)
-    return [*stacked, *last]
+    flag, holds = test(flag, reads, jnp.int32(0), states)
+    start = (holds, jnp.int32(0), flag, states, _blank_outputs(body, reads, states, (limit,)))
+    _, _, flag, last, stacked = lax.while_loop(lambda carry: carry[0], step, start)
+    return flag, [*stacked, *last]
 
 
-def _loop_to_the_limit(test: Test, body: Body, limit: int, reads: Any, states: list[Array]) -> list[Array]:
+def _loop_to_the_limit(test: Test, body: Body, limit: int, reads: Any, flag: Any, states: list[Array]) -> Any:
     """The same results from a loop of fixed length, which can be differentiated in reverse."""
     blank = _blank_outputs(body, reads, states, ())
 
-    def step(carry: tuple[Array, list[Array]], count: Array) -> Any:
-        running = carry[0] & test(reads, count, carry[1])
-        new, outputs = lax.cond(
-            running, lambda old: body(reads, count, old), lambda old: (old, blank), carry[1]
+    def step(carry: tuple[Array, Any, list[Array]], count: Array) -> Any:
+        running, flag, old = carry
+        flag, holds = test(flag, reads, count, old)
+        running &= holds
+        flag, (new, outputs) = lax.cond(
+            running, lambda: body(flag, reads, count, old), lambda: (flag, (old, blank))
         )
-        return (running, new), outputs
+        return (running, flag, new), outputs
 
     # Or the branch would save its own copy of every weight, at every iteration.
     recomputed = jax.checkpoint(step, prevent_cse=False)
-    (_, last), stacked = lax.scan(recomputed, (jnp.array(True), states), jnp.arange(limit, dtype="int32"))
-    return [*stacked, *last]
+    start = (jnp.array(True), flag, states)
+    (_, flag, last), stacked = lax.scan(recomputed, start, jnp.arange(limit, dtype="int32"))
+    return flag, [*stacked, *last]
 
 
 @_control_flow("_while_loop", _infer_while_loop)
@@ -195,15 +202,23 @@ def while_loop(
 
     def test(reads: Any, count: Array, states: list[Array]) -> Array:
         own_key = jax.random.fold_in(reads[1], 2 * count)
-        return _holds(subgraphs[0], arguments(reads[0], states, cond_input_locs), own_key)
+        return _holds(
+            subgraphs[0].with_numbers(reads[2]), arguments(reads[0], states, cond_input_locs), own_key
+        )
 
     def body(reads: Any, count: Array, states: list[Array]) -> tuple[list[Array], list[Array]]:
         own_key = jax.random.fold_in(reads[1], 2 * count + 1)
-        results = subgraphs[1](arguments(reads[0], states, func_input_locs), own_key)
+        results = subgraphs[1].with_numbers(reads[2])(arguments(reads[0], states, func_input_locs), own_key)
         return results[num_out_data:], results[:num_out_data]
 
     def run(loop: Any) -> Any:
-        return lambda *reads: loop(test, body, max_iterations, reads, [reads[0][at] for at in positions])
+        def looped(values: Sequence[Array], own_key: Array, numbers: Any, flag: Any) -> Any:
+            start = [values[at] for at in positions]
+            return loop(
+                threaded(test), threaded(body), max_iterations, (values, own_key, numbers), flag, start
+            )
+
+        return looped
 
     def derivative(primals: Any, tangents: Any) -> Any:
         # Only what varies is differentiated: zeros for the rest could be as large as a table.
@@ -211,13 +226,14 @@ def while_loop(
 
         def of_varying(chosen: dict[int, Array]) -> Any:
             values = [chosen.get(at, value) for at, value in enumerate(primals[0])]
-            return run(_loop_to_the_limit)(values, primals[1])
+            return run(_loop_to_the_limit)(values, *primals[1:])
 
         return jax.jvp(of_varying, [{at: primals[0][at] for at in varying}], [varying])
 
     stops_early = jax.custom_jvp(run(_loop_until_done))
     stops_early.defjvp(derivative, symbolic_zeros=True)
-    return stops_early(list(inputs), key)
+    tracing.flag, results = stops_early(list(inputs), key, subgraphs[0].numbers, tracing.flag)
+    return results
 
 
 def _infer_cond(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
@@ -242,8 +258,10 @@ def cond(
 ) -> list[Array]:
     """The outputs of the second subgraph if the first is not zero, else those of the third."""
     test_key, branch_key = jax.random.split(key)
-    return lax.cond(
+    tracing.flag, results = lax.cond(
         _holds(subgraphs[0], _picked(inputs, cond_input_locs), test_key),
-        lambda: subgraphs[1](_picked(inputs, then_input_locs), branch_key),
-        lambda: subgraphs[2](_picked(inputs, else_input_locs), branch_key),
+        threaded(lambda: subgraphs[1](_picked(inputs, then_input_locs), branch_key)),
+        threaded(lambda: subgraphs[2](_picked(inputs, else_input_locs), branch_key)),
+        tracing.flag,
     )
+    return results

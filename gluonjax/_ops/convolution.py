@@ -2,18 +2,24 @@
 
 from typing import Any, Literal, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from gluonjax._core.dtypes import is_float
+from gluonjax._core.platforms import for_accelerator
 from gluonjax._ops.attributes import Ints
 from gluonjax._ops.facts import Attrs, Facts, PartialShape
 from gluonjax._ops.normalization import along
-from gluonjax._ops.table import operator
+from gluonjax._ops.requirements import is_checked
+from gluonjax._ops.table import Precision, operator
 
 Layout = Literal["NCW", "NCHW", "NCDHW", "NWC", "NHWC", "NDHWC"]
 _TRAITS = {
     "optional": {"bias": lambda attrs: not attrs["no_bias"]},
     "hints": ("workspace", "cudnn_tune", "cudnn_off"),
+    "precision": Precision.HALF,
+    "keeps_samples_apart": True,
 }
 
 
@@ -85,7 +91,7 @@ def _convolution_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
         None if size is None else (size + 2 * pad - span) // stride + 1
         for size, span, stride, pad in zip(sizes, slide.span, slide.stride, slide.pad, strict=True)
     ]
-    if any(isinstance(size, int) and size < 1 for size in result):
+    if any(is_checked(size) and size < 1 for size in result):
         raise ValueError(f"the kernel spans {slide.span}, more than the padded input")
     outputs[0].has_shape(join_layout(batch, filters, result, layout))
     inputs[0].has_shape(join_layout((outputs[0].shape or ())[0], channels, sizes, layout))
@@ -94,6 +100,22 @@ def _convolution_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 def _dimension_numbers(rank: int, layout: str | None) -> tuple[str, str, str]:
     data, filters = (join_layout(a, b, "DHW"[-rank:], layout) for a, b in ("NC", "OI"))
     return "".join(data), "".join(filters), "".join(data)
+
+
+def _convolved(data: Array, weight: Array, *window: Any, **options: Any) -> Array:
+    """GPUs convolve no integers. In float64 their sums are exact up to 2**53."""
+
+    def plain(data: Array, weight: Array) -> Array:
+        return lax.conv_general_dilated(data, weight, *window, **options)
+
+    def in_floats(data: Array, weight: Array) -> Array:
+        with jax.enable_x64(True):
+            sums = plain(data.astype("float64"), weight.astype("float64"))
+            return lax.round(sums).astype("int64").astype(data.dtype)
+
+    if is_float(data.dtype) or not for_accelerator():
+        return plain(data, weight)
+    return lax.platform_dependent(data, weight, cuda=in_floats, rocm=in_floats, default=plain)
 
 
 def _biased(output: Array, bias: Array | None, layout: str | None) -> Array:
@@ -120,9 +142,34 @@ def convolution(
     cudnn_off: bool = False,
     layout: Layout | None = None,
 ) -> Array:
-    """Slide `num_filter` filters over the data, without flipping them."""
+    """Slide `num_filter` filters over the data, without flipping them.
+
+    Args:
+        data: (batch, channels, *spatial), such as (batch, channels, height, width).
+        weight: (num_filter, channels / num_group, *kernel).
+        bias: (num_filter,), added to each output channel.
+        kernel: the size of a filter, with one number for each of the one to three spatial axes.
+        stride: the step between windows on each spatial axis. By default 1.
+        dilate: the distance between a filter's taps on each spatial axis. By default 1.
+        pad: how many zeros are added at both ends of each spatial axis. By default 0.
+        num_filter: the number of output channels.
+        num_group: the number of groups into which input and output channels are cut. Each output sees only
+            its own group.
+        no_bias: if true, no `bias` is given or added.
+        layout: the order of the axes: "NCW", "NCHW" or "NCDHW", which is the default, or with the channels
+            last "NWC", "NHWC" or "NDHWC". The weight's second axis then comes last too.
+
+    Returns:
+        (batch, num_filter, *spatial), where each size is `(size + 2 * pad - dilate * (kernel - 1) - 1) //
+        stride + 1`.
+
+    >>> from gluonjax import nd
+    >>> x, weight = nd.ones((1, 3, 8, 8)), nd.ones((16, 3, 3, 3))
+    >>> nd.Convolution(x, weight, nd.zeros(16), kernel=(3, 3), stride=(2, 2), num_filter=16).shape
+    (1, 16, 3, 3)
+    """
     slide = window(kernel, stride, dilate, pad)
-    output = lax.conv_general_dilated(
+    output = _convolved(
         data,
         weight,
         slide.stride,
@@ -165,7 +212,7 @@ def _deconvolution_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     if None not in sizes:
         axes = zip(sizes, slide.span, slide.stride, transposed_edges(attrs, sizes), strict=True)
         result = [stride * (size - 1) + span - sum(cut) for size, span, stride, cut in axes]
-        if any(isinstance(size, int) and size < 1 for size in result):
+        if any(is_checked(size) and size < 1 for size in result):
             raise ValueError(f"padding of {slide.pad} leaves no output")
     outputs[0].has_shape(join_layout(batch, filters, result, layout))
 
@@ -190,7 +237,34 @@ def deconvolution(
     cudnn_off: bool = False,
     layout: Layout | None = None,
 ) -> Array:
-    """The transpose of `Convolution`. `adj` adds to the end of each output axis."""
+    """The transpose of `Convolution`: each input position adds a scaled filter to the output.
+
+    Args:
+        data: (batch, channels, *spatial), such as (batch, channels, height, width).
+        weight: (channels, num_filter / num_group, *kernel).
+        bias: (num_filter,), added to each output channel.
+        kernel: the size of a filter, with one number for each of the one to three spatial axes.
+        stride: how far apart neighbouring inputs land in the output, on each spatial axis. By default 1.
+        dilate: the distance between a filter's taps on each spatial axis. By default 1.
+        pad: how much is cut from both ends of each output axis. By default 0.
+        adj: how much is added to the end of each output axis. By default 0.
+        target_shape: the spatial sizes of the output. If it is given, it takes the place of `pad` and `adj`.
+        num_filter: the number of output channels.
+        num_group: the number of groups into which input and output channels are cut. Each output sees only
+            its own group.
+        no_bias: if true, no `bias` is given or added.
+        layout: the order of the axes: "NCW", "NCHW" or "NCDHW", which is the default, or with the channels
+            last "NWC", "NHWC" or "NDHWC". The weight's second axis then comes last too.
+
+    Returns:
+        (batch, num_filter, *spatial), where each size is `stride * (size - 1) + dilate * (kernel - 1) + 1 - 2
+        * pad + adj`.
+
+    >>> from gluonjax import nd
+    >>> x, weight = nd.ones((1, 3, 4, 4)), nd.ones((3, 8, 2, 2))
+    >>> nd.Deconvolution(x, weight, kernel=(2, 2), stride=(2, 2), num_filter=8).shape
+    (1, 8, 8, 8)
+    """
     slide, rank = window(kernel, stride, dilate, pad), len(kernel)
     attrs = {**slide._asdict(), "adj": adj, "target_shape": target_shape}
     cuts = transposed_edges(attrs, split_layout(data.shape, layout, rank)[2])
@@ -198,7 +272,7 @@ def deconvolution(
     filters = jnp.moveaxis(weight, -1, 1) if channels_last(layout) else weight
     grouped = filters.reshape(num_group, -1, *filters.shape[1:]).swapaxes(1, 2)
     filters = jnp.flip(grouped.reshape(num_filter, -1, *kernel), tuple(range(2, rank + 2)))
-    output = lax.conv_general_dilated(
+    output = _convolved(
         data,
         jnp.moveaxis(filters, 1, -1) if channels_last(layout) else filters,
         (1,) * rank,

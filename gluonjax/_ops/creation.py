@@ -37,7 +37,7 @@ def full(*, shape: Ints = (), dtype: DType = FLOAT32, value: Scalar) -> Array:
     return jnp.full(shape, value, dtype)
 
 
-@operator("_set_value", shape=shape_from_attribute)
+@operator("_set_value", sizes=["shape"], shape=shape_from_attribute)
 def set_value(*, src: Scalar, shape: Ints = (), dtype: DType = FLOAT32) -> Array:
     """One value in every element of `out`."""
     return full(shape=shape, dtype=dtype, value=src)
@@ -85,7 +85,15 @@ def arange_like(
     ctx: Opaque = None,
     axis: int | None = None,
 ) -> Array:
-    """Evenly spaced values in the shape of `data`, or of one of its axes."""
+    """Evenly spaced values in the shape of `data`, or of one of its axes.
+
+    Args:
+        data: the array whose shape and dtype are used. Its values are not read.
+        start: the first value.
+        step: the difference between one value and the next.
+        repeat: how many times each value occurs in a row.
+        axis: if given, the result is a vector as long as this axis.
+    """
     if repeat < 1:
         raise ValueError(f"repeat must be at least 1, not {repeat}")
     shape = data.shape if axis is None else (data.shape[axis_of(axis, data.ndim)],)

@@ -24,7 +24,12 @@ PROPERTIES: dict[str, Callable[..., Any]] = {}
 
 @operator("Custom")
 def custom(*data: Array, op_type: str) -> Array:
-    """The operator that `operator.register(op_type)` named. Other keywords go to it as strings."""
+    """The operator that `operator.register(op_type)` named. Other keywords go to it as strings.
+
+    Args:
+        *arrays: the inputs that the operator's `list_arguments` names, and then its auxiliary states.
+        op_type: the name under which its `CustomOpProp` was registered.
+    """
     raise ValueError(
         "it runs Python code, so it cannot be part of a single XLA program: a compiled step, a pure "
         "function, exported HLO, or a loop or a branch in a graph. It works in a hybridized block. "
@@ -49,8 +54,10 @@ class CustomOperator(Operator):
             shape=self._shapes,
             dtype=self._dtypes,
         )
-        self.variadic, self.inputs, self.argument_count = False, (*arguments, *states), len(arguments)
-        self.attributes = {name: declare(str, REQUIRED) for name in ("op_type", *settings)}
+        self.argument_count = len(arguments)
+        # The user's names need not be identifiers, so no signature could give them.
+        attributes = {name: declare(str, REQUIRED) for name in ("op_type", *settings)}
+        vars(self).update(variadic=False, inputs=(*arguments, *states), attributes=attributes)
 
     @contextmanager
     def blamed(self, method: str) -> Iterator[None]:

@@ -48,16 +48,18 @@ def _patches(slide: Window, data: Array, offset: Array, mask: Array | None) -> A
         for axis in (0, 1)
     )
     if mask is None:  # the first version is 0 at once outside, and constant over the last pixel
-        share = (y >= 0) & (y < height) & (x >= 0) & (x < width)
+        inside = (y >= 0) & (y < height) & (x >= 0) & (x < width)
+        share: Array | int = 1
         y, x = onto_edge(y, height), onto_edge(x, width)
     else:
         inside = (y > -1) & (x > -1)
-        share = inside * mask.reshape(batch, groups, taps, places).transpose(0, 3, 2, 1)
+        share = mask.reshape(batch, groups, taps, places).transpose(0, 3, 2, 1)
     weighted = [
-        (at, (weight * share).astype(data.dtype)) for at, weight in bilinear_taps(y, x, height, width)
+        (at, jnp.where(inside, weight, 0) * share) for at, weight in bilinear_taps(y, x, height, width)
     ]
     first = jnp.arange(batch * groups, dtype="int32").reshape(batch, 1, 1, groups) * (height * width)
-    return blend(pixel_table(data, groups), weighted, first).reshape(batch, places, taps, channels)
+    read = blend(pixel_table(data, groups), weighted, first)
+    return read.astype(data.dtype).reshape(batch, places, taps, channels)
 
 
 def _convolve(
@@ -98,7 +100,27 @@ def deformable_convolution(
     no_bias: bool = False,
     layout: Literal["NCHW"] | None = None,
 ) -> Array:
-    """A 2-D convolution in which `offset` moves each tap by (y, x), at each position."""
+    """A 2-D convolution in which `offset` moves each tap by (y, x), at each position.
+
+    Between pixels the image is interpolated linearly. The result has the shape that `Convolution` gives.
+
+    Args:
+        data: (batch, channels, height, width).
+        offset: (batch, num_deformable_group * taps * 2, output height, output width), in pixels. There are
+            `kernel[0] * kernel[1]` taps, and each has its y before its x.
+        weight: (num_filter, channels / num_group, *kernel).
+        bias: (num_filter,), added to each output channel.
+        kernel: the height and the width of a filter.
+        stride: the step between windows on each spatial axis. By default 1.
+        dilate: the distance between a filter's taps on each spatial axis. By default 1.
+        pad: how many zeros are added at both ends of each spatial axis. By default 0.
+        num_filter: the number of output channels.
+        num_group: the number of groups into which input and output channels are cut. Each output sees only
+            its own group.
+        num_deformable_group: the number of groups of input channels that have offsets of their own.
+        no_bias: if true, no `bias` is given or added.
+        layout: only "NCHW" is supported.
+    """
     return _convolve(data, offset, None, weight, bias, window(kernel, stride, dilate, pad), num_group)
 
 
@@ -127,5 +149,24 @@ def modulated_deformable_convolution(
     im2col_step: int = 64,
     layout: Literal["NCHW"] | None = None,
 ) -> Array:
-    """`DeformableConvolution`, where `mask` also scales each tap."""
+    """`DeformableConvolution`, where `mask` also scales each tap.
+
+    Args:
+        data: (batch, channels, height, width).
+        offset: (batch, num_deformable_group * taps * 2, output height, output width), in pixels. There are
+            `kernel[0] * kernel[1]` taps, and each has its y before its x.
+        mask: (batch, num_deformable_group * taps, output height, output width), the factor of each tap.
+        weight: (num_filter, channels / num_group, *kernel).
+        bias: (num_filter,), added to each output channel.
+        kernel: the height and the width of a filter.
+        stride: the step between windows on each spatial axis. By default 1.
+        dilate: the distance between a filter's taps on each spatial axis. By default 1.
+        pad: how many zeros are added at both ends of each spatial axis. By default 0.
+        num_filter: the number of output channels.
+        num_group: the number of groups into which input and output channels are cut. Each output sees only
+            its own group.
+        num_deformable_group: the number of groups of input channels that have offsets of their own.
+        no_bias: if true, no `bias` is given or added.
+        layout: only "NCHW" is supported.
+    """
     return _convolve(data, offset, mask, weight, bias, window(kernel, stride, dilate, pad), num_group)

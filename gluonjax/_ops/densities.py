@@ -4,12 +4,12 @@ import inspect
 import math
 from collections.abc import Callable
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.scipy.special import gammaln, xlog1py, xlogy
 
 from gluonjax._core.dtypes import accumulator
+from gluonjax._core.public import with_arguments
 from gluonjax._ops.facts import Attrs, Facts, tie_shapes
 from gluonjax._ops.table import operator
 
@@ -46,6 +46,18 @@ def _dirichlet(sample: Array, alpha: Array) -> Array:
     return (xlogy(alpha - 1, sample) - gammaln(alpha)).sum(-1) + gammaln(alpha.sum(-1))
 
 
+_PARAMETERS = {
+    "uniform": "low, high: arrays of one shape, the ends of each range.",
+    "normal": "mu, sigma: arrays of one shape, the means and the standard deviations.",
+    "gamma": "alpha, beta: arrays of one shape, the shape parameters and the rates.",
+    "exponential": "lam: an array of rates. The mean is `1 / lam`.",
+    "poisson": "lam: an array of means.",
+    "negative_binomial": "k, p: arrays of one shape, the numbers of successes and the chances of one.",
+    "generalized_negative_binomial": "mu, alpha: arrays of one shape, the means and the dispersions.",
+    "dirichlet": "alpha: (..., components), the concentrations.",
+}
+
+
 def _declare(log_density: Callable[..., Array], note: str = "", event_axes: int = 0) -> None:
     name = log_density.__name__.lstrip("_")
 
@@ -71,7 +83,13 @@ def _declare(log_density: Callable[..., Array], note: str = "", event_axes: int 
     inputs = inspect.signature(log_density).parameters.values()
     is_log = inspect.signature(density).parameters["is_log"]
     density.__signature__ = inspect.Signature([*inputs, is_log])  # type: ignore[attr-defined]
-    density.__doc__ = f"The {name.replace('_', ' ')} density at `sample`, or its logarithm.{note}"
+    density.__doc__ = with_arguments(
+        f"The {name.replace('_', ' ')} density at `sample`, or its logarithm.{note}",
+        "sample: the points. It has the parameters' shape, or one more axis with several points for each\n"
+        f"distribution, which comes {'before the components' if event_axes else 'last'}.",
+        _PARAMETERS[name],
+        "is_log: whether to give the logarithm of the density.",
+    )
     operator(f"_random_pdf_{name}", f"random_pdf_{name}", shape=shape)(density)
 
 
@@ -109,7 +127,24 @@ def hawkes_log_likelihood(
     valid_length: Array,
     max_time: Array,
 ) -> list[Array]:
-    """The log-likelihood of events under a Hawkes process for each mark, and their state at `max_time`."""
+    """The log-likelihood of events under a Hawkes process for each mark, and their state at `max_time`.
+
+    The intensity of mark k is `lda[k] + alpha[k] * beta[k] * state[k]`. Each event adds 1 to its mark's
+    state, which then decays as `exp(-beta[k] * time)`.
+
+    Args:
+        lda: (batch, kinds), the background intensity of each kind of mark.
+        alpha: (kinds,), how many further events each event causes on average.
+        beta: (kinds,), the rates of decay.
+        state: (batch, kinds), the state at time 0. Zeros mean that there were no earlier events.
+        lags: (batch, events), the time from the event before.
+        marks: (batch, events), the kind of each event, counted from 0.
+        valid_length: (batch,), how many events of each row are real. The rest is padding.
+        max_time: (batch,), when the observation ends.
+
+    Returns:
+        The log-likelihoods, (batch,), and the last state, (batch, kinds).
+    """
 
     def wait(state: Array, time: Array) -> tuple[Array, Array]:
         """The state after this long without events, and how many were expected in that time."""
@@ -118,9 +153,10 @@ def hawkes_log_likelihood(
 
     def event(state: Array, step: tuple[Array, Array, Array]) -> tuple[Array, Array]:
         lag, mark, real = step
-        state, expected = wait(state, lag)
-        chosen = jax.nn.one_hot(mark, lda.shape[1], dtype=lda.dtype) * real[:, None]
-        intensity = (chosen * (lda + alpha * beta * state)).sum(1)
+        decayed, expected = wait(state, lag)
+        state, expected = jnp.where(real[:, None], decayed, state), jnp.where(real, expected, 0)
+        chosen = (mark[:, None] == jnp.arange(lda.shape[1])) & real[:, None]
+        intensity = jnp.where(chosen, lda + alpha * beta * state, 0).sum(1)
         return state + chosen, jnp.log(jnp.where(real, intensity, 1)) - expected
 
     real = jnp.arange(lags.shape[1])[:, None] < valid_length

@@ -13,6 +13,7 @@ from gluonjax._core.dtypes import is_float
 from gluonjax._core.sparse import Sparse
 from gluonjax._ops.attributes import Ints, Opaque
 from gluonjax._ops.facts import Attrs, Facts, dtypes_in_pairs, shapes_in_pairs, tie_dtypes, tie_shapes
+from gluonjax._ops.requirements import tracing_with
 from gluonjax._ops.table import operator
 
 Pullback = Callable[[Sequence[Any]], Sequence[Any]]
@@ -24,6 +25,12 @@ class Subgraph(Protocol):
     def __call__(self, values: Sequence[Any], key: Array | None = None) -> list[Any]: ...
 
     def vjp(self, values: Sequence[Any], wrt: Ints) -> tuple[list[Any], Pullback]: ...
+
+    @property
+    def numbers(self) -> Any:
+        """The program's runtime numbers. A rule that JAX traces later must be passed them."""
+
+    def with_numbers(self, numbers: Any) -> "Subgraph": ...
 
 
 class Head(enum.Enum):
@@ -45,8 +52,10 @@ def cotangents(outputs: Sequence[Any], heads: Sequence[Head], given: Sequence[Ar
             result.append(value)
         elif is_float(output.dtype):
             result.append(jnp.broadcast_to(jnp.asarray(value, output.dtype), output.shape))
-        else:
+        elif all(isinstance(size, int) for size in output.shape):
             result.append(np.zeros(output.shape, jax.dtypes.float0))
+        else:  # only NumPy makes arrays of that dtype, but JAX ignores what an integer is sent
+            result.append(jnp.zeros(output.shape, output.dtype))
     return result
 
 
@@ -63,6 +72,7 @@ def _gradients_like_inputs(tie: Callable[[Facts], None]) -> Any:
     outputs=lambda attrs: len(attrs["wrt"]) + attrs["primal_outputs"],
     shape=_gradients_like_inputs(tie_shapes),
     dtype=_gradients_like_inputs(tie_dtypes),
+    in_mxnet=False,
 )
 def vjp(
     *inputs: Array, wrt: Ints, heads: Opaque, primal_outputs: int = 0, subgraphs: Sequence[Subgraph]
@@ -78,6 +88,7 @@ def vjp(
     outputs=lambda attrs: attrs["results"],
     shape=shapes_in_pairs,
     dtype=dtypes_in_pairs,
+    in_mxnet=False,
 )
 def custom_gradient(
     *inputs: Array, results: int, arguments: int, subgraphs: Sequence[Subgraph]
@@ -87,14 +98,25 @@ def custom_gradient(
     The inputs are the results, the arguments, and what else the subgraph reads.
     """
 
+    def floats(heads: Any) -> list[Any]:
+        return [h if is_float(h.dtype) else jnp.zeros(h.shape, "int32") for h in heads]
+
+    # The subgraph closes over the program's runtime numbers and its key, which must be saved like all else.
+    end = results + arguments
+    with tracing_with(flag=None):  # JAX may run it inside a loop, which no flag can leave
+        closed, shapes = jax.make_jaxpr(
+            lambda heads: subgraphs[0]([*heads, *inputs[end:]]), return_shape=True
+        )(floats(inputs[:results]))
+
+    jaxpr, tree = closed.jaxpr, jax.tree.structure(shapes)
+
     @jax.custom_vjp
     def attach(values: Any, _arguments: Any, _saved: Any) -> Any:
         return values
 
     def backward(saved: Any, heads: Any) -> Any:
-        floats = [h if is_float(h.dtype) else jnp.zeros(h.shape, "int32") for h in heads]
-        return None, tuple(subgraphs[0]([*floats, *saved])), None
+        found = jax.core.eval_jaxpr(jaxpr, saved, *floats(heads))
+        return None, tuple(jax.tree.unflatten(tree, found)), None
 
     attach.defvjp(lambda values, _, saved: (values, saved), backward)
-    end = results + arguments
-    return list(attach(jax.lax.stop_gradient(inputs[:results]), inputs[results:end], inputs[end:]))
+    return list(attach(jax.lax.stop_gradient(inputs[:results]), inputs[results:end], list(closed.consts)))

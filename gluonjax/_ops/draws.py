@@ -20,6 +20,11 @@ class HostKey(NamedTuple):
     high: int
     low: int
 
+    @classmethod
+    def after(cls, seed: np.ndarray, draws: int) -> "HostKey":
+        """The key of an operator, in a program that has used this many before it."""
+        return cls(*seed.tolist()).fold_in(int(draws) + 1)
+
     def fold_in(self, number: int) -> "HostKey":
         """`jax.random.fold_in`: twenty rounds of Threefry-2x32 on the block (0, number)."""
         schedule = (self.high, self.low, self.high ^ self.low ^ 0x1BD11BDA)

@@ -61,7 +61,7 @@ class Fact:
 
 
 Facts = Sequence[Fact]
-Rule = Callable[[Attrs, Facts, Facts], None]
+InferenceRule = Callable[[Attrs, Facts, Facts], None]
 
 
 def tie_shapes(facts: Facts) -> None:

@@ -10,7 +10,7 @@ from jax import Array, lax
 from gluonjax._core.dtypes import INT64, is_float, is_wide
 from gluonjax._ops.attributes import DType, Floats, Ints
 from gluonjax._ops.facts import Attrs, Facts, axis_of, shape_of_first, tie_dtypes
-from gluonjax._ops.gathering import positions, scatter_nd
+from gluonjax._ops.gathering import positions, scatter_nd, whole
 from gluonjax._ops.table import operator
 
 
@@ -22,26 +22,47 @@ def _strides(shape: Ints) -> list[int]:
     return [math.prod(shape[at + 1 :]) for at in range(len(shape))]
 
 
-@operator("_ravel_multi_index", "ravel_multi_index", differentiable=False)
+@operator("_ravel_multi_index", "ravel_multi_index", sizes=["shape"], differentiable=False)
 def ravel_multi_index(data: Array, *, shape: Ints) -> Array:
-    """The flat positions, in an array of `shape`, of the coordinates that the first axis holds."""
+    """The flat positions, in an array of `shape`, of the coordinates that the first axis holds.
+
+    Args:
+        data: (len(shape), *places), where row i holds the positions on axis i.
+        shape: the shape of the array that is indexed, whose last axis varies fastest.
+    """
     if data.ndim < 2 or data.shape[0] != len(shape):
         raise ValueError(f"data must have a row of coordinates for each of {len(shape)} axes")
     return jnp.stack([row * stride for row, stride in zip(_whole(data), _strides(shape), strict=True)]).sum(0)
 
 
-@operator("_unravel_index", "unravel_index", differentiable=False)
+@operator("_unravel_index", "unravel_index", sizes=["shape"], differentiable=False)
 def unravel_index(data: Array, *, shape: Ints) -> Array:
-    """The coordinates, on a new first axis, of flat positions in an array of `shape`."""
-    coordinates = [_whole(data) // stride for stride in _strides(shape)]
-    return jnp.stack(
-        [each % size if size > 0 else each for each, size in zip(coordinates, shape, strict=True)]
-    )
+    """The coordinates, on a new first axis, of flat positions in an array of `shape`.
+
+    Args:
+        data: flat positions, in an array of any shape.
+        shape: the shape of the array that is indexed, whose last axis varies fastest.
+    """
+    flat = _whole(data)
+
+    def is_huge(size: Any) -> bool:
+        """Programs give the largest integer for a size that they do not know."""
+        return isinstance(size, int) and size > np.iinfo(flat.dtype).max
+
+    coordinates = [0 * flat if is_huge(stride) else flat // stride for stride in _strides(shape)]
+    pairs = zip(coordinates, shape, strict=True)
+    return jnp.stack([each % size if size > 0 and not is_huge(size) else each for each, size in pairs])
 
 
 @operator("_contrib_index_array", differentiable=False)
 def index_array(data: Array, *, axes: Ints | None = None, dtype: DType = INT64) -> Array:
-    """The coordinates of each element, on a new last axis: all of them, or those on `axes`."""
+    """The coordinates of each element, on a new last axis: all of them, or those on `axes`.
+
+    Args:
+        data: the array whose shape is used. Its values are not read.
+        axes: the axes whose coordinates are given, in this order.
+        dtype: the dtype of the result.
+    """
     chosen = range(data.ndim) if axes is None else [axis_of(axis, data.ndim) for axis in axes]
     return jnp.stack([lax.broadcasted_iota("int32", data.shape, axis) for axis in chosen], -1)
 
@@ -56,11 +77,17 @@ def _copy_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 @operator("_contrib_index_copy", shape=_copy_shape, any_dtype=["index_vector"])
 def index_copy(old_tensor: Array, index_vector: Array, new_tensor: Array) -> Array:
-    """`old_tensor`, with the rows of `new_tensor` at `index_vector`."""
-    return old_tensor.at[index_vector.astype("int32")].set(new_tensor, mode="drop")
+    """`old_tensor`, with the rows of `new_tensor` at `index_vector`.
+
+    Args:
+        old_tensor: (rows, ...). It is copied, and not changed.
+        index_vector: (n,), the rows to replace.
+        new_tensor: (n, ...), their new values.
+    """
+    return old_tensor.at[whole(index_vector, old_tensor.shape[0])].set(new_tensor, mode="drop")
 
 
-@operator("_scatter_set_nd", shape=shape_of_first, any_dtype=["indices"])
+@operator("_scatter_set_nd", sizes=["shape"], shape=shape_of_first, any_dtype=["indices"])
 def scatter_set_nd(lhs: Array, rhs: Array, indices: Array, *, shape: Ints) -> Array:
     """`lhs`, with `rhs` at `[indices[0], indices[1], ...]`."""
     if shape != lhs.shape:
@@ -70,21 +97,33 @@ def scatter_set_nd(lhs: Array, rhs: Array, indices: Array, *, shape: Ints) -> Ar
 
 
 def _places(a: Array, ind: Array) -> Any:
-    rows = jnp.atleast_2d(ind).astype("int32")
-    if rows.ndim > 2 or len(rows) > a.ndim:
+    rows = jnp.atleast_2d(ind)
+    if rows.ndim > 2 or rows.shape[0] > a.ndim:
         raise ValueError("ind must be a matrix with a row for each indexed axis, and a column for each place")
-    return a.at[tuple(rows)]
+    return a.at[tuple(map(whole, rows, a.shape))]
 
 
 @operator("_npx_index_add", shape=shape_of_first, any_dtype=["ind", "val"])
 def index_add(a: Array, ind: Array, val: Array) -> Array:
-    """A copy of `a` with `val` added at `a[ind[0], ind[1], ...]`. A repeated place gets every addition."""
+    """A copy of `a` with `val` added at `a[ind[0], ind[1], ...]`. A repeated place gets every addition.
+
+    Args:
+        a: the array to copy.
+        ind: (m, places), where row i holds the positions on axis i.
+        val: values that broadcast to `(places, *a.shape[m:])`.
+    """
     return _places(a, ind).add(val.astype(a.dtype))
 
 
 @operator("_npx_index_update", shape=shape_of_first, any_dtype=["ind", "val"])
 def index_update(a: Array, ind: Array, val: Array) -> Array:
-    """A copy of `a` with `val` at `a[ind[0], ind[1], ...]`."""
+    """A copy of `a` with `val` at `a[ind[0], ind[1], ...]`.
+
+    Args:
+        a: the array to copy.
+        ind: (m, places), where row i holds the positions on axis i.
+        val: values that broadcast to `(places, *a.shape[m:])`.
+    """
     return _places(a, ind).set(val.astype(a.dtype))
 
 
@@ -95,7 +134,13 @@ def _in_each_row(matrix: Array, indices: Array) -> None:
 
 @operator("fill_element_0index", shape=shape_of_first, any_dtype=["rhs"])
 def fill_element(lhs: Array, mhs: Array, rhs: Array) -> Array:
-    """The matrix `lhs`, with `mhs[i]` at column `rhs[i]` of each row."""
+    """The matrix `lhs`, with `mhs[i]` at column `rhs[i]` of each row.
+
+    Args:
+        lhs: (rows, columns). It is copied, and not changed.
+        mhs: (rows,), the new values.
+        rhs: (rows,), their columns. Those out of range are clipped.
+    """
     _in_each_row(lhs, rhs)
     return lhs.at[jnp.arange(lhs.shape[0]), positions(rhs, lhs.shape[1])].set(mhs)
 

@@ -8,14 +8,18 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from gluonjax._core.public import with_arguments
 from gluonjax._ops.elementwise import sigmoid
 from gluonjax._ops.facts import Attrs, Facts, same_shape, tie_shapes
 from gluonjax._ops.gathering import pick
+from gluonjax._ops.layout import namespace
 from gluonjax._ops.reshaping import without_axis
 from gluonjax._ops.softmax import log_softmax, softmax
 from gluonjax._ops.table import operator
 
 Normalization = Literal["batch", "null", "valid"]
+IMPOSSIBLE = -1e30
+"""Stands for the logarithm of 0 in CTC, where -inf would be multiplied by 0."""
 
 
 def with_gradient(output: Array, data: Array, gradient: Array, chained: bool = False) -> Array:
@@ -54,7 +58,29 @@ def softmax_output(
     out_grad: bool = False,
     smooth_alpha: float = 0.0,
 ) -> Array:
-    """`softmax`, with the gradient of the cross-entropy against `label`."""
+    """`softmax`, with the gradient of the cross-entropy against `label`.
+
+    The gradient of `data` is `(softmax(data) - one_hot(label)) * grad_scale`, divided as `normalization`
+    says.
+
+    Args:
+        data: scores, (batch, classes). Further axes count as classes, but for `multi_output` or
+            `preserve_shape`.
+        label: a class for each prediction. Or probabilities in the shape of `data`, and then nothing is
+            ignored, smoothed or normalized.
+        grad_scale: a factor of the gradient.
+        ignore_label: the class that marks a prediction as having no label.
+        multi_output: if true, the classes are on axis 1, with a prediction at each position of the later
+            axes. Unless `normalization` is "valid", the gradient is also divided by the number of positions.
+        use_ignore: whether predictions with `ignore_label` get no gradient.
+        preserve_shape: if true, the classes are on the last axis, with a prediction at each position of the
+            others.
+        normalization: "null" divides by nothing, "batch" by the number of rows, and "valid" by the number of
+            labels that are not `ignore_label`.
+        out_grad: whether the gradient is multiplied by the one that arrives, which is otherwise ignored.
+        smooth_alpha: the probability that is taken from the true class and shared among the others. It has no
+            effect with `multi_output`.
+    """
     if multi_output:
         scores = data.reshape(*data.shape[:2], -1)
     else:
@@ -96,7 +122,13 @@ def _declare_regression(name: str, link: Callable[..., Array], slope: Any, summa
         scale = grad_scale / math.prod(data.shape[1:])
         return with_gradient(output, data, slope(output - label.reshape(data.shape)) * scale)
 
-    regression.__doc__ = summary
+    regression.__doc__ = with_arguments(
+        summary,
+        "data: predictions, (batch, ...).",
+        "label: the targets, with as many elements as `data`.",
+        "grad_scale: a factor of the gradient, which is also divided by the size of one sample. The\n"
+        "gradient that arrives is ignored.",
+    )
     operator(name, shape=_regression_shape)(regression)
 
 
@@ -104,19 +136,19 @@ _declare_regression(
     "LinearRegressionOutput",
     jnp.asarray,
     jnp.asarray,
-    "The input, with the gradient of the squared error against `label`.",
+    "The input, with the gradient of half the squared error: `data - label`.",
 )
 _declare_regression(
     "MAERegressionOutput",
     jnp.asarray,
     lambda error: jnp.where(error > 0, 1, -1),
-    "The input, with the gradient of the absolute error against `label`.",
+    "The input, with the gradient of the absolute error: 1 where `data > label`, and else -1.",
 )
 _declare_regression(
     "LogisticRegressionOutput",
     sigmoid,
     jnp.asarray,
-    "`sigmoid`, with the gradient of the cross-entropy against `label`.",
+    "`sigmoid`, with the gradient of the cross-entropy: `sigmoid(data) - label`.",
 )
 
 
@@ -124,7 +156,15 @@ _declare_regression(
 def make_loss_scaled(
     data: Array, *, grad_scale: float = 1.0, valid_thresh: float = 0.0, normalization: Normalization = "null"
 ) -> Array:
-    """The input as a loss: its gradient is `grad_scale`, over the batch size or the valid count."""
+    """The input as a loss: its gradient is `grad_scale`, over the batch size or the valid count.
+
+    Args:
+        data: the loss of each element, in any shape.
+        grad_scale: the gradient of each element, whatever gradient arrives.
+        valid_thresh: an element counts as valid if it is larger than this.
+        normalization: "null" divides the gradient by nothing, "batch" by the first size, and "valid" by the
+            number of valid elements.
+    """
     divisor: Any = data.shape[0] if normalization == "batch" else 1
     if normalization == "valid":
         divisor = jnp.maximum((data > valid_thresh).sum(), 1)
@@ -133,14 +173,48 @@ def make_loss_scaled(
 
 @operator("make_loss", outputs=lambda attrs: ["loss"], shape=same_shape)
 def make_loss(data: Array) -> Array:
-    """The input as a loss: its gradient is 1."""
+    """The input as a loss: its gradient is 1.
+
+    Args:
+        data: the loss of each element, in any shape.
+    """
     return make_loss_scaled(data)
 
 
 @operator("softmax_cross_entropy")
 def softmax_cross_entropy(data: Array, label: Array) -> Array:
-    """The cross-entropy of rows of scores against their classes, summed over the batch."""
+    """The cross-entropy of rows of scores against their classes, summed over the batch.
+
+    Args:
+        data: scores before the softmax, (batch, classes).
+        label: (batch,), the class of each row.
+
+    Returns:
+        `-sum(log_softmax(data)[i, label[i]])`, of shape (1,).
+    """
     return -pick(log_softmax(data), label).sum().reshape(1)
+
+
+def _ctc_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    data, label = inputs[0].shape, inputs[1].shape
+    if data is None or label is None:
+        return
+    if len(data) != 3 or len(label) != 2 or len({label[0], data[1]} - {None}) > 1:
+        raise ValueError("data must be (time, batch, classes), and label (batch, length)")
+    if label[1] is not None and data[0] is not None and label[1] > data[0]:
+        raise ValueError(f"labels of length {label[1]} exceed the {data[0]} time steps on axis 0")
+    for fact in (*inputs[2:], outputs[0]):
+        fact.has_shape(data[1:2])
+
+
+def ctc_extents(ids: Any, lengths: Any, label_lengths: Any, blank_label: str) -> tuple[Any, Any]:
+    """Which of the ids are padding, and whether each label fits into its sequence."""
+    if label_lengths is None:
+        padding = (ids == (0 if blank_label == "first" else -1)).cumsum(1) > 0
+    else:
+        padding = namespace(ids).arange(ids.shape[1]) >= label_lengths.astype("int32")[:, None]
+    repeats = (ids[:, 1:] == ids[:, :-1]) & ~padding[:, 1:]  # each needs a blank between
+    return padding, (~padding).sum(1) + repeats.sum(1) <= lengths
 
 
 @operator(
@@ -153,6 +227,7 @@ def softmax_cross_entropy(data: Array, label: Array) -> Array:
         "label_lengths": lambda attrs: attrs["use_label_lengths"],
     },
     outputs=lambda attrs: ["output0"],
+    shape=_ctc_shape,
     any_dtype=["label", "data_lengths", "label_lengths"],
 )
 def ctc_loss(
@@ -169,27 +244,33 @@ def ctc_loss(
 
     Without lengths, labels are padded with 0 if the blank is first, and with -1 if it is last.
     A label that does not fit into its sequence has a loss of 0, and no gradient.
+
+    Args:
+        data: scores before the softmax. The blank is one of the classes.
+        label: (batch, length), the classes of each target sequence.
+        data_lengths: (batch,), the number of real time steps in each sequence.
+        label_lengths: (batch,), the number of real classes in each label.
+        use_data_lengths, use_label_lengths: whether `data_lengths`, or `label_lengths`, is given.
+        blank_label: whether the blank is class 0 ("first") or the highest class ("last").
+
+    Returns:
+        (batch,), the negative log-likelihood of each label.
     """
     import optax  # slow to import, and no other operator needs it
 
-    if data.ndim != 3 or label.ndim != 2 or label.shape[0] != data.shape[1]:
-        raise ValueError("data must be (time, batch, classes), and label (batch, length)")
     steps, batch, classes = data.shape
-    if label.shape[1] > steps:
-        raise ValueError(f"labels of length {label.shape[1]} exceed the {steps} time steps on axis 0")
     ids = label.astype("int32")
-    if label_lengths is None:
-        padding = jnp.cumsum(ids == (0 if blank_label == "first" else -1), 1) > 0
-    else:
-        padding = jnp.arange(ids.shape[1]) >= label_lengths.astype("int32")[:, None]
     lengths = jnp.full(batch, steps) if data_lengths is None else data_lengths.astype("int32")
-    scores = log_softmax(data).swapaxes(0, 1)
+    padding, fits = ctc_extents(ids, lengths, label_lengths, blank_label)
+    past_end = jnp.arange(steps) >= lengths[:, None]
+    scores = log_softmax(jnp.where(past_end[..., None], 0, data.swapaxes(0, 1)))
     loss = optax.ctc_loss(
-        scores,
-        (jnp.arange(steps) >= lengths[:, None]).astype(scores.dtype),
+        jnp.where(scores < IMPOSSIBLE, IMPOSSIBLE, scores),
+        past_end.astype(scores.dtype),
         jnp.where(padding, 0, ids),
         padding.astype(scores.dtype),
         blank_id=0 if blank_label == "first" else classes - 1,
+        log_epsilon=IMPOSSIBLE,
     )
-    repeats = (ids[:, 1:] == ids[:, :-1]) & ~padding[:, 1:]  # each needs a blank between
-    return jnp.where((~padding).sum(1) + repeats.sum(1) <= lengths, loss, 0)
+    loss = jnp.where(loss > -IMPOSSIBLE / 2, jnp.inf, loss)
+    return jnp.where(fits, loss, 0)

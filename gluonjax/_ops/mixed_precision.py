@@ -10,7 +10,12 @@ from gluonjax._ops.table import operator
 
 @operator("amp_cast", **POINTWISE)
 def amp_cast(data: Array, *, dtype: DType) -> Array:
-    """A `cast` that was put in for mixed precision, and that `export` can take out."""
+    """A `cast` that was put in for mixed precision, and that `export` can take out.
+
+    Args:
+        data: an array of any shape.
+        dtype: the dtype of the result.
+    """
     return cast(data, dtype=dtype)
 
 
@@ -35,5 +40,11 @@ def _multicast_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     dtype=_multicast_dtype,
 )
 def amp_multicast(*data: Array, num_outputs: int, cast_narrow: bool = False) -> list[Array]:
-    """The inputs, all in the widest of their dtypes, or in the narrowest."""
+    """The inputs, all in the widest of their dtypes, or in the narrowest.
+
+    Args:
+        *arrays: arrays of any shapes, given one by one.
+        num_outputs: the number of arrays.
+        cast_narrow: whether the narrowest dtype is chosen.
+    """
     return list(data)  # lowering casts results to what the dtype rule says

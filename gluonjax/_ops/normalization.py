@@ -1,15 +1,23 @@
 """Normalization over a batch, a layer, an instance or a group. Statistics are at least float32."""
 
+import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from gluonjax._core.dtypes import accumulator
+from gluonjax._core.public import like
+from gluonjax._core.settings import Release
+from gluonjax._ops.casting import widened
 from gluonjax._ops.elementwise import relu
 from gluonjax._ops.facts import Attrs, Facts, axis_of, replaced, same_shape, tie_dtypes, tie_shapes
-from gluonjax._ops.table import operator
+from gluonjax._ops.formulas import hypot
+from gluonjax._ops.reduction import l2_norm
+from gluonjax._ops.table import Precision, operator
 
 
 def along(vector: Array, axis: int, rank: int) -> Array:
@@ -67,13 +75,21 @@ BATCH_NORM = {
     "outputs": _with_statistics("mean", "var"),
     "state": ("moving_mean", "moving_var"),
     "writes_state": uses_batch_statistics,
+    "initializers": lambda attrs: {3: '["zero", {}]', 4: '["one", {}]'},
     "shape": _batch_norm_shape,
     "dtype": _batch_norm_dtype,
     "hints": ("cudnn_off", "min_calib_range", "max_calib_range"),
 }
 
 
-@operator("BatchNorm", **BATCH_NORM)
+@operator(
+    "BatchNorm",
+    precision=Precision.OF_INPUTS,
+    keeps_samples_apart=lambda attrs, shapes: (
+        attrs["axis"] % len(shapes[0]) != 0 and not uses_batch_statistics(attrs)
+    ),
+    **BATCH_NORM,
+)
 def batch_norm(
     data: Array,
     gamma: Array,
@@ -92,6 +108,25 @@ def batch_norm(
     """Normalize each channel by the batch's statistics in training, else by the moving ones.
 
     As in MXNet, the output named `var` is 1 / sqrt(variance + eps).
+
+        output = (data - mean) / sqrt(variance + eps) * gamma + beta
+
+    Args:
+        data: an array with its channels on `axis`. The statistics are taken over all other axes.
+        gamma, beta: (channels,), the scale and the shift.
+        moving_mean, moving_var: (channels,), the statistics for prediction. Training updates them in place.
+        eps: added to the variance, so that nothing is divided by 0.
+        momentum: the share of the old value in an update: `moving = momentum * moving + (1 - momentum) *
+            batch`.
+        fix_gamma: if true, 1 is used in place of `gamma`. Note that this is the default.
+        use_global_stats: if true, training too uses the moving statistics, and leaves them as they are.
+        output_mean_var: whether the outputs `mean` and `var`, each (channels,), follow the result.
+        axis: the axis of the channels.
+
+    >>> from gluonjax import nd
+    >>> ones, zeros = nd.ones(1), nd.zeros(1)
+    >>> nd.BatchNorm(nd.array([[7]]), ones, zeros, nd.array([1]), nd.array([4]), eps=0).asnumpy().tolist()
+    [[3.0]]
     """
     axis = axis_of(axis, data.ndim)
     if training and not use_global_stats:
@@ -110,11 +145,11 @@ def batch_norm(
 
 
 def _batch_norm_with_relu(*inputs: Array, **attrs: Any) -> list[Array]:
-    """`BatchNorm`, then `relu`."""
     output, *rest = batch_norm(*inputs, **attrs)
     return [relu(output), *rest]
 
 
+_batch_norm_with_relu.__doc__ = like(batch_norm, "`BatchNorm`, then `relu`.")
 _batch_norm_with_relu.__wrapped__ = batch_norm  # type: ignore[attr-defined]
 operator("_contrib_BatchNormWithReLU", **BATCH_NORM)(_batch_norm_with_relu)
 
@@ -136,7 +171,21 @@ def plain_batch_norm(
     ndev: int = 1,
     training: bool = False,
 ) -> list[Array]:
-    """`BatchNorm` on axis 1, whose output `var` is the variance itself. In training, `ndev` must be 1."""
+    """`BatchNorm` on axis 1, whose output `var` is the variance itself. In training, `ndev` must be 1.
+
+    Args:
+        data: (batch, channels, ...).
+        gamma, beta: (channels,), the scale and the shift.
+        moving_mean, moving_var: (channels,), the statistics for prediction. Training updates them in place.
+        eps: added to the variance, so that nothing is divided by 0.
+        momentum: the share of the old value in an update: `moving = momentum * moving + (1 - momentum) *
+            batch`.
+        fix_gamma: if true, 1 is used in place of `gamma`. Note that this is the default.
+        use_global_stats: if true, training too uses the moving statistics, and leaves them as they are.
+        output_mean_var: whether the outputs `mean` and `var`, each (channels,), follow the result.
+        ndev: the number of devices that share statistics. For several, use `trainer.compile(fn, mesh=)`
+            instead.
+    """
     if ndev > 1 and training and not use_global_stats:
         raise ValueError(
             f"statistics cannot be shared among {ndev} separate calls. Use one context and "
@@ -170,7 +219,22 @@ def layer_norm(
     eps: float = 1e-5,
     output_mean_var: bool = False,
 ) -> list[Array]:
-    """Normalize along one axis, then scale and shift each position on it."""
+    """Normalize along one axis, then scale and shift each position on it.
+
+        output = (data - mean) / sqrt(variance + eps) * gamma + beta
+
+    Args:
+        data: an array of any shape.
+        gamma, beta: the scale and the shift, vectors as long as `axis`.
+        axis: the axis over which the mean and the variance are taken.
+        eps: added to the variance, so that nothing is divided by 0.
+        output_mean_var: whether the mean and `sqrt(variance + eps)` follow the result. They have size 1 on
+            `axis`.
+
+    >>> from gluonjax import nd
+    >>> nd.LayerNorm(nd.array([[1, 3]]), nd.ones(2), nd.zeros(2)).asnumpy().round(3).tolist()
+    [[-1.0, 1.0]]
+    """
     centred, mean, variance = _moments(data, [axis])
     normal = centred * lax.rsqrt(variance + eps)
     output = normal * along(gamma, axis, data.ndim) + along(beta, axis, data.ndim)
@@ -179,7 +243,15 @@ def layer_norm(
 
 @operator("InstanceNorm", shape=_one_per_channel)
 def instance_norm(data: Array, gamma: Array, beta: Array, *, eps: float = 1e-3) -> Array:
-    """Normalize each channel of each sample over its positions."""
+    """Normalize each channel of each sample over its positions.
+
+        output = (data - mean) / sqrt(variance + eps) * gamma + beta
+
+    Args:
+        data: (batch, channels, *spatial), with at least one spatial axis.
+        gamma, beta: (channels,), the scale and the shift.
+        eps: added to the variance, so that nothing is divided by 0.
+    """
     if data.ndim < 3:
         raise ValueError("data needs a batch axis, a channel axis and at least one more")
     centred, _, variance = _moments(data, range(2, data.ndim))
@@ -191,8 +263,9 @@ def _group_norm_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     tie_shapes([inputs[0], outputs[0]])
     tie_shapes(inputs[1:])
     if not inputs[1].complete:
+        size = attrs["num_groups"] if Release.major == 1 else (inputs[0].shape or (None, None))[1]
         for vector in inputs[1:]:
-            vector.has_shape((attrs["num_groups"],))
+            vector.has_shape((size,))
     if (shape := inputs[0].shape) is not None:
         for statistic in outputs[1:]:
             statistic.has_shape((shape[0], attrs["num_groups"]))
@@ -208,7 +281,18 @@ def group_norm(
     eps: float = 1e-5,
     output_mean_var: bool = False,
 ) -> list[Array]:
-    """Normalize each group of channels of each sample. gamma and beta are per group or channel."""
+    """Normalize each group of channels of each sample. gamma and beta are per group or channel.
+
+        output = (data - mean) / sqrt(variance + eps) * gamma + beta
+
+    Args:
+        data: (batch, channels, *spatial), with at least one spatial axis.
+        gamma, beta: the scale and the shift, (num_groups,) or (channels,).
+        num_groups: the number of groups of neighbouring channels, which must divide the channels.
+        eps: added to the variance, so that nothing is divided by 0.
+        output_mean_var: whether the mean and `sqrt(variance + eps)`, each (batch, num_groups), follow the
+            result.
+    """
     if data.ndim < 3 or data.shape[1] % num_groups:
         raise ValueError(f"data needs at least three axes, and channels for {num_groups} groups")
     if gamma.shape not in ((num_groups,), data.shape[1:2]):
@@ -223,24 +307,50 @@ def group_norm(
 def l2_normalization(
     data: Array, *, eps: float = 1e-10, mode: Literal["channel", "instance", "spatial"] = "instance"
 ) -> Array:
-    """Divide by the L2 norm of each sample, of the channels at each position, or of each channel."""
+    """Divide by the L2 norm of each sample, of the channels at each position, or of each channel.
+
+        output = data / sqrt(sum(data ** 2) + eps)
+
+    Args:
+        data: (batch, channels, ...).
+        eps: added to the sum of squares, so that nothing is divided by 0.
+        mode: "instance" sums over all axes but the first, "channel" over axis 1, and "spatial" over those
+            after it.
+    """
     axes = {"instance": range(1, data.ndim), "channel": [1], "spatial": range(2, data.ndim)}[mode]
     wide = data.astype(accumulator(data.dtype))
-    return wide * lax.rsqrt(jnp.square(wide).sum(tuple(axes), keepdims=True) + eps)
+    return wide / hypot(l2_norm([wide], tuple(axes)), math.sqrt(eps))
 
 
-@operator("LRN", shape=same_shape)
+@operator("LRN", shape=same_shape, keeps_samples_apart=True)
 def local_response_norm(
     data: Array, *, alpha: float = 1e-4, beta: float = 0.75, knorm: float = 2.0, nsize: int
 ) -> Array:
-    """Divide by a power of the mean square of the `nsize` neighbouring channels."""
+    """Divide by a power of the mean square of the `nsize` neighbouring channels.
+
+        output = data / (knorm + alpha / nsize * sum(neighbours ** 2)) ** beta
+
+    Args:
+        data: (batch, channels, ...).
+        alpha: the factor of the mean square.
+        beta: the exponent.
+        knorm: the constant that is added to it.
+        nsize: the odd number of channels in a window, which is centred on each channel.
+    """
     if nsize % 2 == 0:
         raise ValueError(f"nsize must be odd, not {nsize}")
-    squares = jnp.pad(jnp.square(data), replaced([(0, 0)] * data.ndim, 1, (nsize // 2,) * 2))
+    squares = jnp.pad(jnp.square(widened(data)), replaced([(0, 0)] * data.ndim, 1, (nsize // 2,) * 2))
     total = sum(squares[:, start : start + data.shape[1]] for start in range(nsize))
     return data * inverse_power(knorm + alpha / nsize * total, beta)
 
 
+@partial(jax.custom_jvp, nondiff_argnums=(1,))
 def inverse_power(base: Array | float, beta: float) -> Array:
     """`base ** -beta`. A general power is many times slower than either of these."""
     return lax.rsqrt(base * jnp.sqrt(base)) if beta == 0.75 else jnp.exp(-beta * jnp.log(base))
+
+
+@inverse_power.defjvp
+def _inverse_power_derivative(beta: float, primals: Any, tangents: Any) -> tuple[Array, Array]:
+    power = inverse_power(primals[0], beta)
+    return power, -beta * power / primals[0] * tangents[0]

@@ -8,36 +8,32 @@ import numpy as np
 from jax import Array
 
 from gluonjax._core.dtypes import accumulator
+from gluonjax._core.sizes import is_open
 from gluonjax._ops.attributes import Ints
 from gluonjax._ops.bilinear import bilinear_taps, blend, pixel_table
 from gluonjax._ops.convolution import deconvolution
 from gluonjax._ops.facts import Attrs, Facts
+from gluonjax._ops.layout import namespace_for
 from gluonjax._ops.table import operator
 
-_LONGEST_PRODUCT = 256
-"""Up to this length, a product with a matrix resizes an axis, and its gradient scatters nothing."""
 ResizeMode = Literal["like", "odd_scale", "size", "to_even_down", "to_even_up", "to_odd_down", "to_odd_up"]
 
 
-def _mixed(data: Array, matrix: np.ndarray, axis: int) -> Array:
-    """`matrix` (new, old) applied along the height or the width."""
-    return jnp.einsum("nchw,yh->ncyw" if axis == 2 else "nchw,xw->nchx", data, matrix.astype(data.dtype))
-
-
 def _stretched(data: Array, size: int, axis: int, align_corners: bool) -> Array:
-    old, at = data.shape[axis], np.arange(size, dtype="float32")
+    old = data.shape[axis]
     if size == old:
         return data
-    if align_corners or size == 1:
-        sources = at * np.float32((old - 1) / (size - 1) if size > 1 else 0)
+    xp: Any = jnp if is_open((old, size)) else np  # an export's open sizes are known only when it runs
+    at, old, size = xp.arange(size, dtype="float32"), xp.array(old, "float32"), xp.array(size, "float32")
+    if align_corners:
+        sources = at * ((old - 1) / xp.maximum(size - 1, 1))
     else:
-        sources = np.maximum((at + 0.5) * np.float32(old / size) - 0.5, 0)
-    sources = np.minimum(sources, old - 1)
-    if old <= _LONGEST_PRODUCT:
-        return _mixed(data, np.maximum(1 - np.abs(sources[:, None] - np.arange(old)), 0), axis)
+        sources = xp.maximum((at + 0.5) * (old / size) - 0.5, 0) * (size > 1)
+    sources = xp.minimum(sources, old - 1)
     below = sources.astype("int32")
     share = (sources - below).astype(data.dtype).reshape(-1, *[1] * (3 - axis))
-    return data.take(below, axis, mode="clip") * (1 - share) + data.take(below + 1, axis, mode="clip") * share
+    first, second = (data.take(each, axis, mode="clip") for each in (below, below + 1))
+    return first * (1 - share) + jnp.where(share > 0, second, 0) * share
 
 
 def _new_length(old: Any, given: int, scale: float | None, mode: str) -> Any:
@@ -46,10 +42,17 @@ def _new_length(old: Any, given: int, scale: float | None, mode: str) -> Any:
     if old is None:
         return None
     if mode.startswith("to_"):
+        if is_open(old):
+            return old + (old + ("odd" in mode)) % 2 * (1 if mode.endswith("up") else -1)
         return old if old % 2 == ("odd" in mode) else old + (1 if mode.endswith("up") else -1)
     if scale is None:
         raise ValueError("mode='odd_scale' needs scale_height and scale_width")
     odd = old % 2 if mode == "odd_scale" else 0
+    if is_open(old):
+        numerator, denominator = float(scale).as_integer_ratio()
+        if denominator > 1024:  # its product would be rounded in float32
+            raise ValueError(f"an open size needs a scale such as 2 or 0.25, not {scale}. Use mode='like'")
+        return (old - odd) * numerator // denominator + odd
     return int(np.float32(old - odd) * np.float32(scale)) + odd
 
 
@@ -60,7 +63,7 @@ def _new_size(attrs: Attrs, data: Any, like: Any) -> tuple[Any, ...]:
         _new_length(old, attrs[name], attrs[f"scale_{name}"], attrs["mode"])
         for old, name in zip(data.shape[2:], ("height", "width"), strict=True)
     )
-    if any(each is not None and each < 1 for each in size):
+    if any(each is not None and not is_open(each) and each < 1 for each in size):
         raise ValueError(f"the new height and width must be positive, but are {size}")
     return size
 
@@ -84,14 +87,25 @@ def bilinear_resize(
     mode: ResizeMode = "size",
     align_corners: bool = True,
 ) -> Array:
-    """The maps interpolated to a size, by scales, to the size of `like`, or to an even or an odd size."""
+    """The maps interpolated to a size, by scales, to the size of `like`, or to an even or an odd size.
+
+    Args:
+        data: (batch, channels, height, width).
+        like: for the mode "like", an array of four axes whose height and width the result gets.
+        height, width: for the mode "size", the new size, where no scale is given.
+        scale_height, scale_width: factors of the old size, whose products are rounded down.
+        mode: "size" uses the scales or else the sizes. "like" uses the second input. "odd_scale" scales an
+            even size, and makes `(size - 1) * scale + 1` of an odd one. "to_even_down", "to_even_up",
+            "to_odd_down" and "to_odd_up" change each size by 1 if that is needed to make it even, or odd.
+        align_corners: if true, the centres of the corner pixels stay in place. If not, the outer edges do.
+    """
     attrs = {"height": height, "width": width, "scale_height": scale_height, "scale_width": scale_width}
     height, width = _new_size({**attrs, "mode": mode}, data, like)
     wide = data.astype(accumulator(data.dtype))
     return _stretched(_stretched(wide, width, 3, align_corners), height, 2, align_corners)
 
 
-def _bins(output_size: Ints) -> Ints:
+def bin_counts(output_size: Ints) -> Ints:
     if len(output_size) > 2 or min(output_size, default=1) < 1:
         raise ValueError(f"output_size must be one positive number or two, not {output_size}")
     return ((output_size or (1,)) * 2)[:2]
@@ -99,18 +113,41 @@ def _bins(output_size: Ints) -> Ints:
 
 def _adaptive_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     inputs[0].has_shape((None,) * 4)
-    outputs[0].has_shape((*(inputs[0].shape or ())[:2], *_bins(attrs["output_size"])))
+    outputs[0].has_shape((*(inputs[0].shape or ())[:2], *bin_counts(attrs["output_size"])))
+
+
+def bin_edges(size: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each of `count` bins starts and ends."""
+    bins = np.arange(count, dtype="int32")
+    return bins * size // count, -(-(bins + 1) * size // count)
+
+
+def _bin_means(data: Array, count: int, axis: int) -> Array:
+    old = data.shape[axis]
+    if old % count == 0:
+        return data.reshape(*data.shape[:axis], count, old // count, *data.shape[axis + 1 :]).mean(axis + 1)
+    starts, ends = bin_edges(old, count)
+    places = starts[:, None] + (
+        jnp.arange(old // count + 2, dtype="int32")
+        if is_open(old)
+        else np.arange((ends - starts).max(), dtype="int32")
+    )
+    inside = (places < ends[:, None]).reshape(*places.shape, *[1] * (3 - axis))
+    sums = jnp.where(inside, data.take(places, axis, mode="clip"), 0).sum(axis + 1)
+    return sums / inside.sum(1).astype(data.dtype)
 
 
 @operator("_contrib_AdaptiveAvgPooling2D", shape=_adaptive_shape)
 def adaptive_average_pooling(data: Array, *, output_size: Ints = ()) -> Array:
-    """The means of `output_size` bins that cover each map. They overlap where the sizes do not divide."""
+    """The means of `output_size` bins that cover each map. They overlap where the sizes do not divide.
+
+    Args:
+        data: (batch, channels, height, width).
+        output_size: the height and the width of the result, or one number for both. By default 1.
+    """
     data = data.astype(accumulator(data.dtype))
-    for axis, count in zip((3, 2), _bins(output_size)[::-1], strict=True):
-        old = data.shape[axis]
-        bins, at = np.arange(count)[:, None], np.arange(old)
-        inside = (at >= bins * old // count) & (at * count < (bins + 1) * old)
-        data = _mixed(data, inside / inside.sum(1, keepdims=True), axis)
+    for axis, count in zip((3, 2), bin_counts(output_size)[::-1], strict=True):
+        data = _bin_means(data, count, axis)
     return data
 
 
@@ -124,7 +161,15 @@ def _sampler_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 @operator("BilinearSampler", shape=_sampler_shape, hints=["cudnn_off"])
 def bilinear_sampler(data: Array, grid: Array, *, cudnn_off: bool | None = None) -> Array:
-    """The maps at the points (x, y) of `grid`, where -1 and 1 are the outer pixels. Beyond them is 0."""
+    """The maps at the points (x, y) of `grid`, where -1 and 1 are the outer pixels. Beyond them is 0.
+
+    Args:
+        data: (batch, channels, height, width).
+        grid: (batch, 2, new height, new width). Channel 0 holds x, and channel 1 holds y.
+
+    Returns:
+        (batch, channels, new height, new width).
+    """
     batch, _, height, width = data.shape
     grid = grid.astype(accumulator(grid.dtype)) + 1
     taps = bilinear_taps(grid[:, 1] * (height - 1) / 2, grid[:, 0] * (width - 1) / 2, height, width)
@@ -132,8 +177,16 @@ def bilinear_sampler(data: Array, grid: Array, *, cudnn_off: bool | None = None)
     return jnp.moveaxis(blend(pixel_table(data), taps, first), -1, 1)
 
 
+def _across(size: int, dtype: Any) -> Any:
+    """Evenly spaced values from -1 to 1."""
+    if isinstance(size, int):
+        return np.linspace(-1, 1, size, dtype=dtype)
+    last = jnp.maximum(size - 1, 1)
+    return ((2 * jnp.arange(size, dtype=accumulator(dtype)) - last) / last).astype(dtype)
+
+
 def _unit_grid(height: int, width: int, dtype: Any) -> Array:
-    return jnp.stack(jnp.meshgrid(*(np.linspace(-1, 1, size, dtype=dtype) for size in (width, height))))
+    return jnp.stack(jnp.meshgrid(_across(width, dtype), _across(height, dtype)))
 
 
 def _target_size(target_shape: Ints) -> Ints:
@@ -149,14 +202,25 @@ def _grid_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     outputs[0].has_shape((shape[0], 2, *_target_size(attrs["target_shape"])) if affine else shape)
 
 
-@operator("GridGenerator", shape=_grid_shape)
+@operator("GridGenerator", sizes=["target_shape"], shape=_grid_shape)
 def grid_generator(
     data: Array, *, transform_type: Literal["affine", "warp"], target_shape: Ints = (0, 0)
 ) -> Array:
-    """A grid for `BilinearSampler`, from affine maps of 6 numbers each, or from a flow in pixels."""
+    """A grid for `BilinearSampler`, from affine maps of 6 numbers each, or from a flow in pixels.
+
+    Args:
+        data: for "affine", (batch, 6): the rows of a 2 by 3 matrix that takes a point (x, y, 1) of the output
+            to its source. For "warp", (batch, 2, height, width): how far each pixel's source lies from it in
+            x and y.
+        transform_type: "affine" or "warp".
+        target_shape: for "affine", the height and the width of the grid.
+
+    Returns:
+        (batch, 2, height, width), in coordinates that run from -1 to 1.
+    """
     if transform_type == "warp":
         height, width = data.shape[2:]
-        half_size = np.array([width - 1, height - 1], data.dtype)[:, None, None] / 2
+        half_size = namespace_for(height, width).array([width - 1, height - 1], data.dtype)[:, None, None] / 2
         return _unit_grid(height, width, data.dtype) + data / half_size
     maps, (x, y) = data.reshape(-1, 2, 3, 1, 1), _unit_grid(target_shape[0], target_shape[1], data.dtype)
     return maps[:, :, 0] * x + maps[:, :, 1] * y + maps[:, :, 2]
@@ -169,7 +233,7 @@ def _transformer_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     outputs[0].has_shape((batch, channels, *_target_size(attrs["target_shape"])))
 
 
-@operator("SpatialTransformer", shape=_transformer_shape, hints=["cudnn_off"])
+@operator("SpatialTransformer", sizes=["target_shape"], shape=_transformer_shape, hints=["cudnn_off"])
 def spatial_transformer(
     data: Array,
     loc: Array,
@@ -179,7 +243,16 @@ def spatial_transformer(
     sampler_type: Literal["bilinear"],
     cudnn_off: bool | None = None,
 ) -> Array:
-    """`BilinearSampler` on the grid of the affine maps `loc`."""
+    """`BilinearSampler` on the grid of the affine maps `loc`.
+
+    Args:
+        data: (batch, channels, height, width).
+        loc: (batch, 6), the rows of a 2 by 3 matrix that takes a point (x, y, 1) of the output to its source.
+            Coordinates run from -1 to 1.
+        target_shape: the height and the width of the result.
+        transform_type: must be "affine".
+        sampler_type: must be "bilinear".
+    """
     return bilinear_sampler(
         data, grid_generator(loc, transform_type=transform_type, target_shape=target_shape)
     )
@@ -187,7 +260,15 @@ def spatial_transformer(
 
 @operator("Crop")
 def crop(*data: Array, offset: Ints = (0, 0), h_w: Ints = (0, 0), center_crop: bool = False) -> Array:
-    """Cut images down to the height and width of a second input, or to `h_w`."""
+    """Cut images down to the height and width of a second input, or to `h_w`.
+
+    Args:
+        *arrays: the images, (batch, channels, height, width), and optionally an array of the wanted height
+            and width.
+        offset: the row and the column of the crop's top left corner.
+        h_w: the height and the width of the crop, if there is one input.
+        center_crop: if true, the crop is taken from the middle, and `offset` is not used.
+    """
     if len(data) > 2 or any(each.ndim != 4 for each in data) or len(offset) != 2 or len(h_w) != 2:
         raise ValueError("it takes one or two inputs of 4 axes, and two numbers for offset and h_w")
     sizes, whole = data[1].shape[2:] if len(data) == 2 else h_w, data[0].shape[2:]
@@ -218,7 +299,12 @@ def _upsampling_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     outputs[0].has_shape((batch, channels, *(None if size is None else size * scale for size in sizes)))
 
 
-@operator("UpSampling", shape=_upsampling_shape, hints=["workspace"])
+@operator(
+    "UpSampling",
+    shape=_upsampling_shape,
+    hints=["workspace"],
+    initializers=lambda attrs: {1: '["bilinear", {}]'} if attrs["sample_type"] == "bilinear" else {},
+)
 def upsampling(
     *data: Array,
     scale: int,
@@ -229,6 +315,15 @@ def upsampling(
     """Enlarge images `scale` times, by repeating pixels or through a filter for each channel.
 
     With `nearest`, further inputs are enlarged to the same size, and joined or added.
+
+    Args:
+        *arrays: images, (batch, channels, height, width). "bilinear" takes one, and then a weight of shape
+            (channels, 1, k, k), where k is `2 * scale - scale % 2`.
+        scale: the whole number by which the first input's height and width are multiplied.
+        num_filter: for "bilinear", the number of channels.
+        sample_type: "nearest" repeats pixels. "bilinear" is a `Deconvolution` with the weight, which
+            interpolates if `init.Bilinear` filled it.
+        multi_input_mode: whether several inputs are joined along the channels ("concat") or added ("sum").
     """
     if sample_type == "bilinear":
         channels = data[0].shape[1]

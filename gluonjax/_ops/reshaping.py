@@ -10,7 +10,10 @@ from jax import Array
 from gluonjax._core.dtypes import INT64
 from gluonjax._ops.attributes import DType, Ints
 from gluonjax._ops.facts import Attrs, Fact, Facts, PartialShape, axis_of, product
-from gluonjax._ops.table import operator
+from gluonjax._ops.table import Precision, operator
+
+REARRANGES: dict[str, Any] = {"host": True, "precision": Precision.OF_INPUTS}
+"""An operator that only moves elements runs on NumPy arrays too, and in its inputs' precision."""
 
 _KEEP, _INFER, _KEEP_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
 
@@ -103,7 +106,13 @@ def _reshape_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
         output.has_shape([code if code > 0 else None for code in attrs["shape"]])
 
 
-@operator("Reshape", "reshape", shape=_reshape_shape, host=True)
+@operator(
+    "Reshape",
+    "reshape",
+    shape=_reshape_shape,
+    keeps_samples_apart=lambda attrs, shapes: attrs["shape"][:1] in ((0,), (-1,)) and not attrs["reverse"],
+    **REARRANGES,
+)
 def reshape(
     data: Array,
     *,
@@ -112,7 +121,22 @@ def reshape(
     target_shape: Ints = (),
     keep_highest: bool = False,
 ) -> Array:
-    """A new shape. 0 keeps a size, -1 infers one, -2 keeps the rest, -3 merges and -4 splits."""
+    """The same elements in a new shape, in which 0 and negative sizes are codes.
+
+    Args:
+        data: an array of any shape.
+        shape: the new sizes, matched with the old ones from the left. 0 keeps a size. -1, at most once,
+            stands for what is left over. -2 keeps all remaining sizes. -3 merges two sizes into one. -4
+            splits one size into the two numbers that follow it, one of which may be -1.
+        reverse: whether the sizes are matched from the right instead.
+        target_shape: an older form of `shape`, used if that is empty. In it, 0 stands for what is left over.
+        keep_highest: with `target_shape`, whether the first size is kept whatever is given for it.
+
+    >>> from gluonjax import nd
+    >>> x = nd.ones((2, 3, 4))
+    >>> nd.reshape(x, (0, -1)).shape, nd.reshape(x, (-3, -2)).shape, nd.reshape(x, (0, 0, -4, 2, -1)).shape
+    ((2, 12), (6, 4), (2, 3, 2, 2))
+    """
     attrs = {"shape": shape, "target_shape": target_shape, "keep_highest": keep_highest}
     return data.reshape(resolve_reshape(data.shape, _reshape_codes(attrs, data.shape), reverse))
 
@@ -127,7 +151,14 @@ def reshape_like(
     rhs_begin: int | None = None,
     rhs_end: int | None = None,
 ) -> Array:
-    """Give `lhs`, or a range of its axes, the shape of `rhs` or of a range of its axes."""
+    """Give `lhs`, or a range of its axes, the shape of `rhs` or of a range of its axes.
+
+    Args:
+        lhs: the array to reshape.
+        rhs: the array whose shape is used. Its values are not read.
+        lhs_begin, lhs_end: the slice of the shape of `lhs` that is replaced. By default all of it.
+        rhs_begin, rhs_end: the slice of the shape of `rhs` that replaces it. By default all of it.
+    """
     begin, end, _ = slice(lhs_begin, lhs_end).indices(lhs.ndim)
     taken = rhs.shape[rhs_begin:rhs_end]
     if math.prod(taken) != math.prod(lhs.shape[begin:end]):
@@ -140,9 +171,17 @@ def _flatten_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
         outputs[0].has_shape((shape[0], product(shape[1:])))
 
 
-@operator("Flatten", "flatten", shape=_flatten_shape, host=True)
+@operator("Flatten", "flatten", shape=_flatten_shape, keeps_samples_apart=True, **REARRANGES)
 def flatten(data: Array) -> Array:
-    """Merge all axes but the first."""
+    """Merge all axes but the first.
+
+    Args:
+        data: (batch, ...). The result is (batch, the product of the other sizes).
+
+    >>> from gluonjax import nd
+    >>> nd.flatten(nd.ones((2, 3, 4))).shape
+    (2, 12)
+    """
     return data.reshape((data.shape[0], math.prod(data.shape[1:])))
 
 
@@ -163,35 +202,65 @@ def _expand_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
         inputs[0].has_shape(without_axis(outputs[0].shape, attrs["axis"]))
 
 
-@operator("expand_dims", shape=_expand_shape, host=True)
+@operator("expand_dims", shape=_expand_shape, **REARRANGES)
 def expand_dims(data: Array, *, axis: int) -> Array:
-    """Insert an axis of size 1."""
+    """Insert an axis of size 1.
+
+    Args:
+        data: an array of any shape.
+        axis: the position of the new axis in the result. -1 puts it last.
+
+    >>> from gluonjax import nd
+    >>> nd.expand_dims(nd.ones((2, 3)), axis=1).shape
+    (2, 1, 3)
+    """
     return data.reshape(with_new_axis(data.shape, axis))
 
 
 def squeezed(shape: Sequence[int], axis: Ints | None) -> Ints:
     """`shape` without the given axes of size 1, or without all of them."""
     if axis is None:
-        return tuple(size for size in shape if size != 1) or (1,)
+        # A symbol that may stand for 1 still differs from it, but `<` does not guess.
+        return tuple(size for size in shape if size is None or not 0 < size < 2) or (1,)
     dropped = {axis_of(each, len(shape)) for each in axis}
     if any(shape[each] != 1 for each in dropped):
         raise ValueError(f"cannot squeeze axis {axis}, whose size is not 1")
     return tuple(size for each, size in enumerate(shape) if each not in dropped) or (1,)
 
 
-@operator("squeeze", host=True)
+@operator("squeeze", **REARRANGES)
 def squeeze(data: Array, *, axis: Ints | None = None) -> Array:
-    """Remove axes of size 1."""
+    """Remove axes of size 1.
+
+    Args:
+        data: an array of any shape.
+        axis: the axis to remove, or a tuple of them. By default all of size 1. If none is left, the shape is
+            (1,).
+
+    >>> from gluonjax import nd
+    >>> nd.squeeze(nd.ones((1, 3, 1)), axis=0).shape
+    (3, 1)
+    """
     return data.reshape(squeezed(data.shape, axis))
 
 
 @operator("shape_array", differentiable=False)
 def shape_array(data: Array, *, dtype: DType = INT64) -> Array:
-    """The input's shape, as an array."""
+    """The input's shape, as an array.
+
+    Args:
+        data: an array of any shape. Its values are not read.
+        dtype: the dtype of the result, which is a vector.
+    """
     return jnp.array(data.shape)
 
 
 @operator("size_array", differentiable=False)
 def size_array(data: Array, *, dtype: DType = INT64) -> Array:
-    """The number of the input's elements, as an array."""
+    """The number of the input's elements, as an array.
+
+    Args:
+        data: an array of any shape. Its values are not read.
+        dtype: the dtype of the result, which is a vector.
+    """
     return jnp.array([data.size])

@@ -12,10 +12,11 @@ from jax import Array, lax
 from gluonjax._core.errors import BadShape
 from gluonjax._ops.activation import dropout
 from gluonjax._ops.attributes import Ints
+from gluonjax._ops.casting import widened
 from gluonjax._ops.elementwise import relu
 from gluonjax._ops.facts import Attrs, Conflict, Fact, Facts, product, show_shape
 from gluonjax._ops.layout import concat, concat_shape
-from gluonjax._ops.table import operator
+from gluonjax._ops.table import Precision, operator
 
 GATES = {"rnn_relu": 1, "rnn_tanh": 1, "lstm": 4, "gru": 3}
 States = tuple[Array, ...]
@@ -66,7 +67,7 @@ def piece_sizes(layout: Sequence[Piece]) -> list[int]:
     return [math.prod(shape) for _, _, shape in layout]
 
 
-def _unpack(parts: Sequence[Array], layout: Sequence[Piece]) -> list[Weights]:
+def unpack(parts: Sequence[Array], layout: Sequence[Piece]) -> list[Weights]:
     """`parts` is the flat vector alone, or one array for each piece of it."""
     if len(parts) == 1:
         parts = jnp.split(parts[0], list(accumulate(piece_sizes(layout)))[:-1])
@@ -121,12 +122,14 @@ def sweep(
     cell: Cell, weights: Weights, data: Array, states: States, running: Array | None, reverse: bool
 ) -> tuple[Array, States]:
     """One direction of one layer: the first state after each step, and the last states."""
+    wide = jax.tree.map(widened, weights)  # their gradients are totals over all steps
 
     def step(old: States, inputs: tuple[Array, Array | None]) -> tuple[States, Array]:
-        from_state = old[0] @ weights.h2h_weight.T + weights.h2h_bias
+        own = jax.tree.map(lambda each: each.astype(data.dtype), wide)
+        from_state = old[0] @ own.h2h_weight.T + own.h2h_bias
         new = cell.advance(cell.join(inputs[0], from_state), old)
-        if weights.h2r_weight is not None:
-            new = (new[0] @ weights.h2r_weight.T, *new[1:])
+        if own.h2r_weight is not None:
+            new = (new[0] @ own.h2r_weight.T, *new[1:])
         new = hold(inputs[1], new, old)
         return new, new[0]
 
@@ -146,7 +149,7 @@ def run_layers(
         data = jnp.where(running, data, 0)  # or a NaN in the padding would reach the gradients
     bounds = attrs["lstm_state_clip_min"], attrs["lstm_state_clip_max"]
     cell = Cell(attrs["mode"], None if None in bounds else bounds, attrs["lstm_state_clip_nan"])
-    units, ways = _unpack(parts, flat_layout(attrs, data.shape[2])), _directions(attrs)
+    units, ways = unpack(parts, flat_layout(attrs, data.shape[2])), _directions(attrs)
     finals = []
     for first in range(0, len(units), ways):
         if first:
@@ -233,6 +236,8 @@ def _output_names(attrs: Attrs) -> Sequence[str]:
     },
     any_dtype=["sequence_length"],
     shape=_rnn_shape,
+    precision=Precision.HALF,
+    draws=lambda attrs: attrs["training"] and attrs["p"] != 0,
 )
 def rnn(
     data: Array,
@@ -260,6 +265,37 @@ def rnn(
     `parameters` holds every weight and then every bias, by layer and then by direction. LSTM gates
     are in the order input, forget, candidate, output, and GRU gates reset, update, candidate. Past
     a sequence's length its outputs are zero and its states stay as they are.
+
+    Let n be `num_layers` times the number of directions, and `size` be `projection_size` or else
+    `state_size`.
+
+    Args:
+        data: (time, batch, features).
+        parameters: one flat vector. Each layer and direction has an input weight, (gates * state_size, its
+            input's width), a state weight, (gates * state_size, size), and with a projection its weight,
+            (size, state_size). After all of those, each has an input bias and a state bias, (gates *
+            state_size,). An LSTM has 4 gates, a GRU 3, and the others 1.
+        state: (n, batch, size), the first hidden state.
+        state_cell: (n, batch, state_size), the first cell state. Only an LSTM takes it.
+        sequence_length: (batch,), the number of real steps in each sequence.
+        state_size: the number of hidden units in each direction.
+        num_layers: how many layers are stacked.
+        bidirectional: whether each layer also runs backwards, and joins the two outputs.
+        mode: "lstm", "gru", or the plain "rnn_tanh" or "rnn_relu".
+        p: the probability of dropout on the input of each layer but the first, in training.
+        state_outputs: whether the last hidden state, and an LSTM's last cell state, follow the output.
+        projection_size: for an LSTM, the width to which its hidden state is projected.
+        lstm_state_clip_min, lstm_state_clip_max: bounds of an LSTM's cell state. Give both or neither.
+        lstm_state_clip_nan: with those bounds, whether a NaN in the cell state becomes the lower one.
+        use_sequence_length: whether `sequence_length` is given.
+
+    Returns:
+        The last layer's output at every step, (time, batch, directions * size), and any states.
+
+    >>> from gluonjax import nd
+    >>> x, parameters, state = nd.ones((5, 2, 3)), nd.zeros(4 * 3 + 4 * 4 + 4 + 4), nd.zeros((1, 2, 4))
+    >>> nd.RNN(x, parameters, state, state_size=4, num_layers=1, mode="rnn_tanh").shape
+    (5, 2, 4)
     """
     attrs: dict[str, Any] = {
         "state_size": state_size,
@@ -291,4 +327,4 @@ def _flat_vector_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
         concat_shape(attrs, inputs, outputs)
 
 
-operator("_rnn_param_concat", shape=_flat_vector_shape)(concat)
+operator("_rnn_param_concat", shape=_flat_vector_shape, precision=Precision.OF_INPUTS)(concat)

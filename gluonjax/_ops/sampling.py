@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jax import Array, lax, random
 
 from gluonjax._core.dtypes import INT32, accumulator, as_dtype, is_float
+from gluonjax._core.public import with_arguments
 from gluonjax._ops.attributes import DType, Ints, Opaque, Real, Scalar
 from gluonjax._ops.facts import Attrs, Facts, same_shape, tie_dtypes
 from gluonjax._ops.table import operator
@@ -54,18 +55,32 @@ def _generalized(key: Array, shape: Ints, dtype: Any, mu: Array, alpha: Array) -
 class Distribution(NamedTuple):
     draw: Callable[..., Array]
     defaults: dict[str, float]
+    meaning: str
+    """What the parameters are, for docstrings."""
     arrays: tuple[str, ...] = ()
     """The parameters' names as inputs, where they differ."""
 
 
 DISTRIBUTIONS = {
-    "uniform": Distribution(_uniform, {"low": 0.0, "high": 1.0}),
-    "normal": Distribution(_normal, {"loc": 0.0, "scale": 1.0}, ("mu", "sigma")),
-    "gamma": Distribution(_gamma, {"alpha": 1.0, "beta": 1.0}),
-    "exponential": Distribution(_exponential, {"lam": 1.0}),
-    "poisson": Distribution(_poisson, {"lam": 1.0}),
-    "negative_binomial": Distribution(_negative_binomial, {"k": 1.0, "p": 1.0}),
-    "generalized_negative_binomial": Distribution(_generalized, {"mu": 1.0, "alpha": 1.0}),
+    "uniform": Distribution(_uniform, {"low": 0.0, "high": 1.0}, "the ends of the range [low, high)"),
+    "normal": Distribution(
+        _normal, {"loc": 0.0, "scale": 1.0}, "the mean and the standard deviation", ("mu", "sigma")
+    ),
+    "gamma": Distribution(
+        _gamma, {"alpha": 1.0, "beta": 1.0}, "the shape and the scale. The mean is their product"
+    ),
+    "exponential": Distribution(_exponential, {"lam": 1.0}, "the rate. The mean is `1 / lam`"),
+    "poisson": Distribution(_poisson, {"lam": 1.0}, "the mean"),
+    "negative_binomial": Distribution(
+        _negative_binomial,
+        {"k": 1.0, "p": 1.0},
+        "a sample counts the failures before `k` successes, each of which has the chance `p`",
+    ),
+    "generalized_negative_binomial": Distribution(
+        _generalized,
+        {"mu": 1.0, "alpha": 1.0},
+        "the mean and the dispersion. The variance is `mu + alpha * mu**2`",
+    ),
 }
 
 
@@ -96,7 +111,7 @@ def _sampled_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 
 def _declare(name: str, distribution: Distribution) -> None:
-    draw, defaults, arrays = distribution
+    draw, defaults, meaning, arrays = distribution
 
     def numbers(
         *, shape: Ints = (), ctx: Opaque = None, dtype: DType | None = None, key: Array, **given: Any
@@ -114,17 +129,31 @@ def _declare(name: str, distribution: Distribution) -> None:
         return draw(key, given[0].shape + shape, working, *lined_up)
 
     summary = f"Samples of the {name.replace('_', ' ')} distribution"
-    numbers.__doc__ = f"{summary}."
-    like.__doc__ = f"{summary}, in the shape and dtype of `data`."
-    sample.__doc__ = f"{summary}, an array of `shape` for each element of the parameters."
+    parameters, typed = f"{', '.join(defaults)}: {meaning}.", "dtype: a float dtype. By default float32."
+    numbers.__doc__ = with_arguments(
+        f"{summary}.", parameters, "shape: the shape of the result. By default (1,).", typed
+    )
+    like.__doc__ = with_arguments(
+        f"{summary}, in the shape and dtype of `data`.",
+        "data: an array of floats, whose values are not read.",
+        parameters,
+    )
+    sample.__doc__ = with_arguments(
+        f"{summary}, for each element of parameter arrays of one shape.",
+        f"{', '.join(arrays or defaults)}: {meaning}.",
+        "shape: the shape of the draws for each element. It follows the parameters' shape in the result.",
+        typed,
+    )
     aliases = (f"random_{name}", *([name] if name in ("uniform", "normal") else []))
-    operator(f"_random_{name}", *aliases, hints=["ctx"])(_with_parameters(numbers, (), defaults))
+    operator(f"_random_{name}", *aliases, sizes=["shape"], hints=["ctx"])(
+        _with_parameters(numbers, (), defaults)
+    )
     operator(f"_random_{name}_like", shape=same_shape, differentiable=False)(
         _with_parameters(like, ("data",), defaults)
     )
-    operator(f"_sample_{name}", f"sample_{name}", dtype=_sampled_dtype, differentiable=False)(
-        _with_parameters(sample, arrays or tuple(defaults), {})
-    )
+    operator(
+        f"_sample_{name}", f"sample_{name}", sizes=["shape"], dtype=_sampled_dtype, differentiable=False
+    )(_with_parameters(sample, arrays or tuple(defaults), {}))
 
 
 for _name, _distribution in DISTRIBUTIONS.items():
@@ -135,11 +164,17 @@ def _randint_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     outputs[0].has_dtype(attrs["dtype"] or INT32)
 
 
-@operator("_random_randint", "random_randint", dtype=_randint_dtype, hints=["ctx"])
+@operator("_random_randint", "random_randint", sizes=["shape"], dtype=_randint_dtype, hints=["ctx"])
 def randint(
     *, low: Scalar, high: Scalar, shape: Ints = (), ctx: Opaque = None, dtype: DType | None = None, key: Array
 ) -> Array:
-    """Whole numbers drawn evenly from [low, high)."""
+    """Whole numbers drawn evenly from [low, high).
+
+    Args:
+        low, high: the smallest number, and one more than the largest.
+        shape: the shape of the result. By default (1,).
+        dtype: an integer dtype. By default int32.
+    """
     shape, dtype = shape or (1,), jax.dtypes.canonicalize_dtype(dtype or INT32)
     # The bounds have the output's dtype, in which one more than the largest number is the smallest.
     smallest = jnp.array(jnp.iinfo(dtype).min, dtype)
@@ -157,22 +192,59 @@ def _multinomial_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 
 @operator(
-    "_sample_multinomial", "sample_multinomial", outputs=lambda a: 1 + a["get_prob"], dtype=_multinomial_dtype
+    "_sample_multinomial",
+    "sample_multinomial",
+    outputs=lambda a: 1 + a["get_prob"],
+    dtype=_multinomial_dtype,
+    sizes=["shape"],
 )
 def multinomial(
     data: Array, *, shape: Ints = (), get_prob: bool = False, dtype: DType = INT32, key: Array
 ) -> list[Array]:
-    """Classes drawn with the probabilities on the last axis and, if asked, their log-likelihood."""
+    """Classes drawn with the probabilities on the last axis and, if asked, their log-likelihood.
+
+    Args:
+        data: (..., classes), a distribution in each row.
+        shape: the shape of the draws from each row. By default there is one, with no axis of its own.
+        get_prob: whether the logarithm of each drawn class's probability is a second output. It has a
+            gradient.
+        dtype: the dtype of the classes.
+
+    Returns:
+        An array of shape `(..., *shape)`, or with `get_prob` a list of two.
+    """
     rows = data.reshape(-1, data.shape[-1])
     totals = jnp.cumsum(jax.lax.stop_gradient(rows).astype(accumulator(data.dtype)), 1)
     draws = random.uniform(key, (rows.shape[0], math.prod(shape)), totals.dtype) * totals[:, -1:]
-    found = jax.vmap(lambda total, draw: jnp.searchsorted(total, draw, side="right"))(totals, draws)
+    # JAX cannot bisect an array whose length is a symbol. For one draw, comparing costs no more.
+    if not isinstance(rows.shape[1], int) and math.prod(shape) == 1:
+        found = (~(draws < totals)).sum(1, "int32", keepdims=True)
+    else:
+        found = jax.vmap(lambda total, draw: jnp.searchsorted(total, draw, side="right"))(totals, draws)
     classes = jnp.minimum(found, rows.shape[1] - 1)
     results = [classes, jnp.log(jnp.take_along_axis(rows, classes, 1))] if get_prob else [classes]
     return [each.reshape(data.shape[:-1] + shape or (1,)) for each in results]
 
 
+def random_order(key: Array, count: Any) -> Array:
+    """What `random.permutation` gives, for a count that is a symbol."""
+
+    def sort_again(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        rest, own = random.split(state[0])
+        return rest, lax.sort_key_val(random.bits(own, (count,), "uint32"), state[1])[1]
+
+    # Ties are rare enough once the rounds have drawn more values than the cube of the count.
+    rounds = sum(jnp.asarray(count) > int(2 ** (32 * done / 3)) for done in range(3))
+    return lax.fori_loop(0, rounds, sort_again, (key, jnp.arange(count, dtype="int32")))[1]
+
+
 @operator("_shuffle", "shuffle", shape=same_shape, differentiable=False)
 def shuffle(data: Array, *, key: Array) -> Array:
-    """The rows in a random order."""
-    return random.permutation(key, data)
+    """The rows in a random order.
+
+    Args:
+        data: an array of any shape. Only its first axis is reordered.
+    """
+    if isinstance(count := data.shape[0] if data.ndim else 0, int):
+        return random.permutation(key, data)
+    return data[random_order(key, count)]

@@ -52,7 +52,20 @@ def sequence_mask(
     value: Scalar = 0.0,
     axis: int = 0,
 ) -> Array:
-    """Set every step past a sequence's length to `value`."""
+    """Set every step past a sequence's length to `value`.
+
+    Args:
+        data: (time, batch, ...), or with `axis=1` (batch, time, ...).
+        sequence_length: (batch,), the number of real steps in each sequence.
+        use_sequence_length: whether `sequence_length` is given. If not, every sequence has the full length.
+        value: what the padding is set to.
+        axis: the axis of time, 0 or 1.
+
+    >>> from gluonjax import nd
+    >>> x, lengths = nd.ones((2, 3)), nd.array([1, 2])
+    >>> nd.SequenceMask(x, lengths, use_sequence_length=True, axis=1).asnumpy().tolist()
+    [[1.0, 0.0, 0.0], [1.0, 1.0, 0.0]]
+    """
     if sequence_length is None:
         return data
     steps, lengths = _steps_and_lengths(data, sequence_length, axis)
@@ -63,7 +76,17 @@ def sequence_mask(
 def sequence_last(
     data: Array, sequence_length: Array | None = None, *, use_sequence_length: bool = False, axis: int = 0
 ) -> Array:
-    """The last step of each sequence."""
+    """The last step of each sequence.
+
+    Args:
+        data: (time, batch, ...), or with `axis=1` (batch, time, ...).
+        sequence_length: (batch,), the number of real steps in each sequence.
+        use_sequence_length: whether `sequence_length` is given. If not, every sequence has the full length.
+        axis: the axis of time, 0 or 1.
+
+    Returns:
+        An array of shape (batch, ...).
+    """
     if sequence_length is None:
         return data[:, -1] if axis else data[-1]
     _, lengths = _steps_and_lengths(data, sequence_length, axis)
@@ -75,7 +98,14 @@ def sequence_last(
 def sequence_reverse(
     data: Array, sequence_length: Array | None = None, *, use_sequence_length: bool = False, axis: int = 0
 ) -> Array:
-    """Reverse each sequence within its length, and leave the padding where it is."""
+    """Reverse each sequence within its length, and leave the padding where it is.
+
+    Args:
+        data: (time, batch, ...), or with `axis=1` (batch, time, ...).
+        sequence_length: (batch,), the number of real steps in each sequence.
+        use_sequence_length: whether `sequence_length` is given. If not, every sequence has the full length.
+        axis: the axis of time, 0 or 1.
+    """
     if sequence_length is None:
         return jnp.flip(data, axis)
     steps, lengths = _steps_and_lengths(data, sequence_length, axis)

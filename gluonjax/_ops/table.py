@@ -5,35 +5,63 @@ Three keywords are supplied by the compiler: `key` (a PRNG key), `training` and 
 """
 
 import difflib
+import enum
 import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any, TypeVar
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
+from gluonjax._core.spec import Shape
 from gluonjax._ops.attributes import REQUIRED, Attribute, declare
-from gluonjax._ops.facts import Attrs, Facts, Rule, tie_dtypes
+from gluonjax._ops.facts import Attrs, Facts, InferenceRule, tie_dtypes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Condition = Callable[[Attrs], bool]
+Laziness = Callable[[Attrs, Any], bool]
+"""Whether an update, given its attributes and its weight, changes only a row-sparse gradient's rows."""
 
 OPERATORS: dict[str, "Operator"] = {}
-"""Every operator, under its name and each alias."""
+"""Every operator, under its name and each alias. Only `enter` writes to it."""
 
 
 @lru_cache(maxsize=32)
 def _numbered(stem: str, count: int) -> tuple[str, ...]:
-    """Kept, or naming each of a node's outputs would take time in the square of their number."""
+    """`stem0`, `stem1`, ... Cached, so that naming n outputs takes linear time."""
     return tuple(f"{stem}{at}" for at in range(count))
 
 
-@dataclass(eq=False, repr=False)
+class Precision(enum.Enum):
+    """The floats that an operator runs in under mixed precision."""
+
+    HALF = "16 bits"
+    OF_INPUTS = "16 bits if all its inputs have them"
+    FULL = "float32"
+
+
+class Selection(NamedTuple):
+    """The two halves of an operator whose output's shape depends on the values of an input."""
+
+    reads: int
+    """The position of the input whose values decide."""
+    choose: Callable[..., np.ndarray]
+    """Gives the positions, from that input's value."""
+    finish: "Operator"
+    """Takes the operator's inputs and then the positions, and has its attributes."""
+    attributes: Sequence[str] = ()
+    """The attributes that `choose` takes as keywords."""
+
+    def given(self, attrs: Attrs) -> "Selection":
+        return self._replace(choose=partial(self.choose, **{name: attrs[name] for name in self.attributes}))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Operator:
-    """One entry of the table. Only `name` and `function` are always needed."""
+    """One entry of the table, with every fact that passes need about it. Most have a default."""
 
     name: str
     function: Callable[..., Any]
@@ -45,11 +73,13 @@ class Operator:
     state: Sequence[str] = ()
     """Inputs that are updated in place. The function returns their new values after its outputs."""
     writes_state: Condition = lambda attrs: True
-    shape: Rule | None = None
+    initializers: Callable[[Attrs], Mapping[int, str]] = lambda attrs: {}
+    """By position, the `__init__` that a variable gets if it feeds that input and declares none."""
+    shape: InferenceRule | None = None
     """Needed only to infer backwards or from partial shapes: otherwise the function is traced."""
-    guess: Rule | None = None
+    guess: InferenceRule | None = None
     """A likely shape, tried only when no rule settles it."""
-    dtype: Rule | None = None
+    dtype: InferenceRule | None = None
     """By default the inputs share a dtype, and outputs have it unless `dtype` is an attribute."""
     any_dtype: Sequence[str] = ()
     """Inputs that the default dtype rule leaves free, such as indices."""
@@ -59,8 +89,14 @@ class Operator:
     """A twin on NumPy arrays, or True if the function itself takes them."""
     host_overwrites: bool = False
     """Whether the twin writes into its first input, so that it serves in-place calls only."""
+    checks: Condition | bool = False
+    """Whether it may `require` something of its inputs' values."""
     hints: Sequence[str] = ()
     """Attributes that only tuned MXNet's kernels, and are dropped."""
+    sizes: Sequence[str] = ()
+    """Attributes that often follow the data's shape. Their numbers may be traced as symbols."""
+    runs_users_code: bool = False
+    """If so, it is traced for each shape, since `==` with a symbolic size is silently false."""
     elementwise: bool = False
     """Whether each output element depends only on the inputs' elements at its position."""
     flattens: bool = False
@@ -73,22 +109,56 @@ class Operator:
     """Whether an output can have 64 bits although no input or attribute does."""
     grows: bool = False
     """Whether a sparse result can have far more capacity than it needs, and is worth compacting."""
+    reads_rows: Callable[[Attrs, bool], bool] | None = None
+    """Whether it only reads rows of its second input, which then gets a row-sparse gradient.
+    The second argument says whether the first input is a csr matrix."""
+    row_mode: Callable[[Attrs, Shape], str | None] | None = None
+    """The mode of `_row_ids`, if it reads rows of a first input of this shape at the ids in its second."""
+    writes_part: bool = False
+    """Whether it gives its first input with a part replaced, or unchanged if its own check fails."""
+    lazy: Laziness | None = None
+    """When an update leaves alone the rows that its input `grad` does not store."""
+    precision: Precision = Precision.FULL
+    draws: Condition = lambda attrs: True
+    """Whether a function that takes `key` uses it."""
+    keeps_samples_apart: Callable[[Attrs, Sequence[Shape]], bool] | bool = False
+    """Whether each sample of the output depends on that sample of the data alone, given the inputs' shapes.
+    The data is the first input, or all those of a variadic operator. `elementwise` implies this."""
+    selects: Selection | None = None
+    """How it runs, if its output's shape depends on data."""
+    in_mxnet: bool = True
+    """Whether MXNet has it. If not, no symbol file may hold it."""
+
+    # The function's signature gives the rest.
+    inputs: tuple[str, ...] = field(init=False)
+    variadic: bool = field(init=False)
+    random: bool = field(init=False)
+    has_subgraphs: bool = field(init=False)
+    reads_mode: bool = field(init=False)
+    attributes: Mapping[str, Attribute] = field(init=False)
+    runtime: tuple[str, ...] = field(init=False)
+    _defaults: Attrs = field(init=False)
+    _required: Sequence[str] = field(init=False)
 
     def __post_init__(self) -> None:
         parameters = inspect.signature(self.function).parameters.values()
-        self.variadic = any(p.kind is p.VAR_POSITIONAL for p in parameters)
-        self.inputs = tuple(p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD)
         keywords = {p.name: p for p in parameters if p.kind is p.KEYWORD_ONLY}
-        self.random = keywords.pop("key", None) is not None
-        self.has_subgraphs = keywords.pop("subgraphs", None) is not None
-        self.reads_mode = "training" in keywords
-        self.attributes: dict[str, Attribute] = {
+        attributes = {
             name: declare(p.annotation, REQUIRED if p.default is p.empty else p.default)
             for name, p in keywords.items()
+            if name not in ("key", "subgraphs")
         }
-        self.runtime = tuple(name for name, a in self.attributes.items() if a.runtime)
-        self._defaults = {name: a.default for name, a in self.attributes.items()}
-        self._required = [name for name, value in self._defaults.items() if value is REQUIRED]
+        vars(self).update(
+            inputs=tuple(p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD),
+            variadic=any(p.kind is p.VAR_POSITIONAL for p in parameters),
+            random="key" in keywords,
+            has_subgraphs="subgraphs" in keywords,
+            reads_mode="training" in keywords,
+            attributes=attributes,
+            runtime=tuple(name for name, a in attributes.items() if a.runtime),
+            _defaults={name: a.default for name, a in attributes.items()},
+            _required=[name for name, a in attributes.items() if a.default is REQUIRED],
+        )
 
     def __repr__(self) -> str:
         return f"<operator {self.name}>"
@@ -171,15 +241,18 @@ class Operator:
         return list(result) if type(result) in (tuple, list) else [result]
 
 
-def operator(name: str, *aliases: str, **traits: Any) -> Callable[[Function], Function]:
+def enter(op: Operator, *names: str) -> None:
+    """Put an operator in the table under these names."""
+    for name in names:
+        if OPERATORS.setdefault(name, op) is not op:
+            raise ValueError(f"operator {name} is declared twice")
+
+
+def operator(name: str, /, *aliases: str, **traits: Any) -> Callable[[Function], Function]:
     """Enter the decorated function in the table. `traits` are the fields of `Operator`."""
 
     def register(function: Function) -> Function:
-        entry = Operator(name, function, aliases, **traits)
-        for label in (name, *aliases):
-            if label in OPERATORS:
-                raise ValueError(f"operator {label} is declared twice")
-            OPERATORS[label] = entry
+        enter(Operator(name, function, aliases, **traits), name, *aliases)
         return function
 
     return register

@@ -1,1 +1,3 @@
-"""Storage cells, handles, the dispatcher, the tape and tracing. Only this layer reads values."""
+"""Storage cells, handles, `invoke` and the tape. Only this layer reads values."""
+
+from gluonjax._runtime import forks, running  # noqa: F401  They install the fork hooks, and the mode.

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
-import ctypes
 import itertools
-import os
 import weakref
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
-from gluonjax._core.context import Context, device_of, platform_of
+from gluonjax._cluster.arrays import at_hand
+from gluonjax._core.context import Context, device_of, is_accelerator, platform_of
 from gluonjax._core.dtypes import is_wide
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.interrupts import held
+from gluonjax._core.process import Process
 from gluonjax._core.sparse import FORMATS, Sparse
 from gluonjax._core.spec import Shape, Spec
+from gluonjax._execution.kernel import DEVICE, HOST, LOST, MESH, Place
+from gluonjax._runtime.faults import Faults, raise_for_read
 
 SYMBOLIC: Any = type("Symbolic", (), {"stype": "default", "sparse": None})()
 """The spec of a cell that holds a graph entry in place of a value."""
@@ -32,53 +32,6 @@ _versions = itertools.count()
 _LARGE_BYTES = 1 << 26
 
 
-class Process:
-    """XLA's threads do not survive a fork, so a child that called into it would wait for ever."""
-
-    uses_xla = False
-    is_forked = False
-
-    @classmethod
-    def check_xla(cls) -> None:
-        if cls.is_forked:
-            raise MXNetError(
-                located(
-                    "This operation needs XLA, which cannot run in a forked process. There, only "
-                    "creation, indexing, reshaping, casts, stack, concat and the image functions work. "
-                    "Compute with NumPy, or use threads (as DataLoader does) or the 'spawn' start method."
-                )
-            )
-        cls.uses_xla = True
-
-
-def _has_xla_threads() -> bool:
-    """Asking JAX for its devices starts them too, and no public function tells. Linux lists them."""
-    for name in Path("/proc/self/task").glob("*/comm"):
-        with contextlib.suppress(OSError):  # the thread has just ended
-            if b"XLA" in name.read_bytes():
-                return True
-    return False
-
-
-def _before_fork() -> None:
-    wait_for_all()  # so that the child can read every array
-    Process.uses_xla = Process.uses_xla or _has_xla_threads()
-    if Process.uses_xla and not Process.is_forked:
-        with contextlib.suppress(RuntimeError):  # JAX was told to leave the CPU out
-            _clients.add(jax.local_devices(backend="cpu")[0].client)
-
-
-def _in_the_child() -> None:
-    Process.is_forked = Process.uses_xla
-    for client in _clients:  # never freed: at exit it would wait for threads that are not there
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(client))
-
-
-_clients: set[Any] = set()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_child=_in_the_child)
-
-
 class Lease:
     """While one is alive, the value that it was taken on is not overwritten."""
 
@@ -86,66 +39,108 @@ class Lease:
 
 
 class Cell:
-    """Holds a `jax.Array`, a NumPy array that is uploaded on first use, or a graph entry.
+    """Holds a value, and says in which `place` it is. In a trace, the value is a graph entry.
 
     A value never changes while anything else can see it. `owned` says that no other cell, and no
-    user, has it.
+    user, has it. `faults` are the checks that the value depends on.
     """
 
-    __slots__ = ("_lease", "on_host", "owned", "spec", "value", "version")
+    __slots__ = ("_gathered", "_lease", "faults", "owned", "place", "spec", "value", "version")
+    _gathered: Any
+    """For a value on a mesh, its copy on the cell's own device, once that has been asked for."""
 
-    def __init__(self, value: Any, spec: Spec, on_host: bool = False, owned: bool = True) -> None:
+    def __init__(
+        self, value: Any, spec: Spec, place: Place = DEVICE, owned: bool = True, faults: Faults = ()
+    ) -> None:
         self.value = value
         self.spec = spec
-        self.on_host = on_host
+        self.place = place
         self.owned = owned
+        self.faults = faults
         self.version = next(_versions)
         """Different after every write, and from every other cell's."""
         self._lease: weakref.ref[Lease] | None = None
 
-    def write(self, value: Any, spec: Spec, on_host: bool = False, owned: bool = True) -> None:
-        # No call comes between the stores, so neither Ctrl-C nor another thread does.
-        new = value, spec, on_host, owned, next(_versions), None
-        self.value, self.spec, self.on_host, self.owned, self.version, self._lease = new
+    def write(self, value: Any, spec: Spec, place: Place = DEVICE, owned: bool = True) -> None:
+        self.adopt(Cell(value, spec, place, owned))
 
     def adopt(self, other: Cell) -> None:
         """Take over the value of a cell that will not be used again."""
-        new = other.value, other.spec, other.on_host, other.owned, next(_versions), other._lease
-        self.value, self.spec, self.on_host, self.owned, self.version, self._lease = new
+        # No call comes between the stores, so neither Ctrl-C nor another thread does.
+        new = other.value, other.spec, other.place, other.owned, next(_versions), other._lease, other.faults
+        self.value, self.spec, self.place, self.owned, self.version, self._lease, self.faults = new
+        self._gathered = None
+
+    def move(self, value: Any, place: Place) -> None:
+        """Keep the same elements in another place."""
+        self.value, self.place, self._gathered = value, place, None
+
+    def check_intact(self) -> None:
+        if self.place is LOST:  # then `value` says why
+            problem = "This array's value was lost, because a call that was updating it in place failed"
+            raise MXNetError(located(f"{problem} ({self.value}). {RELOAD}"))
 
     def share(self, ctx: Context | None = None) -> Cell:
         """A new cell with the same value, on `ctx`. Nothing is copied unless the device differs."""
+        self.check_intact()
         spec = self.spec if ctx is None else self.spec.on(ctx)
-        if not self.on_host and spec is not self.spec:
-            moves = device_of(spec.ctx) != device_of(self.spec.ctx)
-            if moves:
-                return Cell(_place(self.value, spec), spec)
+        if self.place is DEVICE and spec is not self.spec and device_of(spec.ctx) != device_of(self.spec.ctx):
+            return Cell(_place(self.value, spec), spec, faults=self.faults)
         self.owned = False
-        return Cell(self.value, spec, self.on_host, owned=False)
+        return _uploading(Cell(self.value, spec, self.place, False, self.faults))
 
     def upload(self) -> Any:
         """The value, on its device."""
-        while self.on_host:
+        while self.place is not DEVICE:
+            self.check_intact()
+            if self.place is MESH:
+                if getattr(self, "_gathered", None) is None:
+                    self._gathered = _place(jax.tree.map(at_hand, self.value), self.spec)
+                return self._gathered
             version, placed = self.version, _place(self.value, self.spec)
-            if self.on_host and self.version == version:  # unless another thread was sooner
-                self.value, self.on_host = placed, False
+            if self.place is HOST and self.version == version:  # unless another thread was sooner
+                self.value, self.place = placed, DEVICE
             if not self.spec.sparse and placed.nbytes > _LARGE_BYTES:
                 placed.block_until_ready()  # frees the host's copy before another table is uploaded
         return self.value
 
+    def on_host(self) -> Any:
+        """The value in NumPy arrays, which show a CPU's memory in place. Its faults are not looked at."""
+        place, value = self.place, self.value
+        if place is HOST:
+            return value
+        self.check_intact()
+        value = self._reachable()
+        try:
+            return jax.tree.map(np.asarray, value) if self.spec.sparse else np.asarray(value)
+        except jax.errors.JaxRuntimeError as error:
+            if is_deleted(value):
+                raise
+            raise _never_computed(error) from error
+
+    def verify(self) -> None:
+        """Before the host takes the value: raise the error of a check that it depends on, or that is owed."""
+        self.check_intact()
+        raise_for_read(self.faults, waits=self.place is not HOST)
+
     def readable(self) -> Any:
-        """The value, unless reading it would wait for threads that a fork has left behind."""
-        if Process.is_forked and not self.on_host:
+        """The value, for the host. It reads a mesh's parts where they are, so no device holds them all."""
+        value = self.value if self.place is LOST else self._reachable()
+        self.verify()
+        return value
+
+    def _reachable(self) -> Any:
+        if Process.is_forked and self.place is DEVICE:  # it must not wait for threads that are gone
             if platform_of(self.spec.ctx) != "cpu":
                 Process.check_xla()
             wait_for(self.value)
-        return self.value
+        return jax.tree.map(at_hand, self.value) if self.place is MESH else self.value
 
     def download(self) -> np.ndarray:
         """A NumPy copy of the value. A view of it would silently stop donation."""
         value = self.readable()
         try:
-            return value.to_numpy() if self.spec.sparse else np.array(value)
+            return value.to_numpy() if self.spec.sparse else np.array(value, order="C")
         except jax.errors.JaxRuntimeError as error:
             raise _never_computed(error) from error
 
@@ -159,13 +154,21 @@ class Cell:
             self._lease = fresh
         return lease
 
-    def surrender(self, passed_once: bool) -> Any:
-        """The value for a call that overwrites it: a copy, if anything else could notice."""
-        if passed_once and self.owned and (self._lease is None or self._lease() is None):
-            return self.value
-        if self.on_host:
-            return self.value.copy()
-        return _place(self.value, self.spec, copy=True)
+    def is_free(self) -> bool:
+        """Whether nothing else could notice if the value were overwritten."""
+        return self.owned and (self._lease is None or self._lease() is None)
+
+
+def is_deleted(value: Any) -> bool:
+    return any(isinstance(leaf, jax.Array) and leaf.is_deleted() for leaf in jax.tree.leaves(value))
+
+
+def copied(value: Any, spec: Spec, on_mesh: bool) -> Any:
+    """A copy in the same place."""
+    if not (on_mesh or isinstance(jax.tree.leaves(value)[0], np.ndarray)):
+        return _place(value, spec, copy=True)
+    with jax.enable_x64(is_wide(spec.dtype)):
+        return jax.tree.map(lambda array: array.copy(), value)
 
 
 def _place(value: Any, spec: Spec, copy: bool = False) -> Any:
@@ -181,14 +184,16 @@ def _never_computed(error: Exception) -> MXNetError:
     return MXNetError(located(f"The computation of this array failed on its device ({summary}). {RELOAD}"))
 
 
-def is_large_on_cpu(spec: Spec) -> bool:
-    """Whether copying such an array to XLA takes long. An accelerator may have no room for it at all."""
-    return spec.nbytes > _LARGE_BYTES and platform_of(spec.ctx) == "cpu"
-
-
 def host_cell(value: np.ndarray | Sparse, ctx: Context) -> Cell:
     """A cell for NumPy data that no one else holds."""
-    return Cell(value, Spec.of(value, ctx), on_host=True)
+    return _uploading(Cell(value, Spec.of(value, ctx), HOST))
+
+
+def _uploading(cell: Cell) -> Cell:
+    """A copy to an accelerator starts at once, so that it overlaps the work that is under way there."""
+    if cell.place is HOST and is_accelerator(cell.spec.ctx):
+        cell.upload()
+    return cell
 
 
 def zeros_cell(shape: Shape, dtype: np.dtype, ctx: Context, stype: str) -> Cell:

@@ -21,6 +21,7 @@ def to_jax(handle: Handle) -> Any:
     if is_traced(handle):
         raise MXNetError(located("An array has no value to hand over while a block or a step is traced."))
     cell = cell_of(handle)
+    cell.verify()
     cell.owned = False
     return cell.upload()
 

@@ -5,12 +5,10 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import jax
-
 from gluonjax._core.errors import MXNetError, located
-from gluonjax._runtime.cell import RELOAD, Cell
+from gluonjax._execution.kernel import LOST
+from gluonjax._runtime.cell import Cell, is_deleted
 
-_SLOT: Any = vars(Cell)["value"]
 _LONGEST_UPDATE_SECONDS = 30
 
 
@@ -44,36 +42,12 @@ class Undo:
                 setattr(holder, name, value)
 
 
-class LostCell(Cell):
-    """A call took its memory, and failed. A write of the whole array makes it an ordinary cell again."""
-
-    __slots__ = ()
-
-    def refuse(self) -> MXNetError:
-        problem = "This array's value was lost, because a call that was updating it in place failed"
-        return MXNetError(located(f"{problem} ({_SLOT.__get__(self)}). {RELOAD}"))
-
-    @property
-    def value(self) -> Any:
-        raise self.refuse()
-
-    @value.setter
-    def value(self, value: Any) -> None:
-        _SLOT.__set__(self, value)
-        self.__class__ = Cell  # type: ignore[assignment]
-
-
-def is_deleted(value: Any) -> bool:
-    return any(isinstance(leaf, jax.Array) and leaf.is_deleted() for leaf in jax.tree.leaves(value))
-
-
 def mark_lost(cells: Iterable[Cell], cause: BaseException) -> None:
     """After a failed call: a cell is lost if the call got as far as taking its memory."""
     for cell in cells:
-        if type(cell) is not LostCell and is_deleted(cell.whole if hasattr(cell, "whole") else cell.value):
+        if is_deleted(cell.value):
             summary = str(cause).strip().partition("\n")[0][:200]
-            cell.write(f"{type(cause).__name__}: {summary}", cell.spec)
-            cell.__class__ = LostCell
+            cell.write(f"{type(cause).__name__}: {summary}", cell.spec, LOST)
 
 
 def were_replaced(cells: Sequence[Cell], values: Sequence[Any]) -> bool:

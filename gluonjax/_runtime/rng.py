@@ -1,7 +1,10 @@
 """The random state: a seed and a counter, which programs take as an argument."""
 
 import itertools
+import operator
 import os
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -30,12 +33,17 @@ def seed(value: int, ctx: Context | None = None) -> None:
             del _streams[other]
 
 
+def streams() -> list[object]:
+    """Objects that are others after `seed`."""
+    return list(_streams.values())
+
+
 def next_seed(ctx: Context) -> np.ndarray:
     """The data of a PRNG key that has not been used."""
     return (_streams.get(ctx) or _streams[None]).next()
 
 
-def position(ctx: Context) -> tuple[int, int, int]:
+def position(ctx: Context | None) -> tuple[int, int, int]:
     """Where the stream of `ctx` is, as 32-bit numbers."""
     stream = _streams.get(ctx) or _streams[None]
     count = next(stream._counter)
@@ -47,6 +55,27 @@ def move_to(ctx: Context, seed: int, high: int, low: int) -> None:
     """Continue from a `position`."""
     stream = _streams.get(ctx) or _streams[None]
     stream.seed, stream._counter = seed, itertools.count(high << 32 | low)
+
+
+def positions() -> list[list[Any]]:
+    """The `position` of every stream, after its context's type and number, or after two Nones."""
+    return [[ctx and ctx.device_type, ctx and ctx.device_id, *position(ctx)] for ctx in list(_streams)]
+
+
+def streams_at(saved: Sequence[Sequence[Any]]) -> Callable[[], None]:
+    """A function that continues from these `positions`. They are checked now."""
+    streams = {}
+    for kind, number, *where in saved:
+        seed, high, low = (operator.index(each) & 0xFFFFFFFF for each in where)
+        stream = streams[kind and Context(kind, number)] = _Stream(0)
+        stream.seed, stream._counter = seed, itertools.count(high << 32 | low)
+
+    def resume() -> None:
+        _streams.update(streams)
+        for ctx in _streams.keys() - streams.keys() - {None}:
+            del _streams[ctx]
+
+    return resume
 
 
 def host_generator(ctx: Context) -> np.random.Generator:

@@ -4,41 +4,70 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
-import jax
-
-from gluonjax._compiler.recorded import RecordedExecutable
+from gluonjax._core.errors import Origin
+from gluonjax._core.modes import modes
 from gluonjax._core.spec import Spec
+from gluonjax._execution.kernel import Kernel, Seed, Value
+from gluonjax._execution.program import Program
 from gluonjax._ops.differentiation import Head
 from gluonjax._runtime.cell import Cell
+from gluonjax._runtime.faults import Faults
 from gluonjax._runtime.handle import Handle, Leaf
 
 Gradient = Handle | Head
-Rule = Callable[[Sequence[Gradient]], Sequence[Handle | None]]
+Pullback = Callable[[Sequence[Handle]], Sequence[Handle | None]]
 """Maps the gradients of a step's outputs to those of its inputs."""
 
 _serials = itertools.count()
 
 
 class Saved:
-    """What a compiled forward pass leaves for its backward pass."""
+    """What a forward pass leaves for its backward pass."""
 
-    __slots__ = ("executable", "inputs", "leases", "numbers", "residuals", "seed")
+    __slots__ = (
+        "faults",
+        "inputs",
+        "kernel",
+        "leases",
+        "numbers",
+        "origin",
+        "program",
+        "residuals",
+        "seed",
+        "specs",
+        "training",
+        "wrt",
+    )
 
     def __init__(
         self,
-        executable: RecordedExecutable,
+        program: Program,
+        kernel: Kernel,
+        specs: Sequence[Spec],
+        wrt: tuple[int, ...],
         cells: Sequence[Cell],
-        inputs: Sequence[Any],
-        results: Sequence[Any],
-        numbers: Sequence[Any],
-        seed: Any,
+        values: Sequence[Value],
+        results: Sequence[Value],
+        numbers: Sequence[float],
+        seed: Seed | None,
     ) -> None:
-        self.executable, self.inputs, self.numbers, self.seed = executable, inputs, numbers, seed
-        at_hand = jax.tree.leaves([*inputs, *results]) if executable.has_sparse else [*inputs, *results]
-        self.residuals = [at_hand[place] for place in executable.saved_places]
+        self.program, self.kernel, self.specs, self.wrt = program, kernel, specs, wrt
+        self.inputs, self.numbers, self.seed = values[: len(cells)], numbers, seed
+        self.residuals = kernel.residuals(self.inputs, results)
         self.leases = [cell.lease() for cell in cells]
+        self.training = modes.training
+        self.faults: Faults = ()
+        self.origin: Origin | None = None
+        """The line of the forward call, if NaNs are being looked for."""
+
+
+class Backward(NamedTuple):
+    """A backward pass, to be called on the gradients that are `Head.GIVEN`."""
+
+    saved: Saved
+    heads: tuple[Head, ...]
 
 
 class Step:
@@ -46,7 +75,9 @@ class Step:
 
     __slots__ = ("released", "rule", "serial", "sources", "specs")
 
-    def __init__(self, sources: Sequence[Any], specs: Sequence[Spec], rule: Saved | Rule | None) -> None:
+    def __init__(
+        self, sources: Sequence[Source], specs: Sequence[Spec], rule: Saved | Pullback | None
+    ) -> None:
         self.sources, self.specs, self.rule = sources, specs, rule
         self.serial = next(_serials)
         self.released = False
@@ -55,11 +86,15 @@ class Step:
         self.sources, self.rule, self.released = (), None, True
 
 
-def live_source(handle: Handle) -> Any:
+Source: TypeAlias = Leaf | tuple[Step, int] | None
+"""Where a value comes from: an array with its own gradient, one of a step's outputs, or nothing followed."""
+
+
+def live_source(handle: Handle) -> Source:
     """The handle's source, unless a backward pass has used it up. Then the array is a constant."""
     source = handle._source
     return None if type(source) is tuple and source[0].released else source
 
 
-def takes_gradient(source: Any) -> bool:
+def takes_gradient(source: Source) -> bool:
     return source is not None and (type(source) is not Leaf or source.req != "null")

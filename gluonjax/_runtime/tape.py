@@ -6,20 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from gluonjax._compiler.program import Program
 from gluonjax._core.dtypes import is_float
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, using_modes
 from gluonjax._core.sparse import rounded_capacity
 from gluonjax._core.spec import Spec
+from gluonjax._execution.program import Program
 from gluonjax._graph.ir import Entry, Graph, Node, variable
+from gluonjax._graph.passes.mode import resolve_mode
+from gluonjax._graph.passes.state import thread_state
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.differentiation import Head
 from gluonjax._runtime.cell import Cell, host_cell
-from gluonjax._runtime.dispatch import assign, copy_to, invoke, is_traced, store
+from gluonjax._runtime.dispatch import CallOptions, assign, copy_to, invoke, is_traced, store
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, spec_of
-from gluonjax._runtime.steps import Gradient, Saved, Step, live_source, takes_gradient
+from gluonjax._runtime.steps import Backward, Gradient, Saved, Step, live_source, takes_gradient
 
 _ADD = OPERATORS["elemwise_add"]
 
@@ -57,20 +59,24 @@ def _add(old: Gradient, new: Gradient, spec: Spec) -> Gradient:
 def _compiled_rule(step: Step, saved: Saved, gradients: Sequence[Gradient]) -> Sequence[Handle]:
     heads = tuple([Head.GIVEN if isinstance(each, Handle) else each for each in gradients])
     given = [each for each in gradients if isinstance(each, Handle)]
-    forward = saved.executable
     if not modes.recording:
-        return invoke(forward.backward(heads), given, saved.residuals)
+        return invoke(Backward(saved, heads), given)
     # To be differentiated again, the gradient must be a function of the inputs, not of residuals.
-    if (derivative := forward.derivatives.get(heads)) is None:
+    key = (saved.training, saved.wrt, heads)
+    if (derivative := saved.program.memo.get(key)) is None:
+        graph, _ = thread_state(resolve_mode(saved.program.graph, saved.training), saved.program.written)
         inputs = [variable(f"input{at}") for at in range(len(saved.inputs) + len(given))]
-        attrs = {"wrt": forward.wrt, "heads": heads}
-        node = Node(OPERATORS["_vjp"], map(Entry, inputs), attrs, subgraphs=[forward.graph])
-        derivative = forward.derivatives.add(heads, Program(Graph(node.outputs, inputs)))
+        node = Node(
+            OPERATORS["_vjp"], map(Entry, inputs), {"wrt": saved.wrt, "heads": heads}, subgraphs=[graph]
+        )
+        derivative = saved.program.memo[key] = Program(Graph(node.outputs, inputs))
     primals = [
-        Handle._wrap(Cell(value, spec, owned=False), source)
-        for value, spec, source in zip(saved.inputs, forward.specs, step.sources, strict=True)
+        Handle._wrap(Cell(value, spec, saved.kernel.place, owned=False, faults=saved.faults), source)
+        for value, spec, source in zip(saved.inputs, saved.specs, step.sources, strict=True)
     ]
-    results = invoke(derivative, [*primals, *given], saved.numbers, Handle, seed=saved.seed)
+    results = invoke(
+        derivative, [*primals, *given], saved.numbers, Handle, options=CallOptions(seed=saved.seed)
+    )
     if results[0]._source is not None:  # the new step holds the old one's inputs, under new cells
         results[0]._source[0].rule.leases += saved.leases
     return results
@@ -82,7 +88,7 @@ def _input_gradients(step: Step, gradients: Sequence[Gradient]) -> Sequence[Hand
         return results
     if isinstance(step.rule, Saved):
         found = _compiled_rule(step, step.rule, gradients)
-        for at, gradient in zip(step.rule.executable.wrt, found, strict=True):
+        for at, gradient in zip(step.rule.wrt, found, strict=True):
             results[at] = gradient
         return results
     return step.rule([as_array(*pair) for pair in zip(gradients, step.specs, strict=True)])
@@ -146,8 +152,8 @@ def _walk(heads: Sequence[Handle], head_grads: Sequence[Handle | None], watched:
     if is_traced(*heads):
         raise MXNetError(
             located(
-                "backward() and autograd.grad() are not supported inside a hybridized block or a "
-                "compiled step. Return the loss: trainer.compile differentiates it."
+                "backward() is not supported inside a hybridized block or a compiled step. Return the "
+                "loss, which trainer.compile differentiates, or use autograd.grad()."
             )
         )
     walk = _Walk(watched)
@@ -194,13 +200,13 @@ def backward(
         with held:  # all of the gradients, or none
             held.committed = True
             for leaf, gradient in walk.leaves.items():
-                _store_gradient(leaf, gradient, retain)
+                store_gradient(leaf, gradient, retain)
     if not retain:
         for step in walk.steps:
             step.release()
 
 
-def _store_gradient(leaf: Leaf, gradient: Gradient, retain: bool) -> None:
+def store_gradient(leaf: Leaf, gradient: Gradient, retain: bool) -> None:
     buffer = leaf.grad
     if buffer is None or leaf.req == "null":
         leaf.grad = buffer if retain else None  # as in MXNet

@@ -5,34 +5,46 @@ from contextlib import contextmanager
 from typing import Any
 
 from gluonjax import autograd, backends, symbol
-from gluonjax._compiler.precision import EITHER, NARROW, Policy, mixed_precision
-from gluonjax._core.dtypes import as_dtype, is_float
+from gluonjax._core.dtypes import BFLOAT16, as_dtype, is_float
 from gluonjax._core.errors import located
 from gluonjax._core.modes import modes, off_the_record
+from gluonjax._core.settings import Policy, change_settings
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, variable
-from gluonjax._ops import lookup
-from gluonjax.gluon import HybridBlock, SymbolBlock, Trainer
-from gluonjax.gluon._loss_scaler import LossScaler
+from gluonjax._graph.passes.precision import mixed_precision
+from gluonjax._ops import OPERATORS, lookup
+from gluonjax._ops.table import Precision
+from gluonjax.gluon import HybridBlock, SymbolBlock
+from gluonjax.gluon.trainer import Trainer, train_state_of
 from gluonjax.ndarray import NDArray
+from gluonjax.optimizer._loss_scaler import LossScaler
 from gluonjax.symbol import Symbol
 from gluonjax.symbol._backends import value_fact
 
 __all__ = [
+    "convert_bucketing_module",
     "convert_hybrid_block",
     "convert_model",
     "convert_symbol",
     "init",
     "init_trainer",
+    "list_conditional_fp32_ops",
+    "list_fp32_ops",
     "list_lp16_fp32_ops",
     "list_lp16_ops",
+    "list_widest_type_cast",
     "scale_loss",
     "unscale",
 ]
 
 Names = Sequence[str] | None
 Arrays = dict[str, NDArray]
+bfloat16 = BFLOAT16
 _amp_initialized = False
+
+
+def _operators_in(precision: Precision) -> frozenset[str]:
+    return frozenset(op.name for op in OPERATORS.values() if op.precision is precision)
 
 
 def _policy(target_dtype: Any, narrow: Names, wide: Names, wide_if: Any, excluded: Names = None) -> Policy:
@@ -43,9 +55,9 @@ def _policy(target_dtype: Any, narrow: Names, wide: Names, wide_if: Any, exclude
     if both := narrow_ops & wide_ops:
         raise AssertionError(located(f"{sorted(both)} cannot be both 16-bit and float32 operators."))
     conditions = [(lookup(name).name, key, list(values)) for name, key, values in wide_if or ()]
-    return Policy(
-        dtype, NARROW if narrow is None else narrow_ops, wide_ops, conditions, frozenset(excluded or ())
-    )
+    if narrow is None:
+        narrow_ops = _operators_in(Precision.HALF)
+    return Policy(dtype, narrow_ops, wide_ops, conditions, frozenset(excluded or ()))
 
 
 def init(
@@ -54,31 +66,47 @@ def init(
     conditional_fp32_ops: Any = None,
     fp32_ops: Names = None,
 ) -> None:
-    """From now on every program runs its products in `target_dtype`. Arrays stay float32."""
+    """From now on every program runs its products in 16 bits. Arrays stay float32.
+
+    Args:
+        target_dtype: "float16", which also needs `init_trainer` and `scale_loss`, or "bfloat16".
+        target_precision_ops: the names of more operators to run in 16 bits.
+        conditional_fp32_ops: triples of (operator, attribute, values), for operators that get float32 when
+            the attribute has one of these values.
+        fp32_ops: the names of operators that always get float32.
+    """
     global _amp_initialized
-    narrow = (
-        None if target_precision_ops is None else [*NARROW.difference(fp32_ops or ()), *target_precision_ops]
-    )
-    Policy.everywhere = _policy(target_dtype, narrow, fp32_ops, conditional_fp32_ops)
+    usual = _operators_in(Precision.HALF).difference(fp32_ops or ())
+    narrow = None if target_precision_ops is None else [*usual, *target_precision_ops]
+    change_settings(mixed_precision=_policy(target_dtype, narrow, fp32_ops, conditional_fp32_ops))
     _amp_initialized = True
 
 
 def init_trainer(optimizer_or_trainer: Trainer) -> None:
-    """Turn on dynamic loss scaling. A step whose gradients overflow is skipped, and halves the scale."""
+    """Turn on dynamic loss scaling for `optimizer_or_trainer`, which must be a Trainer.
+
+    A step whose gradients overflow is skipped, and halves the scale.
+    """
     if not isinstance(optimizer_or_trainer, Trainer):
         raise TypeError(f"init_trainer takes a gluon.Trainer, not a {type(optimizer_or_trainer).__name__}.")
-    optimizer_or_trainer._amp_loss_scaler = LossScaler()
+    state = train_state_of(optimizer_or_trainer)
+    state.scaler, state.saved_scaler = state.saved_scaler, LossScaler()
 
 
 def _scaler(trainer: Trainer) -> LossScaler:
-    if getattr(trainer, "_amp_loss_scaler", None) is None:
+    if not isinstance(trainer, Trainer) or (scaler := train_state_of(trainer).scaler) is None:
         raise AssertionError(located("Loss scaler is not initialized: call amp.init_trainer(trainer) first."))
-    return trainer._amp_loss_scaler  # type: ignore[return-value]
+    return scaler
 
 
 @contextmanager
 def scale_loss(loss: Any, optimizer_or_trainer: Trainer) -> Iterator[Any]:
-    """The loss, or a list of losses, scaled for `backward`. The trainer's next step undoes that."""
+    """A `with` block that gives the loss scaled for `backward`. The trainer's next step undoes that.
+
+    Args:
+        loss: an array, or a list of them.
+        optimizer_or_trainer: a Trainer that `init_trainer` was given.
+    """
     scaler = _scaler(optimizer_or_trainer)
     if modes.trace is not None:  # a compiled step does its own scaling
         yield loss
@@ -90,10 +118,14 @@ def scale_loss(loss: Any, optimizer_or_trainer: Trainer) -> Iterator[Any]:
 
 
 def unscale(optimizer_or_trainer: Trainer) -> None:
-    """Divide the gradients by the scale now, so that they can be clipped before the step."""
+    """Divide the gradients by the scale now, so that they can be clipped before the step.
+
+    Args:
+        optimizer_or_trainer: a Trainer that `init_trainer` was given.
+    """
     scaler = _scaler(optimizer_or_trainer)
     with off_the_record():
-        for param in optimizer_or_trainer._params:
+        for param in train_state_of(optimizer_or_trainer).params:
             for grad in param._grad or ():
                 grad /= scaler.in_gradients
     scaler.in_gradients = 1.0
@@ -147,7 +179,7 @@ def _with_narrow_parameters(graph: Graph, policy: Policy, is_parameter: Any) -> 
     }
     return Graph(
         graph.rewrite(
-            lambda n: [narrow[n.inputs[0].node]] if narrows(n) and n.inputs[0].node in narrow else None
+            lambda n, _: [narrow[n.inputs[0].node]] if narrows(n) and n.inputs[0].node in narrow else None
         ).outputs
     )
 
@@ -162,11 +194,19 @@ def convert_symbol(
     data_names: Names = None,
     cast_optional_params: bool = False,
 ) -> Symbol:
-    """The graph with `amp_cast` operators. Its outputs, and the variables in `data_names`, stay float32.
+    """The graph `sym` with `amp_cast` operators, which run its products in 16 bits.
 
-    `target_dtype_ops` replaces the operators that run in 16 bits. `fp32_ops`, the nodes in
-    `excluded_sym_names` and `conditional_fp32_ops`, which are (operator, attribute, values), never do.
-    With `cast_optional_params`, a parameter that is used only in 16 bits is declared so.
+    Its outputs stay float32.
+
+    Args:
+        target_dtype: "float16" or "bfloat16".
+        target_dtype_ops: the names of the operators that run in 16 bits, in place of `list_lp16_ops()`.
+        fp32_ops: the names of operators that always get float32.
+        conditional_fp32_ops: triples of (operator, attribute, values), for operators that get float32 when
+            the attribute has one of these values.
+        excluded_sym_names: the names of nodes that never run in 16 bits.
+        data_names: the variables that are inputs, and so stay float32. By default it is "data".
+        cast_optional_params: whether another variable that is used only in 16 bits is declared so.
     """
     policy = _policy(target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names)
     graph = _converted(sym, {}, policy)
@@ -186,7 +226,15 @@ def convert_model(
     excluded_sym_names: Names = None,
     cast_optional_params: bool = False,
 ) -> tuple[Symbol, Arrays, Arrays]:
-    """`convert_symbol`, and copies of the parameters in the dtypes that it declares."""
+    """`convert_symbol`, and copies of the parameters in the dtypes that it declares.
+
+    Args:
+        sym, arg_params, aux_params: the graph, and the dicts of its parameters and auxiliary states. The
+            result is these three, converted.
+        target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names: as for
+            `convert_symbol`.
+        cast_optional_params: whether a parameter that is used only in 16 bits is stored so.
+    """
     policy = _policy(target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names)
     graph = _converted(sym, arg_params | aux_params, policy)
     if cast_optional_params:
@@ -216,7 +264,14 @@ def convert_hybrid_block(
     ctx: Any = None,
     cast_optional_params: bool = False,
 ) -> SymbolBlock:
-    """A new block with the converted graph of one that is hybridized and has been called."""
+    """A new SymbolBlock with the converted graph of `block`, which is hybridized and has been called.
+
+    Args:
+        target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names: as for
+            `convert_symbol`.
+        cast_optional_params: whether a parameter that is used only in 16 bits is stored so.
+        ctx: where the new block's parameters go. By default they stay where the old ones are.
+    """
     sym, saved = block.export(None)
     args, aux = ({k[4:]: v for k, v in saved.items() if k.startswith(kind)} for kind in ("arg:", "aux:"))
     lists = target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names
@@ -229,11 +284,80 @@ def convert_hybrid_block(
     return converted
 
 
+def convert_bucketing_module(
+    bucketing_mod: Any,
+    target_dtype: Any = "float16",
+    target_dtype_ops: Names = None,
+    fp32_ops: Names = None,
+    conditional_fp32_ops: Any = None,
+    excluded_sym_names: Names = None,
+    cast_optional_params: bool = False,
+) -> Any:
+    """A new BucketingModule, with `convert_model` applied to every bucket of `bucketing_mod`.
+
+    It has yet to be bound.
+
+    Args:
+        target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names: as for
+            `convert_symbol`.
+        cast_optional_params: whether a parameter that is used only in 16 bits is stored so.
+    """
+    options = target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names
+    key, (given_args, given_aux) = bucketing_mod._default_bucket_key, bucketing_mod.get_params()
+
+    def converted(bucket_key: Any) -> tuple[Any, ...]:
+        graph, *names = bucketing_mod._sym_gen(bucket_key)
+        return convert_model(graph, given_args, given_aux, *options, cast_optional_params)[0], *names
+
+    _, args, aux = convert_model(
+        bucketing_mod._default.symbol, given_args, given_aux, *options, cast_optional_params
+    )
+    return bucketing_mod.load_dict({}, converted, key, args, aux, **bucketing_mod._options)
+
+
 def list_lp16_ops(target_dtype: Any = "float16") -> list[str]:
-    """The operators that run in 16 bits."""
+    """The operators that run in 16 bits.
+
+    Args:
+        target_dtype: "float16" or "bfloat16". The list is the same for both.
+    """
     return sorted(_policy(target_dtype, None, None, None).narrow)
 
 
 def list_lp16_fp32_ops(target_dtype: Any = "float16") -> list[str]:
-    """The operators that stay in 16 bits if their inputs are. All others get float32."""
-    return sorted(EITHER - _policy(target_dtype, None, None, None).narrow)
+    """The operators that stay in 16 bits if their inputs are. All others get float32.
+
+    Args:
+        target_dtype: "float16" or "bfloat16". The list is the same for both.
+    """
+    return sorted(_operators_in(Precision.OF_INPUTS) - _policy(target_dtype, None, None, None).narrow)
+
+
+def list_fp32_ops(target_dtype: Any = "float16") -> list[str]:
+    """The operators that always get float32.
+
+    Args:
+        target_dtype: "float16" or "bfloat16". The list is the same for both.
+    """
+    return sorted(_operators_in(Precision.FULL) - _policy(target_dtype, None, None, None).narrow)
+
+
+def list_conditional_fp32_ops(target_dtype: Any = "float16") -> list[Any]:
+    """The operators that get float32 for some values of an attribute. By default there are none.
+
+    Args:
+        target_dtype: "float16" or "bfloat16". The list is the same for both.
+    """
+    return list(_policy(target_dtype, None, None, None).wide_if)
+
+
+def list_widest_type_cast(target_dtype: Any = "float16") -> list[str]:
+    """Those of `list_lp16_fp32_ops` with several inputs, which all get float32 if one has it.
+
+    Args:
+        target_dtype: "float16" or "bfloat16". The list is the same for both.
+    """
+    several = (
+        op for op in map(lookup, list_lp16_fp32_ops(target_dtype)) if op.variadic or len(op.inputs) > 1
+    )
+    return [op.name for op in several]

@@ -119,3 +119,11 @@ def int8(symbol: Symbol, args: Arrays, aux: Arrays, *, exclude: Any = ()) -> Sym
         )
 
     return graph.rewrite(rule)
+
+
+@register("MKLDNN_QUANTIZE", inference_only=True)
+def fuse_for_quantizing(symbol: Symbol, args: Arrays, aux: Arrays) -> Symbol:
+    """Fuse each layer with the BatchNorm, sum and activation after it, as MXNet does before quantizing."""
+    from gluonjax.backends._fusion import fused
+
+    return fused(symbol)

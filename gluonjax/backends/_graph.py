@@ -13,14 +13,21 @@ from gluonjax._core.text import printable
 from gluonjax._graph import ir
 from gluonjax._graph.inference import infer
 from gluonjax._graph.partition import convex_groups, partitioned
-from gluonjax._runtime.tracing import entry_of
+from gluonjax._tracing.trace import entry_of
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol import Symbol
 from gluonjax.symbol._backends import ROLE, value_fact
 
 
 class Node:
-    """One output of an operator, or a variable. It matches the pattern `Node(op, inputs)`."""
+    """One output of an operator, or a variable. It matches the pattern `Node(op, inputs)`.
+
+    A Graph makes it, so a backend has no need to.
+
+    Args:
+        graph: the Graph that it belongs to.
+        entry: the value in that graph that it stands for.
+    """
 
     __match_args__ = ("op", "inputs")
 
@@ -44,6 +51,7 @@ class Node:
 
     @property
     def name(self) -> str:
+        """The name of the operator's node, or of the variable."""
         return self._entry.node.name
 
     @property
@@ -53,6 +61,7 @@ class Node:
 
     @property
     def inputs(self) -> list[Node]:
+        """The Nodes that the operator reads, in order. A variable has none."""
         return [Node(self._graph, entry) for entry in self._entry.node.inputs]
 
     @property
@@ -67,6 +76,7 @@ class Node:
 
     @property
     def dtype(self) -> Any:
+        """The inferred dtype, or None if it is unknown."""
         return self._graph._facts[self._entry].dtype
 
     @property
@@ -97,7 +107,7 @@ class Node:
         return Symbol._from_entries([self._graph._current.get(self._entry, self._entry)])
 
     def call(self, *inputs: Symbol, **attrs: Any) -> Symbol:
-        """The same operator, with its name, on other inputs and with some attributes changed."""
+        """The same operator, with its name, on the Symbols `inputs`. `attrs` change some attributes."""
         node = self._entry.node
         if node.op is None:
             raise TypeError(f"{printable(self.name)} is a variable, and cannot be called.")
@@ -108,7 +118,15 @@ class Node:
 
 
 class Part:
-    """One subgraph of a partition, as the function that lowers it sees it."""
+    """One subgraph of a partition, as the function that lowers it sees it.
+
+    `symbol` is its graph, `inputs` names the arrays in their order, and `ops` lists its operators.
+    `Graph.partition` makes it.
+
+    Args:
+        subgraph: the operators that were joined.
+        reference: computes their outputs from a sequence of arrays.
+    """
 
     def __init__(self, subgraph: ir.Graph, reference: Callable[..., list[Any]]) -> None:
         self.symbol = Symbol._from_entries(subgraph.outputs)
@@ -118,7 +136,7 @@ class Part:
         self._reference = reference
 
     def reference(self, *arrays: Any) -> list[Any]:
-        """The outputs, computed by the operators themselves, as JAX code."""
+        """The outputs for the JAX `arrays`, computed by the operators themselves."""
         return self._reference(arrays)
 
 
@@ -150,7 +168,12 @@ _with_gradient_of.defjvp(lambda primals, tangents: (_with_gradient_of(*primals),
 
 
 class Graph:
-    """A view of what a backend is given, with shapes and dtypes inferred."""
+    """A view of what a backend is given, with shapes and dtypes inferred.
+
+    Args:
+        symbol, args, aux: the graph, and the dicts of its parameters and auxiliary states, as the backend
+            gets them.
+    """
 
     def __init__(self, symbol: Symbol, args: dict[str, NDArray], aux: dict[str, NDArray]) -> None:
         self._ir, self._args, self._aux = symbol._graph(), args, aux
@@ -166,10 +189,11 @@ class Graph:
 
     @property
     def outputs(self) -> list[Node]:
+        """The Nodes that are the graph's results, in order."""
         return [Node(self, entry) for entry in self._ir.outputs]
 
     def add_parameter(self, name: str, value: Any, *, aux: bool = False) -> Symbol:
-        """A new variable with this value. With `aux` it is a state, and is not trained."""
+        """A new variable `name`, with the array `value`. With `aux` it is a state, and is not trained."""
         if name in self._args or name in self._aux:
             raise ValueError(f"There already is a variable named {name!r}.")
         array = (
@@ -183,10 +207,8 @@ class Graph:
 
         The rule sees the original nodes, inputs first. What nothing reads any more is removed.
         """
-        originals = iter(self._ir.nodes)
 
-        def visit(node: ir.Node) -> Sequence[ir.Entry] | None:
-            original = next(originals)
+        def visit(node: ir.Node, original: ir.Node) -> Sequence[ir.Entry] | None:
             self._current.update(zip(original.outputs, node.outputs, strict=True))
             result = rule(Node(self, ir.Entry(original)))
             if result is None:

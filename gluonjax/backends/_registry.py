@@ -9,10 +9,10 @@ Pass = TypeVar("Pass", bound=Callable[..., Any])
 
 
 def register(name: str, *, inference_only: bool = False) -> Callable[[Pass], Pass]:
-    """Make `function(symbol, args, aux, **options) -> Symbol` the backend of this name.
+    """A decorator that makes `function(symbol, args, aux, **options) -> Symbol` the backend `name`.
 
-    It may add arrays to the dicts `args` and `aux`. A block that an `inference_only` backend has
-    changed refuses to be recorded or trained.
+    It may add arrays to the dicts `args` and `aux`. A block that an `inference_only` backend has changed
+    refuses to be recorded or trained.
     """
     if not isinstance(name, str):
         raise TypeError('A backend needs a name: write @register("name").')

@@ -1,13 +1,14 @@
 """Gluon: blocks, parameters, losses and training."""
 
+import importlib as _importlib
+from typing import Any as _Any
+
 from gluonjax.gluon import (  # noqa: F401
-    _graduated,
     block,
     contrib,
     data,
     loss,
     metric,
-    model_zoo,
     nn,
     parameter,
     rnn,
@@ -17,3 +18,10 @@ from gluonjax.gluon import (  # noqa: F401
 from gluonjax.gluon.block import *  # noqa: F403
 from gluonjax.gluon.parameter import *  # noqa: F403
 from gluonjax.gluon.trainer import *  # noqa: F403
+
+
+def __getattr__(name: str) -> _Any:
+    """These are loaded on first use, to keep `import gluonjax` quick."""
+    if name not in ("model_zoo", "probability"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _importlib.import_module(f"{__name__}.{name}")

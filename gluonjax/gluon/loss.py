@@ -11,6 +11,7 @@ import numpy as np
 
 from gluonjax._core.dtypes import is_float
 from gluonjax._core.modes import modes
+from gluonjax._core.settings import Release
 from gluonjax._frontend.methods import NUMBER_TYPES
 from gluonjax._runtime.handle import is_symbolic
 from gluonjax.gluon.block import HybridBlock
@@ -51,7 +52,17 @@ def _logistic(F: Any, score: Any, label: Any) -> Any:
 
 
 class Loss(HybridBlock):
-    """The base class."""
+    """The base class of losses. A subclass defines `hybrid_forward`.
+
+    Most losses compute a term for each element, and give the mean of each sample's terms, of shape (batch,).
+    Their calls take `sample_weight`, an array that is broadcast against the terms and multiplies them: for a
+    prediction of (batch, n), an array of (batch, 1) weighs each sample.
+
+    Args:
+        weight: a number that multiplies the loss, or None.
+        batch_axis: the axis that holds the samples. The other axes are reduced.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     def __init__(self, weight: float | None, batch_axis: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -76,7 +87,18 @@ class _Elementwise(Loss):
 
 
 class L2Loss(Loss):
-    """(label - pred)**2 / 2."""
+    """Half the squared error: `(label - pred) ** 2 / 2`.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` has as many elements as `pred`. The result is
+    (batch,): the mean of each sample's terms.
+
+    Args:
+        weight, batch_axis, **kwargs: as for Loss.
+
+    >>> from gluonjax import gluon, nd
+    >>> gluon.loss.L2Loss()(nd.array([1, 5]), nd.array([1, 2])).asnumpy().tolist()
+    [0.0, 4.5]
+    """
 
     def __init__(self, weight: float = 1.0, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
@@ -88,7 +110,14 @@ class L2Loss(Loss):
 
 
 class L1Loss(_Elementwise):
-    """|label - pred|."""
+    """The absolute error: `|label - pred|`.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` has as many elements as `pred`. The result is
+    (batch,): the mean of each sample's terms.
+
+    Args:
+        weight, batch_axis, **kwargs: as for Loss.
+    """
 
     def __init__(self, weight: float | None = None, batch_axis: int = 0, **kwargs: Any) -> None:
         super().__init__(weight, batch_axis, **kwargs)
@@ -98,7 +127,15 @@ class L1Loss(_Elementwise):
 
 
 class HuberLoss(_Elementwise):
-    """Quadratic in errors up to `rho`, and linear beyond."""
+    """With `e = |label - pred|`, it is `e ** 2 / (2 * rho)` up to `rho`, and `e - rho / 2` beyond.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` has as many elements as `pred`. The result is
+    (batch,): the mean of each sample's terms.
+
+    Args:
+        rho: the error at which the loss turns from quadratic to linear.
+        weight, batch_axis, **kwargs: as for Loss.
+    """
 
     def __init__(
         self, rho: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
@@ -112,7 +149,15 @@ class HuberLoss(_Elementwise):
 
 
 class HingeLoss(_Elementwise):
-    """max(0, margin - pred * label), for labels of -1 and 1."""
+    """`max(0, margin - pred * label)`, for labels of -1 and 1.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` has as many elements as `pred`. The result is
+    (batch,): the mean of each sample's terms.
+
+    Args:
+        margin: the score, with the label's sign, from which a prediction costs nothing.
+        weight, batch_axis, **kwargs: as for Loss.
+    """
 
     def __init__(
         self, margin: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
@@ -125,14 +170,30 @@ class HingeLoss(_Elementwise):
 
 
 class SquaredHingeLoss(HingeLoss):
-    """max(0, margin - pred * label)**2, for labels of -1 and 1."""
+    """`max(0, margin - pred * label) ** 2`, for labels of -1 and 1.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` has as many elements as `pred`. The result is
+    (batch,): the mean of each sample's terms.
+
+    Args:
+        margin: the score, with the label's sign, from which a prediction costs nothing.
+        weight, batch_axis, **kwargs: as for Loss.
+    """
 
     def _terms(self, F: Any, pred: Any, label: Any) -> Any:
         return F.square(super()._terms(F, pred, label))
 
 
 class LogisticLoss(_Elementwise):
-    """log(1 + exp(-pred * label)). Labels are -1 and 1 ("signed"), or 0 and 1 ("binary")."""
+    """`log(1 + exp(-pred * label))`, for scores and labels of -1 and 1.
+
+    Call it as `loss(pred, label, sample_weight=None)`. `label` has as many elements as `pred`. The result is
+    (batch,): the mean of each sample's terms.
+
+    Args:
+        weight, batch_axis, **kwargs: as for Loss.
+        label_format: "signed" for labels of -1 and 1, or "binary" for labels of 0 and 1.
+    """
 
     def __init__(
         self, weight: float | None = None, batch_axis: int = 0, label_format: str = "signed", **kwargs: Any
@@ -147,9 +208,20 @@ class LogisticLoss(_Elementwise):
 
 
 class SigmoidBinaryCrossEntropyLoss(Loss):
-    """The cross-entropy of scores, or with `from_sigmoid` of probabilities, against labels in [0, 1].
+    """`-(pos_weight * label * log(p) + (1 - label) * log(1 - p))`, where `p = sigmoid(pred)`.
 
-    `pos_weight`, an array, scales the terms of positive labels.
+    Call it as `loss(pred, label, sample_weight=None, pos_weight=None)`. `label` has as many elements as
+    `pred`, each from 0 to 1. `pos_weight` is an array that is broadcast against them, such as (1, classes).
+    The result is (batch,): the mean of each sample's terms.
+
+    Args:
+        from_sigmoid: if true, `pred` is p itself. Scores are safer, since they cannot saturate.
+        weight, batch_axis, **kwargs: as for Loss.
+
+    >>> from gluonjax import gluon, nd
+    >>> loss = gluon.loss.SigmoidBinaryCrossEntropyLoss()
+    >>> round(float(loss(nd.array([0]), nd.array([1])).asscalar()), 4)  # log(2)
+    0.6931
     """
 
     def __init__(
@@ -174,10 +246,28 @@ class SigmoidBinaryCrossEntropyLoss(Loss):
 
 
 class SoftmaxCrossEntropyLoss(Loss):
-    """The cross-entropy of scores along `axis`, which with `from_logits` are log-probabilities.
+    """The loss for classification: `-log(softmax(pred)[label])`.
 
-    A label is a class or, without `sparse_label`, a distribution over the classes.
+    Call it as `loss(pred, label, sample_weight=None)`. `pred` holds a score for each class, such as (batch,
+    classes), and `label` has its shape without `axis`. `sample_weight` is broadcast against the shape of
+    `pred` with a size of 1 on `axis`. The result is (batch,): the mean over each sample's positions.
+
+    Args:
+        axis: the axis of the classes.
+        sparse_label: if false, `label` has the shape of `pred` and holds probabilities. The loss is then
+            `-sum(label * log(softmax(pred)))`.
+        from_logits: if true, `pred` holds log-probabilities already, and no softmax is applied.
+        weight, batch_axis, **kwargs: as for Loss.
+        ignore_index: a label whose positions are left out. A sample's loss is the mean over its other
+            positions, or 0 if it has none.
+
+    >>> from gluonjax import gluon, nd
+    >>> loss = gluon.loss.SoftmaxCrossEntropyLoss()
+    >>> round(float(loss(nd.zeros((1, 4)), nd.array([2])).asscalar()), 4)  # log(4)
+    1.3863
     """
+
+    _ignore_index: int | None = None
 
     def __init__(
         self,
@@ -186,10 +276,15 @@ class SoftmaxCrossEntropyLoss(Loss):
         from_logits: bool = False,
         weight: float | None = None,
         batch_axis: int = 0,
+        *,
+        ignore_index: int | None = None,
         **kwargs: Any,
     ) -> None:
+        if ignore_index is not None and not sparse_label:
+            raise ValueError("ignore_index is a class, so it needs sparse_label=True.")
         super().__init__(weight, batch_axis, **kwargs)
         self._axis, self._sparse_label, self._from_logits = axis, sparse_label, from_logits
+        self._ignore_index = ignore_index
 
     def hybrid_forward(self, F: Any, pred: Any, label: Any, sample_weight: Any = None) -> Any:
         logs = pred if self._from_logits else F.log_softmax(pred, self._axis)
@@ -197,13 +292,30 @@ class SoftmaxCrossEntropyLoss(Loss):
             chosen = F.pick(logs, label, axis=self._axis, keepdims=True)
         else:
             chosen = F.sum(logs * _reshape_like(F, label, logs), axis=self._axis, keepdims=True)
-        return self._per_sample(F, -chosen, sample_weight)
+        if self._ignore_index is None:
+            return self._per_sample(F, -chosen, sample_weight)
+        # Labels of another dtype, such as bytes, might not hold the index.
+        counts = F.reshape_like(
+            F._internal._not_equal_scalar(F.cast(label, dtype="int32"), self._ignore_index), chosen
+        )
+        terms = F.where(counts, -chosen, F.zeros_like(chosen))
+        share = F.mean(
+            F.where(counts, F.ones_like(chosen), F.zeros_like(chosen)), self._batch_axis, exclude=True
+        )
+        return self._per_sample(F, terms, sample_weight) / F.where(share, share, F.ones_like(share))
 
 
 class KLDivLoss(Loss):
-    """The sum of label * (log(label) - pred).
+    """The Kullback-Leibler divergence: the sum of `label * (log(label) - pred)` for each sample.
 
-    `pred` is log-probabilities or, without `from_logits`, scores.
+    Call it as `loss(pred, label, sample_weight=None)`. `label` holds probabilities, in the shape of `pred`.
+    The result is (batch,). Under `gluonjax run --mxnet 2` it is the mean of the terms, not their sum.
+
+    Args:
+        from_logits: whether `pred` holds log-probabilities. If not, it holds scores, and goes through
+            `log_softmax` first.
+        axis: the axis of that softmax.
+        weight, batch_axis, **kwargs: as for Loss.
     """
 
     def __init__(
@@ -221,11 +333,21 @@ class KLDivLoss(Loss):
         logs = pred if self._from_logits else F.log_softmax(pred, self._axis)
         label = _floats(label, logs)
         terms = _apply_weighting(F, label * (F.log(label + _TINY) - logs), self._weight, sample_weight)
-        return F.sum(terms, axis=self._batch_axis, exclude=True)
+        return (F.sum if Release.major == 1 else F.mean)(terms, axis=self._batch_axis, exclude=True)
 
 
 class CTCLoss(Loss):
-    """Connectionist temporal classification. The last class is the blank; labels are padded by -1."""
+    """Connectionist temporal classification: `-log` of the summed probability of all alignments.
+
+    Call it as `loss(pred, label, pred_lengths=None, label_lengths=None, sample_weight=None)`. `pred` holds
+    scores before the softmax, and its last class is the blank. `label` holds classes from 0, and is padded
+    with -1 unless `label_lengths` is given. The lengths, `sample_weight` and the result are (batch,).
+
+    Args:
+        layout: "NTC" if `pred` is (batch, time, classes), or "TNC" if time comes first.
+        label_layout: "NT" if `label` is (batch, length), or "TN" if it is (length, batch).
+        weight, **kwargs: as for Loss.
+    """
 
     def __init__(
         self, layout: str = "NTC", label_layout: str = "NT", weight: float | None = None, **kwargs: Any
@@ -257,7 +379,15 @@ class CTCLoss(Loss):
 
 
 class TripletLoss(Loss):
-    """max(0, |positive - pred|**2 - |negative - pred|**2 + margin)."""
+    """`max(0, sum((positive - pred) ** 2) - sum((negative - pred) ** 2) + margin)` for each sample.
+
+    Call it as `loss(pred, positive, negative, sample_weight=None)`, on three arrays of one size. The result
+    and `sample_weight` are (batch,).
+
+    Args:
+        margin: by how much the negative's squared distance must exceed the positive's to cost nothing.
+        weight, batch_axis, **kwargs: as for Loss.
+    """
 
     def __init__(
         self, margin: float = 1, weight: float | None = None, batch_axis: int = 0, **kwargs: Any
@@ -274,10 +404,17 @@ class TripletLoss(Loss):
 
 
 class PoissonNLLLoss(Loss):
-    """The negative log-likelihood of Poisson counts, as one mean over the whole batch.
+    """The negative log-likelihood of Poisson counts: `rate - target * log(rate)`.
 
-    `pred` is the log of the rate or, without `from_logits`, the rate. `compute_full` adds Stirling's
-    approximation of log(target!).
+    Call it as `loss(pred, target, sample_weight=None, epsilon=1e-8)`. `target` has as many elements as
+    `pred`. The result is one mean over the whole batch or, under `gluonjax run --mxnet 2`, one for each
+    sample.
+
+    Args:
+        weight, batch_axis, **kwargs: as for Loss.
+        from_logits: whether `pred` is the log of the rate. If not, it is the rate, and `epsilon` is added to
+            it inside the logarithm.
+        compute_full: whether Stirling's approximation of `log(target!)` is added for targets above 1.
     """
 
     def __init__(
@@ -301,11 +438,21 @@ class PoissonNLLLoss(Loss):
             count = F.maximum(target, 1)
             stirling = count * F.log(count) - count + 0.5 * F.log(count * (2 * math.pi))
             terms = terms + stirling * (target > 1)
+        if Release.major == 2:
+            return self._per_sample(F, terms, sample_weight)
         return _apply_weighting(F, terms, self._weight, sample_weight).mean()
 
 
 class CosineEmbeddingLoss(Loss):
-    """For a label of 1, 1 - cos(input1, input2); for -1, max(0, cos - margin). Shape (batch, 1)."""
+    """For a label of 1 it is `1 - cos(input1, input2)`, and for -1 it is `max(0, cos - margin)`.
+
+    Call it as `loss(input1, input2, label, sample_weight=None)`. The inputs are (batch, features), and
+    `label` is (batch,). The result is (batch, 1) or, under `gluonjax run --mxnet 2`, (batch,).
+
+    Args:
+        weight, batch_axis, **kwargs: as for Loss.
+        margin: the cosine up to which a pair with the label -1 costs nothing.
+    """
 
     def __init__(
         self, weight: float | None = None, batch_axis: int = 0, margin: float = 0, **kwargs: Any
@@ -319,6 +466,10 @@ class CosineEmbeddingLoss(Loss):
         cosine = F.reshape(F.sum(input1 * input2, axis=-1) / lengths, (-1, 1))
         label = F.reshape(label, (-1, 1))
         loss = (label == 1) * (1 - cosine) + (label == -1) * F.relu(cosine - self._margin)
+        if Release.major == 2:  # where every other label counts as -1
+            return self._per_sample(
+                F, loss + (F.abs(label) != 1) * F.relu(cosine - self._margin), sample_weight
+            )
         return _apply_weighting(F, loss, self._weight, sample_weight)
 
 
@@ -326,6 +477,13 @@ class SDMLLoss(Loss):
     """Smoothed deep metric learning: row i of `x1` should be nearer to row i of `x2` than to others.
 
     The loss is the KL divergence between smoothed labels and the softmax of negated distances.
+
+    Call it as `loss(x1, x2)`, on two arrays of (batch, features). The distances are squared Euclidean ones,
+    and the result is (batch,).
+
+    Args:
+        smoothing_parameter: the share of each label that is spread evenly over the other rows.
+        weight, batch_axis, **kwargs: as for Loss.
     """
 
     def __init__(

@@ -17,7 +17,13 @@ __all__ = _metric.__all__
 
 
 class F1(_metric.F1):  # type: ignore[no-redef]
-    """The harmonic mean of precision and recall, over all updates. `average` is over classes."""
+    """The harmonic mean of precision and recall, over all updates. `average` is over classes.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+        class_type, threshold: as for `gluonjax.metric.F1`.
+        average: "micro" pools the classes, "macro" is the mean over them, and None gives each one's score.
+    """
 
     def __init__(
         self,
@@ -33,7 +39,12 @@ class F1(_metric.F1):  # type: ignore[no-redef]
 
 
 class MCC(_metric.MCC):  # type: ignore[no-redef]
-    """Matthews's correlation for two classes, over all updates."""
+    """Matthews's correlation for two classes, over all updates.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+        average: "micro" pools all updates, and "macro" is the mean over them instead.
+    """
 
     _threshold = 0.5
 
@@ -44,7 +55,12 @@ class MCC(_metric.MCC):  # type: ignore[no-redef]
 
 
 class PearsonCorrelation(_metric.PearsonCorrelation):  # type: ignore[no-redef]
-    """Pearson's correlation of all values."""
+    """Pearson's correlation of all values.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+        average: "micro" pools all updates, and "macro" is the mean over them instead.
+    """
 
     def __init__(
         self,
@@ -57,21 +73,33 @@ class PearsonCorrelation(_metric.PearsonCorrelation):  # type: ignore[no-redef]
 
 
 class MAE(_metric.MAE):  # type: ignore[no-redef]
-    """The mean absolute error of all samples."""
+    """The mean absolute error of all samples.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+    """
 
     def _score(self, label: numpy.ndarray, pred: numpy.ndarray) -> tuple[float, int]:
         return super()._score(label, pred)[0] * len(label), len(label)
 
 
 class MSE(_metric.MSE):  # type: ignore[no-redef]
-    """The mean squared error of all samples."""
+    """The mean squared error of all samples.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+    """
 
     def _score(self, label: numpy.ndarray, pred: numpy.ndarray) -> tuple[float, int]:
         return super()._score(label, pred)[0] * len(label), len(label)
 
 
 class RMSE(MSE):  # type: ignore[no-redef]
-    """The root of the mean squared error of all samples."""
+    """The root of the mean squared error of all samples.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+    """
 
     def __init__(self, name: str = "rmse", output_names: Names = None, label_names: Names = None) -> None:
         super().__init__(name, output_names, label_names)
@@ -81,7 +109,15 @@ class RMSE(MSE):  # type: ignore[no-redef]
 
 
 class CrossEntropy(_metric.CrossEntropy):  # type: ignore[no-redef]
-    """The mean of `-log(max(p, eps))`, where `p` is the probability that is predicted for the label."""
+    """The mean of `-log(max(p, eps))`, where `p` is the probability that is predicted for the label.
+
+    Args:
+        eps: keeps the logarithm finite.
+        ignore_label: a label whose samples are left out.
+        axis: the axis of the classes in the predictions. The labels have the other axes.
+        from_logits: whether the predictions are scores, which go through a softmax first.
+        name, output_names, label_names: as for EvalMetric.
+    """
 
     def __init__(
         self,
@@ -108,7 +144,11 @@ class CrossEntropy(_metric.CrossEntropy):  # type: ignore[no-redef]
 
 
 class Perplexity(_metric.Perplexity):  # type: ignore[no-redef]
-    """The exponential of the cross entropy."""
+    """The exponential of the cross entropy.
+
+    Args:
+        eps, ignore_label, axis, from_logits, name, output_names, label_names: as for CrossEntropy.
+    """
 
     def __init__(
         self,
@@ -132,7 +172,7 @@ _NAMESAKES = {
 
 
 def create(metric: Any, *args: Any, **kwargs: Any) -> Any:  # type: ignore[no-redef]
-    """As `gluonjax.metric.create`, with this module's classes for their names."""
+    """`gluonjax.metric.create(metric, *args, **kwargs)`, with this module's classes for their names."""
     if isinstance(metric, list | tuple):
         return CompositeEvalMetric([create(each, *args, **kwargs) for each in metric])
     if isinstance(metric, dict):
@@ -146,7 +186,12 @@ def create(metric: Any, *args: Any, **kwargs: Any) -> Any:  # type: ignore[no-re
 
 
 class CompositeEvalMetric(_metric.CompositeEvalMetric):  # type: ignore[no-redef]
-    """Several metrics, updated together. Names mean this module's classes."""
+    """Several metrics, updated together. Names mean this module's classes.
+
+    Args:
+        metrics: a list of anything that `create` takes. `add` appends more.
+        name, output_names, label_names: as for EvalMetric.
+    """
 
     def add(self, metric: Any) -> None:
         super().add(create(metric))

@@ -1,7 +1,13 @@
 """Parameters, and dictionaries of them."""
 
-from gluonjax.gluon._parameter import Constant, DeferredInitializationError, Parameter, shape_is_known  # noqa: F401
-from gluonjax.gluon._parameter_dict import ParameterDict
+from gluonjax.gluon._parameters.parameter import (  # noqa: F401
+    Constant,
+    DeferredInitializationError,
+    Parameter,
+    _OwnValue,
+    shape_is_known,
+)
+from gluonjax.gluon._parameters.parameter_dict import ParameterDict
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol import Symbol
 

@@ -9,26 +9,26 @@ from typing import Any
 import numpy as np
 
 from gluonjax import ndarray
-from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context
 from gluonjax._core.errors import user_stacklevel
 from gluonjax._core.modes import off_the_record
 from gluonjax._core.numpy_mode import is_np_array, is_np_shape  # noqa: F401
-from gluonjax._graph.ir import Entry, Graph, Node, variable
-from gluonjax._ops import OPERATORS
-from gluonjax._ops.attributes import Slot
-from gluonjax._ops.rnn import flat_layout, piece_sizes
-from gluonjax._runtime.dispatch import invoke
-from gluonjax._runtime.flavours import for_mode
-from gluonjax.gluon._download import (  # noqa: F401
+from gluonjax._execution.program import Program
+from gluonjax._formats.download import (  # noqa: F401
     _get_repo_file_url,
     _get_repo_url,
     check_sha1,
     download,
     replace_file,
 )
-from gluonjax.gluon._hooks import HookHandle
-from gluonjax.gluon._parameter import shape_is_known
+from gluonjax._graph.ir import Entry, Graph, Node, variable
+from gluonjax._ops import OPERATORS
+from gluonjax._ops.attributes import Slot
+from gluonjax._ops.rnn import flat_layout, piece_sizes
+from gluonjax._runtime.dispatch import invoke
+from gluonjax._runtime.flavours import for_mode
+from gluonjax.gluon._blocks.hooks import HookHandle
+from gluonjax.gluon._parameters.parameter import shape_is_known
 from gluonjax.ndarray import NDArray
 
 __all__ = [
@@ -45,7 +45,16 @@ __all__ = [
 
 
 def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: bool = True) -> list[NDArray]:
-    """Cut a batch into `num_slice` parts. Without `even_split`, the first ones may be longer."""
+    """Cut a batch into a list of parts.
+
+    Parts along axis 0 of an `nd` array are views of it, and all others are copies.
+
+    Args:
+        data: the array to cut.
+        num_slice: the number of parts.
+        batch_axis: the axis along which it is cut.
+        even_split: if true, a size that does not divide is an error. If not, the first parts may be longer.
+    """
     size, extra = divmod(data.shape[batch_axis], num_slice)
     if extra and even_split:
         raise ValueError(
@@ -54,13 +63,24 @@ def split_data(data: NDArray, num_slice: int, batch_axis: int = 0, even_split: b
         )
     cuts = accumulate((size + (part < extra) for part in range(num_slice)), initial=0)
     before = (slice(None),) * (batch_axis % data.ndim)
-    return [data[(*before, slice(start, stop))].copy() for start, stop in pairwise(cuts)]
+    parts = [data[(*before, slice(start, stop))] for start, stop in pairwise(cuts)]
+    return parts if batch_axis == 0 and not data._flavour else [part.copy() for part in parts]
 
 
 def split_and_load(
     data: Any, ctx_list: Sequence[Context], batch_axis: int = 0, even_split: bool = True
 ) -> list[NDArray]:
-    """Cut a batch into a part for each context, and put it there."""
+    """Cut a batch into a list with a part for each context, and put each part there.
+
+    Args:
+        data: an NDArray, or anything that `nd.array` takes.
+        ctx_list: the contexts.
+        batch_axis, even_split: as for `split_data`.
+
+    >>> from gluonjax import cpu, nd
+    >>> [(part.shape, part.context) for part in split_and_load(nd.ones((4, 3)), [cpu(0), cpu(1)])]
+    [((2, 3), cpu(0)), ((2, 3), cpu(1))]
+    """
     if not isinstance(data, NDArray):
         own_dtype = data.dtype if is_np_array() and isinstance(data, np.ndarray) else None
         data = for_mode(ndarray.array(data, ctx_list[0], own_dtype))
@@ -77,7 +97,13 @@ def split_rnn_params(
     bidirectional: bool = False,
     projection_size: int | None = None,
 ) -> dict[str, NDArray]:
-    """Views of the weights and biases in the `RNN` operator's flat vector, named like `l0_i2h_weight`."""
+    """Views of the weights and biases in the `RNN` operator's flat vector, named like `l0_i2h_weight`.
+
+    Args:
+        param: the flat vector.
+        mode: "rnn_relu", "rnn_tanh", "lstm" or "gru".
+        num_layers, input_size, hidden_size, bidirectional, projection_size: as for `rnn.LSTM`.
+    """
     attrs = {"mode": mode, "num_layers": num_layers, "state_size": hidden_size}
     layout = flat_layout(
         attrs | {"bidirectional": bidirectional, "projection_size": projection_size}, input_size

@@ -37,7 +37,11 @@ class Described:
 
 
 class Augmenter(Described):
-    """The base class. A subclass defines `__call__`."""
+    """The base class. A subclass defines `__call__(src)`, for an image of (height, width, channels).
+
+    Args:
+        **kwargs: the subclass's settings, which `dumps` writes.
+    """
 
     def __call__(self, src: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define __call__.")
@@ -53,7 +57,7 @@ class Augmenter(Described):
 
 
 class SequentialAug(Augmenter):
-    """Several augmenters, in order."""
+    """Applies the list of augmenters `ts`, in order."""
 
     def __init__(self, ts: list[Augmenter]) -> None:
         super().__init__()
@@ -69,7 +73,7 @@ class SequentialAug(Augmenter):
 
 
 class RandomOrderAug(SequentialAug):
-    """Several augmenters, in a new order each time."""
+    """Applies the list of augmenters `ts`, in a new order each time."""
 
     def __call__(self, src: Any) -> Any:
         order = list(self.ts)  # other threads may be shuffling too
@@ -85,35 +89,43 @@ class _Sized(Augmenter):
 
 
 class ResizeAug(_Sized):
-    """`resize_short`."""
+    """Resizes the shorter side, as `resize_short(src, size, interp)` does."""
 
     def __call__(self, src: Any) -> NDArray:
         return geometry.resize_short(src, self.size, self.interp)
 
 
 class ForceResizeAug(_Sized):
-    """Resizes to (width, height), whatever the proportions."""
+    """Resizes to `size`, a (width, height), whatever the proportions.
+
+    Args:
+        interp: as for `resize_short`.
+    """
 
     def __call__(self, src: Any) -> NDArray:
         return beside(geometry.resize_to(pixels_of(src, "ForceResizeAug"), self.size, self.interp), src)
 
 
 class RandomCropAug(_Sized):
-    """`random_crop`."""
+    """Gives the image of `random_crop(src, size, interp)`. The size is (width, height)."""
 
     def __call__(self, src: Any) -> NDArray:
         return geometry.random_crop(src, self.size, self.interp)[0]
 
 
 class CenterCropAug(_Sized):
-    """`center_crop`."""
+    """Gives the image of `center_crop(src, size, interp)`. The size is (width, height)."""
 
     def __call__(self, src: Any) -> NDArray:
         return geometry.center_crop(src, self.size, self.interp)[0]
 
 
 class RandomSizedCropAug(Augmenter):
-    """`random_size_crop`."""
+    """Cuts out a random part, and resizes it.
+
+    Args:
+        size, area, ratio, interp, min_area: as for `random_size_crop`.
+    """
 
     def __init__(
         self, size: Any, area: Any, ratio: Any, interp: int = 2, *, min_area: float | None = None
@@ -185,7 +197,11 @@ class HueJitterAug(Augmenter):
 
 
 class ColorJitterAug(RandomOrderAug):
-    """The jitters of brightness, contrast and saturation, in a random order."""
+    """The jitters of brightness, contrast and saturation, in a random order.
+
+    Args:
+        brightness, contrast, saturation: how far from 1 each factor may be. One that is 0 is left out.
+    """
 
     def __init__(self, brightness: float, contrast: float, saturation: float) -> None:
         spreads = {
@@ -197,7 +213,14 @@ class ColorJitterAug(RandomOrderAug):
 
 
 class LightingAug(Augmenter):
-    """Adds one random color, drawn along the principal components of a data set's colors."""
+    """Adds one random color, drawn along the principal components of a data set's colors.
+
+    Args:
+        alphastd: the standard deviation of the three normal numbers alpha. The color is
+            `eigvec @ (alpha * eigval)`.
+        eigval: (3,), the weight of each component.
+        eigvec: (3, 3), with a component in each column.
+    """
 
     def __init__(self, alphastd: float, eigval: Any, eigvec: Any) -> None:
         super().__init__(alphastd=alphastd, eigval=eigval, eigvec=eigvec)
@@ -294,7 +317,21 @@ def CreateAugmenter(
     rand_gray: float = 0,
     inter_method: int = 2,
 ) -> list[Augmenter]:
-    """The usual augmenters for classification. `mean=True` and `std=True` are ImageNet's."""
+    """The usual list of augmenters for classification: resize, crop, mirror, cast, change colors, normalize.
+
+    Args:
+        data_shape: (channels, height, width), of which the last two are the size of the crop.
+        resize: if it is positive, the shorter side is first brought to this length.
+        rand_crop: whether the crop is from anywhere, or from the middle.
+        rand_resize: whether the crop also has a random area and shape. It needs `rand_crop`.
+        rand_mirror: whether half of the images are mirrored.
+        mean, std: arrays with a value for each channel, True for ImageNet's, or None for no such step.
+        brightness, contrast, saturation: as for ColorJitterAug.
+        hue: as for HueJitterAug.
+        pca_noise: the `alphastd` of a LightingAug with ImageNet's components.
+        rand_gray: the probability that an image is made gray.
+        inter_method: the `interp` of `resize_short`.
+    """
     if rand_resize and not rand_crop:
         raise AssertionError("rand_resize needs rand_crop=True.")
     size = data_shape[2], data_shape[1]

@@ -19,14 +19,20 @@ Labeled = tuple[Any, np.ndarray]
 
 
 class DetAugmenter(Described):
-    """The base class. A subclass defines `__call__(src, label)`, which returns both."""
+    """The base class. A subclass defines `__call__(src, label)`, which returns both.
+
+    A label has a row for each object: class, left, top, right, bottom (from 0 to 1), and anything more.
+
+    Args:
+        **kwargs: the subclass's settings, which `dumps` writes.
+    """
 
     def __call__(self, src: Any, label: np.ndarray) -> Labeled:
         raise NotImplementedError(f"{type(self).__name__} must define __call__.")
 
 
 class DetBorrowAug(DetAugmenter):
-    """An `Augmenter` that moves nothing within the image, so that the label stays."""
+    """Applies `augmenter`, an Augmenter that moves nothing within the image, and keeps the label."""
 
     def __init__(self, augmenter: Augmenter) -> None:
         if not isinstance(augmenter, Augmenter):
@@ -42,7 +48,7 @@ class DetBorrowAug(DetAugmenter):
 
 
 class DetRandomSelectAug(DetAugmenter):
-    """One of several augmenters or, with probability `skip_prob`, none."""
+    """Applies a random one of the DetAugmenters `aug_list` or, with probability `skip_prob`, none."""
 
     def __init__(self, aug_list: Any, skip_prob: float = 0) -> None:
         super().__init__(skip_prob=skip_prob)
@@ -97,10 +103,14 @@ def _seen_through(label: np.ndarray, window: Sequence[int], width: int, height: 
 
 
 class DetRandomCropAug(DetAugmenter):
-    """A random part that shows over `min_object_covered` of every object that it touches.
+    """Cuts out a random part, and moves the boxes with it.
 
-    Objects of which less than `min_eject_coverage` is left are dropped. If `max_attempts` find no
-    such part, nothing changes.
+    Args:
+        min_object_covered: the part must show more than this share of every object that it touches.
+        aspect_ratio_range: the range of the part's width over its height.
+        area_range: the range of its share of the image's area.
+        min_eject_coverage: an object of which no more than this share is left is dropped.
+        max_attempts: how many parts are drawn. If none suits, nothing changes.
     """
 
     def __init__(
@@ -147,7 +157,14 @@ class DetRandomCropAug(DetAugmenter):
 
 
 class DetRandomPadAug(DetAugmenter):
-    """Puts the image somewhere on a larger canvas of the color `pad_val`."""
+    """Puts the image somewhere on a larger canvas, and moves the boxes with it.
+
+    Args:
+        aspect_ratio_range: the range of the canvas's width over its height.
+        area_range: the range of its area, as a multiple of the image's.
+        max_attempts: how many canvases are drawn. If none is large enough, nothing changes.
+        pad_val: its color: one number, or one for each channel.
+    """
 
     def __init__(
         self,
@@ -189,7 +206,13 @@ def CreateMultiRandCropAugmenter(
     max_attempts: Any = 50,
     skip_prob: float = 0,
 ) -> DetRandomSelectAug:
-    """A choice among random crops. An argument that is a list has a value for each."""
+    """An augmenter that chooses among several DetRandomCropAugs.
+
+    Args:
+        min_object_covered, aspect_ratio_range, area_range, min_eject_coverage, max_attempts: as for
+            DetRandomCropAug. One that is a list has a value for each crop.
+        skip_prob: the probability that an image is not cropped.
+    """
     settings = [min_object_covered, aspect_ratio_range, area_range, min_eject_coverage, max_attempts]
     lists = [each if isinstance(each, list) else [each] for each in settings]
     count = max(map(len, lists))
@@ -221,7 +244,18 @@ def CreateDetAugmenter(
     max_attempts: Any = 50,
     pad_val: Any = (127, 127, 127),
 ) -> list[DetAugmenter]:
-    """The usual augmenters for detection. `rand_crop`, `rand_pad` and `rand_gray` are probabilities."""
+    """The usual list of augmenters for detection: crop, mirror, pad, resize and change colors.
+
+    Args:
+        data_shape: (channels, height, width), to which each image is stretched.
+        resize, rand_gray, rand_mirror, mean, std, inter_method: as for CreateAugmenter.
+        brightness, contrast, saturation, pca_noise, hue: as for CreateAugmenter.
+        rand_crop, rand_pad: the probabilities of a random crop, and of a larger canvas.
+        min_object_covered, min_eject_coverage: as for CreateMultiRandCropAugmenter.
+        aspect_ratio_range, area_range, max_attempts: for both the crop and the canvas, whose area goes from 1
+            to the end of `area_range`.
+        pad_val: the color of the canvas.
+    """
     steps: list[DetAugmenter] = [DetBorrowAug(ResizeAug(resize, inter_method))] if resize > 0 else []
     if rand_crop > 0:
         limits = min_object_covered, aspect_ratio_range, area_range, min_eject_coverage, max_attempts

@@ -2,13 +2,12 @@
 
 import logging
 import random
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from gluonjax._core.errors import MXNetError, user_stacklevel
+from gluonjax._core.errors import MXNetError
 from gluonjax._formats.files import Path
 from gluonjax._formats.images import pillow
 from gluonjax.image._augmenters import mean_and_std
@@ -22,7 +21,12 @@ class ImageDetIter(ImageIter):
 
     A stored label is the header's length, an object's length, the rest of the header, and then the
     objects: class, left, top, right, bottom (from 0 to 1), and anything more. Boxes with no area are
-    dropped. `aug_list` defaults to `CreateDetAugmenter(data_shape, **kwargs)`.
+    dropped, and each image needs one that is not. `aug_list` defaults to
+    `CreateDetAugmenter(data_shape, **kwargs)`.
+
+    Args:
+        batch_size, data_shape, path_imgrec, path_imglist, path_root, path_imgidx, shuffle: as for ImageIter.
+        part_index, num_parts, imglist, data_name, label_name, last_batch_handle: as for ImageIter.
     """
 
     def __init__(
@@ -85,19 +89,20 @@ class ImageDetIter(ImageIter):
                 "header, and whole objects."
             )
         objects = raw[header:].reshape(-1, width)
-        return objects[(objects[:, 3:5] > objects[:, 1:3]).all(1)]
+        objects = objects[(objects[:, 3:5] > objects[:, 1:3]).all(1)]
+        if not len(objects):
+            raise MXNetError(
+                f"The label of {self._place} has no box with an area. A box is a class, left, top, right "
+                "and bottom. Correct the label, or leave the image out."
+            )
+        return objects
 
     def _labeled_image(self) -> tuple[Any, np.ndarray]:
-        """The next augmented image that has an object."""
-        while True:
-            label, data = self.next_sample()
-            image, objects = self.imdecode(data), self._parse_label(label)
-            self.check_valid_image(image)
-            if len(objects):
-                return self.augmentation_transform(image, objects)
-            warnings.warn(
-                f"{self._place} has no box with an area, and is left out.", stacklevel=user_stacklevel()
-            )
+        """The next image and its objects, both augmented."""
+        label, data = self.next_sample()
+        image, objects = self.imdecode(data), self._parse_label(label)
+        self.check_valid_image(image)
+        return self.augmentation_transform(image, objects)
 
     def _sample(self) -> Sample:
         image, objects = self._labeled_image()
@@ -106,19 +111,24 @@ class ImageDetIter(ImageIter):
         return self._planes(image), label
 
     def augmentation_transform(self, data: Any, label: Any) -> Any:  # type: ignore[override]
-        """The image and its label after each augmenter."""
+        """The image `data` and its boxes, `label`, after each augmenter."""
         for augmenter in self.auglist:
             data, label = augmenter(data, label)
         return data, label
 
     def check_label_shape(self, label_shape: Any) -> None:
-        """Refuse a shape that cannot hold the labels."""
+        """Raise a ValueError unless `label_shape`, (objects, width), can hold every image's label."""
         count, width = self.label_shape
         if len(label_shape) != 2 or label_shape[0] < count or label_shape[1] != width:
             raise ValueError(f"label_shape must be ({count} or more, {width}), not {label_shape}.")
 
     def reshape(self, data_shape: Any = None, label_shape: Any = None) -> None:
-        """Change the shapes of a sample. The augmenters must give images of the new one."""
+        """Change the shapes of a sample. One that is None stays as it is.
+
+        Args:
+            data_shape: (3, height, width). The augmenters must give images of this size.
+            label_shape: (objects, width), with at least as many rows as before.
+        """
         if data_shape is not None:
             self.check_data_shape(data_shape)
             self.data_shape = tuple(data_shape)
@@ -129,7 +139,10 @@ class ImageDetIter(ImageIter):
             self.provide_label = [(self.provide_label[0][0], (self.batch_size, *label_shape))]
 
     def sync_label_shape(self, it: "ImageDetIter", verbose: bool = False) -> "ImageDetIter":
-        """Give this iterator and `it` room for the same number of objects. Returns `it`."""
+        """Give this iterator and `it` room for the same number of objects, and return `it`.
+
+        With `verbose`, the new shape is logged.
+        """
         if not isinstance(it, ImageDetIter) or it.label_shape[1] != self.label_shape[1]:
             raise AssertionError("sync_label_shape needs an ImageDetIter whose objects have the same width.")
         shape = max(self.label_shape, it.label_shape)
@@ -152,7 +165,13 @@ class ImageDetIter(ImageIter):
     ) -> Iterator[np.ndarray]:
         """The remaining images with their boxes drawn, as bytes in OpenCV's order: blue, green, red.
 
-        `mean` and `std` undo a normalization, and `id2labels` maps classes to captions.
+        Args:
+            color: three values for the boxes, in that order. By default each box has a random color.
+            thickness: the width of a line, in pixels.
+            mean, std: those of the normalization to undo, or True for ImageNet's.
+            clip: whether pixels are first clipped to the range from 0 to 255.
+            waitKey, window_name: MXNet shows a window with these. Here a `waitKey` raises an error.
+            id2labels: a dict from classes to captions.
         """
         if waitKey is not None:
             raise NotImplementedError(f"waitKey is not supported: show the images of {window_name} yourself.")

@@ -13,6 +13,7 @@ import numpy as np
 
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax.io._augmentation import automatic_interpolation
+from gluonjax.io._resizing import resized_cubically
 from gluonjax.ndarray import NDArray
 from gluonjax.ndarray._host import beside, is_plain, peek
 from gluonjax.ndarray._opencv import pixels_of, resize_pixels
@@ -35,9 +36,11 @@ def _get_interp_method(interp: int, sizes: Any = ()) -> int:
 
 def resize_to(pixels: np.ndarray, size: Any, interp: int) -> np.ndarray:
     width, height = size
-    return resize_pixels(
-        pixels, width, height, _get_interp_method(interp, (*pixels.shape[:2], height, width))
-    )
+    method = _get_interp_method(interp, (*pixels.shape[:2], height, width))
+    is_valid = all(type(side) is int and side > 0 for side in size) and pixels.size > 0
+    if is_valid and method == 2 and pixels.dtype == np.uint8 and pixels.shape[:2] != (height, width):
+        return resized_cubically(pixels, height, width)
+    return resize_pixels(pixels, width, height, method)
 
 
 def scale_down(src_size: Size, size: Size) -> Size:
@@ -53,14 +56,28 @@ def scale_down(src_size: Size, size: Size) -> Size:
 
 
 def resize_short(src: Any, size: int, interp: int = 2) -> NDArray:
-    """The image with its proportions, and `size` as its shorter side."""
+    """Resize an image so that its shorter side is `size`. It keeps its proportions.
+
+    Args:
+        src: an image of (height, width, channels).
+        interp: 0 for nearest, 1 for linear, 2 for cubic, 3 for area, 4 for Lanczos, 9 to choose by the sizes,
+            or 10 to choose at random.
+    """
     pixels = pixels_of(src, "resize_short")
     height, width = (side * size // min(pixels.shape[:2]) for side in pixels.shape[:2])
     return beside(resize_to(pixels, (width, height), interp), src)
 
 
 def fixed_crop(src: Any, x0: int, y0: int, w: int, h: int, size: Any = None, interp: int = 2) -> NDArray:
-    """The part of the image with this corner, width and height, resized to `size` if that is given."""
+    """Cut a part from an image.
+
+    Args:
+        src: an image of (height, width, channels).
+        x0, y0: the column and the row of the part's top left corner.
+        w, h: its width and height.
+        size: if it is given, the part is resized to this (width, height).
+        interp: as for `resize_short`.
+    """
     pixels = pixels_of(src, "fixed_crop")
     part = pixels[y0 : y0 + h, x0 : x0 + w]
     if not part.size:
@@ -79,12 +96,30 @@ def _crop_anywhere(src: Any, width: int, height: int, size: Size, interp: int) -
 
 
 def random_crop(src: Any, size: Size, interp: int = 2) -> Crop:
-    """A part of `size` from anywhere, and its box. From a smaller image, a smaller part is enlarged."""
+    """Cut a part from anywhere in an image. From too small an image, a smaller part is enlarged.
+
+    Args:
+        src: an image of (height, width, channels).
+        size: the (width, height) of the result.
+        interp: as for `resize_short`.
+
+    Returns:
+        The image, and the (x, y, width, height) of the part that it shows.
+    """
     return _crop_anywhere(src, *scale_down(_size_of(src, "random_crop"), size), size, interp)
 
 
 def center_crop(src: Any, size: Size, interp: int = 2) -> Crop:
-    """The middle part of `size`, and its box. From a smaller image, a smaller part is enlarged."""
+    """Cut out the middle of an image. From too small an image, a smaller part is enlarged.
+
+    Args:
+        src: an image of (height, width, channels).
+        size: the (width, height) of the result.
+        interp: as for `resize_short`.
+
+    Returns:
+        The image, and the (x, y, width, height) of the part that it shows.
+    """
     whole = _size_of(src, "center_crop")
     width, height = scale_down(whole, size)
     box = (whole[0] - width) // 2, (whole[1] - height) // 2, width, height
@@ -101,10 +136,18 @@ def area_range(area: Any, min_area: float | None) -> Any:
 def random_size_crop(
     src: Any, size: Size, area: Any, ratio: Any, interp: int = 2, *, min_area: float | None = None
 ) -> Crop:
-    """A random part, resized to `size`, and its box.
+    """Cut out a random part and resize it. If ten tries do not fit, this is `center_crop`.
 
-    `area` is its least share of the image, or a range, and `ratio` the range of width / height.
-    If ten tries do not fit in the image, this is `center_crop`.
+    Args:
+        src: an image of (height, width, channels).
+        size: the (width, height) of the result.
+        area: the part's least share of the image, or a range of shares.
+        ratio: the range of its width over its height.
+        interp: as for `resize_short`.
+        min_area: the older name of `area`, which it replaces with a warning.
+
+    Returns:
+        The image, and the (x, y, width, height) of the part that it shows.
     """
     whole, area = _size_of(src, "random_size_crop"), area_range(area, min_area)
     shares = (area, 1.0) if isinstance(area, numbers.Real) else area
@@ -124,6 +167,11 @@ def color_normalize(src: Any, mean: Any, std: Any = None) -> Any:
         if values.dtype.kind != "f":
             raise MXNetError(located(f"color_normalize needs floats, not {values.dtype}. Use astype first."))
         shift, scale = (peek(each).astype(values.dtype) for each in _or_neutral(mean, std))
+        if values.ndim == 3:  # against a whole line of pixels, NumPy's inner loops are long
+            shift, scale = (
+                np.tile(each, (values.shape[1], 1)) if each.shape == values.shape[2:] else each
+                for each in (shift, scale)
+            )
         return beside((values - shift) / scale, src, out=src)
     if mean is not None:
         src -= mean
@@ -156,9 +204,13 @@ def _rotated(planes: np.ndarray, degrees: float, zoom_in: bool, zoom_out: bool) 
 
 
 def imrotate(src: Any, rotation_degrees: Any, zoom_in: bool = False, zoom_out: bool = False) -> NDArray:
-    """A float32 image of shape (channels, height, width), or a batch with an angle each, turned.
+    """Turn an image about its centre, with bilinear interpolation. The result has the same shape.
 
-    `zoom_in` leaves no corner empty, and `zoom_out` cuts none off.
+    Args:
+        src: float32, of (channels, height, width) or a batch of those.
+        rotation_degrees: the angle, anticlockwise. For a batch it may be a vector with one for each image.
+        zoom_in: whether to enlarge the image so that no corner is empty. Empty places are zero.
+        zoom_out: whether to shrink it so that no corner is cut off. Choose at most one of the two.
     """
     if zoom_in and zoom_out:
         raise ValueError("Choose zoom_in or zoom_out, not both.")
@@ -178,7 +230,12 @@ def imrotate(src: Any, rotation_degrees: Any, zoom_in: bool = False, zoom_out: b
 
 
 def random_rotate(src: Any, angle_limits: Any, zoom_in: bool = False, zoom_out: bool = False) -> NDArray:
-    """`imrotate`, each image by an angle between the two limits. `numpy.random.seed` seeds it."""
+    """`imrotate`, each image by its own random angle. `numpy.random.seed` seeds it.
+
+    Args:
+        src, zoom_in, zoom_out: as for `imrotate`.
+        angle_limits: the (lower, upper) degrees between which an angle is drawn evenly.
+    """
     count = len(src) if src.ndim == 4 else 1
     low, high = angle_limits
     return imrotate(src, np.random.uniform(low, high, count), zoom_in, zoom_out)

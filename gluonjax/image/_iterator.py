@@ -9,6 +9,7 @@ import numpy as np
 
 from gluonjax import recordio
 from gluonjax._core.errors import MXNetError, user_stacklevel
+from gluonjax._execution import heap
 from gluonjax._formats.files import Path, blaming, reading
 from gluonjax._formats.text_tables import read_image_list
 from gluonjax.image._augmenters import CreateAugmenter
@@ -20,9 +21,9 @@ from gluonjax.ndarray._opencv import decoded
 Sample = tuple[np.ndarray, np.ndarray]
 
 
-def listed_images(rows: Any) -> dict[int, tuple[np.ndarray, str]]:
+def listed_images(rows: Any, dtype: Any = "float32") -> dict[int, tuple[np.ndarray, str]]:
     """What `read_image_list` gives, from rows of `[label, path]` or `[label, label, ..., path]`."""
-    return {key: (np.ravel(np.array(row[:-1], "float32")), row[-1]) for key, row in enumerate(rows, 1)}
+    return {key: (np.ravel(np.array(row[:-1], dtype)), row[-1]) for key, row in enumerate(rows, 1)}
 
 
 def chosen_augmenters(aug_list: Any, create: Any, data_shape: Any, options: dict[str, Any]) -> Any:
@@ -35,11 +36,27 @@ def chosen_augmenters(aug_list: Any, create: Any, data_shape: Any, options: dict
 
 
 class ImageIter(DataIter):
-    """Batches of shape (batch_size, *data_shape).
+    """Float32 batches of shape (batch_size, *data_shape), of images that Python code augments.
 
-    The images are in `path_imgrec`, or are files under `path_root` that the `.lst` file `path_imglist`
-    or the list `imglist` names. `aug_list` defaults to `CreateAugmenter(data_shape, **kwargs)`.
-    `random.seed` seeds the shuffling. `dtype` is that in which listed labels are read.
+    Give the images as `path_imgrec`, `path_imglist` or `imglist`.
+
+    Args:
+        batch_size: the number of samples in a batch.
+        data_shape: (3, height, width) of an image after augmentation.
+        label_width: the number of labels of an image. With 1, a batch's labels are a vector.
+        path_imgrec, path_imgidx: a `.rec` file of images and, if there is one, its `.idx` file.
+        path_imglist: a `.lst` file, with an id, the labels and a path on each line. Beside `path_imgrec`, its
+            labels replace those of the records.
+        path_root: the folder from which listed paths count.
+        shuffle: whether each epoch has a new order. `random.seed` seeds it.
+        part_index, num_parts: the images are cut into `num_parts` equal runs, and only this one is read.
+        aug_list: the augmenters, by default `CreateAugmenter(data_shape, **kwargs)`.
+        imglist: rows of `[label, path]`, in place of a `.lst` file.
+        data_name, label_name: the names of the variables that the batches feed.
+        dtype: that in which listed labels are read.
+        last_batch_handle: a short last batch is filled from the start ("pad"), dropped ("discard"), or begins
+            the next epoch ("roll_over").
+        **kwargs: the arguments of CreateAugmenter, which have no effect beside `aug_list`.
     """
 
     def __init__(
@@ -77,9 +94,10 @@ class ImageIter(DataIter):
         self.auglist = chosen_augmenters(aug_list, CreateAugmenter, data_shape, kwargs)
 
         self.imglist: Any = None
-        if path_imglist or imglist is not None:
-            listed = read_image_list(path_imglist) if path_imglist else listed_images(imglist)
-            self.imglist = {key: (label.astype(dtype), name) for key, (label, name) in listed.items()}
+        if path_imglist:
+            self.imglist = read_image_list(path_imglist, dtype)
+        elif imglist is not None:
+            self.imglist = listed_images(imglist, dtype)
         self.imgrec: Any = None
         if path_imgrec and path_imgidx:
             self.imgrec = recordio.MXIndexedRecordIO(path_imgidx, path_imgrec, "r")
@@ -88,9 +106,7 @@ class ImageIter(DataIter):
             self.imgrec = recordio.MXRecordIO(path_imgrec, "r")
             self._offsets = dict(enumerate(self.imgrec._offsets()))
         self.imgidx = self.imgrec.keys if path_imgrec and path_imgidx else None
-        keys = list(
-            self.imglist if self.imglist is not None and (self.imgidx or not path_imgrec) else self._offsets
-        )
+        keys = list(self.imgidx or (self._offsets if path_imgrec else self.imglist))
         share = len(keys) // num_parts
         self.seq = keys[part_index * share : (part_index + 1) * share]
         self.num_image = len(self.seq)
@@ -120,8 +136,8 @@ class ImageIter(DataIter):
             self._place = f"'{os.path.join(self.path_root or '', name)}'"
             return label, self.read_image(name)
         self._place = f"record {key} of '{self.imgrec.uri}'"
-        if key not in self._offsets:
-            raise MXNetError(f"The list names {self._place}, which its index lacks.")
+        if key not in self._offsets:  # a program may set `seq` itself
+            raise MXNetError(f"There is no {self._place}.")
         with blaming(self._place):
             header, data = recordio._unpack(self.imgrec._read_at(self._offsets[key]))
         if self.imglist is None:
@@ -156,6 +172,7 @@ class ImageIter(DataIter):
             return
 
     def next(self) -> DataBatch:
+        heap.reuse_freed_blocks()  # or each image would fault its pages in anew
         samples, self._carried = self._carried, []
         pad = self.batch_size - len(samples) if samples else 0
         self._fill(samples)
@@ -172,31 +189,31 @@ class ImageIter(DataIter):
         return DataBatch([data], [label], pad)
 
     def check_data_shape(self, data_shape: Any) -> None:
-        """Refuse a shape that is not (3, height, width)."""
+        """Raise a ValueError unless `data_shape` is (3, height, width)."""
         if len(data_shape) != 3 or data_shape[0] != 3:
             raise ValueError(f"data_shape must be (3, height, width), not {data_shape}.")
 
     def check_valid_image(self, data: Any) -> None:
-        """Refuse an image that has no pixels."""
+        """Raise a RuntimeError if the image `data` has no pixels."""
         if not all(np.shape(data[0]) if isinstance(data, list) else data.shape):
             raise RuntimeError(f"{self._place} is empty.")
 
     def imdecode(self, s: bytes) -> NDArray:
-        """The RGB image in the bytes of a file."""
+        """The RGB image in `s`, the bytes of a file."""
         with blaming(self._place):
             return decoded(s, 1)
 
     def read_image(self, fname: Path) -> bytes:
-        """The bytes of a file under `path_root`."""
+        """The bytes of the file `fname` under `path_root`."""
         with reading(os.path.join(self.path_root or "", fname)) as stream:
             return stream.read()
 
     def augmentation_transform(self, data: Any) -> Any:
-        """The image after each augmenter."""
+        """The image `data` after each augmenter."""
         for augmenter in self.auglist:
             data = augmenter(data)
         return data
 
     def postprocess_data(self, datum: Any) -> NDArray:
-        """The image with its channels first."""
+        """The image `datum`, of (height, width, channels), with its channels first."""
         return beside(np.moveaxis(peek(datum), 2, 0), datum)

@@ -9,7 +9,7 @@ from jax import Array
 
 from gluonjax._core.errors import MXNetError
 from gluonjax._core.sparse import RowSparse, stype_of
-from gluonjax._ops.updates.adagrad import Call, add_rows, broken_rule, sparse_steps, takes_sparse_path
+from gluonjax._ops.updates.adagrad import SparseUpdate, add_rows, broken_rule, sparse_steps, takes_sparse_path
 from gluonjax._ops.updates.common import clipped
 
 
@@ -28,10 +28,18 @@ def adagrad(
     wd: float = 0.0,
     clip_gradient: float | None = None,
 ) -> Any:
-    """history += g * g; weight -= learning_rate * (g / sqrt(history + eps) + wd * weight).
+    """MXNet's Adagrad as an optax transformation, which also takes `RowSparse` gradients.
 
-    A `RowSparse` gradient gives a `RowSparse` update for `apply_updates`, and needs `wd` to be 0.
-    The learning rate may be an optax schedule.
+        history += g * g
+        weight -= learning_rate * (g / sqrt(history + eps) + wd * weight)
+
+    A `RowSparse` gradient gives a `RowSparse` update for `apply_updates`.
+
+    Args:
+        learning_rate: a number, or an optax schedule.
+        eps: keeps the root away from zero.
+        wd: the weight decay, which must be 0 for a `RowSparse` gradient.
+        clip_gradient: if it is given, each element of g is kept within plus or minus this.
     """
     import optax  # slow to import
 
@@ -50,7 +58,7 @@ def adagrad(
                 g = clipped(grad, bound).astype(grad.dtype)
                 history = history + jnp.square(g)
                 return -lr * (g / jnp.sqrt(history + eps) + wd * weight), history
-            if problem := broken_rule(Call("default", grad.stype, "default", wd)):
+            if problem := broken_rule(SparseUpdate("default", grad.stype, "default", wd)):
                 raise MXNetError(f"adagrad_update {problem}.")
             return sparse_steps(history, grad.with_values(clipped(grad.values, bound)), lr, eps)
 
@@ -65,7 +73,10 @@ def adagrad(
 
 
 def apply_updates(params: Any, updates: Any) -> Any:
-    """Like `optax.apply_updates`. A `RowSparse` update changes its rows: in place, if they are donated."""
+    """The tree `params` plus the tree `updates`, as in `optax.apply_updates`.
+
+    A `RowSparse` update changes only its rows: in place, if the parameters are donated.
+    """
 
     def apply(param: Array, update: Any) -> Array:
         return add_rows(param, update) if _is_sparse(update) else (param + update).astype(param.dtype)

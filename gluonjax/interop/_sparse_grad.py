@@ -19,8 +19,12 @@ class _Table(NamedTuple):
     value: Array
 
 
-def _is_call(equation: Any) -> bool:
-    return equation.primitive.name == "jit"
+def _called(equation: Any) -> Any:
+    """The jaxpr of a call whose derivative is that of its body, if the equation is one."""
+    if equation.primitive.name == "custom_jvp_call":  # our operators' lookup in a 16-bit table is such a call
+        body = equation.params["call_jaxpr"]
+        return body if body.jaxpr.debug_info.func_name == "narrow_gather" else None
+    return equation.params["jaxpr"] if equation.primitive.name == "jit" else None
 
 
 def _reads_rows(equation: Any) -> bool:
@@ -43,9 +47,8 @@ def _lookups(jaxpr: Any, table: Any) -> int | None:
     count = 0
     for equation in jaxpr.eqns:
         for place in (at for at, operand in enumerate(equation.invars) if operand is table):
-            if _is_call(equation):
-                inner = equation.params["jaxpr"].jaxpr
-                found = _lookups(inner, inner.invars[place])
+            if (inner := _called(equation)) is not None:
+                found = _lookups(inner.jaxpr, inner.jaxpr.invars[place])
             else:
                 found = 1 if place == 0 and _reads_rows(equation) else None
             if found is None:
@@ -69,8 +72,8 @@ def _interpret(
         if not any(isinstance(each, _Table) for each in operands):
             results = primitive.bind(*operands, **primitive.get_bind_params(equation.params))
             results = results if primitive.multiple_results else [results]
-        elif _is_call(equation):
-            results = _interpret(equation.params["jaxpr"], operands, look_up)
+        elif (inner := _called(equation)) is not None:
+            results = _interpret(inner, operands, look_up)
         else:
             table, ids = operands
             rows = primitive.bind(table.value, ids, **equation.params)
@@ -85,6 +88,10 @@ def value_and_sparse_grad(fun: Callable[..., Any], has_aux: bool = False) -> Cal
     A table is an array among the parameters that `fun` reads only by rows, as `table[ids]` and
     `jnp.take(table, ids, axis=0)` do. One that is also used otherwise, or that is passed into a loop
     or a branch, gets a dense gradient.
+
+    Args:
+        fun: a function of the parameters, and of any more arguments, that gives a scalar.
+        has_aux: whether it gives a pair of that scalar and anything else instead.
 
     >>> import jax.numpy as jnp
     >>> loss = lambda params, ids: params["table"][ids].sum()

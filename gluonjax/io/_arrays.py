@@ -8,8 +8,9 @@ import numpy as np
 from gluonjax import ndarray
 from gluonjax._core.sparse import CSR
 from gluonjax._runtime.flavours import for_mode
+from gluonjax._runtime.handle import sparse_value
 from gluonjax.io._base import DataDesc, DataIter, check_batching
-from gluonjax.ndarray._host import peek
+from gluonjax.ndarray._host import peek, rows_of
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
 
 Named = list[tuple[str, Any]]
@@ -30,11 +31,10 @@ def _init_data(data: Any, allow_empty: bool, default_name: str) -> Named:
 
 
 def take_rows(array: NDArray, rows: np.ndarray, axis: int = 0) -> NDArray:
-    """These positions along an axis. It works on the host, and so compiles nothing."""
+    """These positions along an axis."""
     if array.stype != "csr" or axis:
-        return for_mode(_from_numpy(peek(array).take(rows, axis), array.context), array)
-    cell = array._cell
-    whole = cell.value if cell.on_host else cell.value.compact()
+        return rows_of(array, rows, axis)
+    whole = sparse_value(array)
     starts = np.searchsorted(whole.rows, rows.astype(whole.rows.dtype))
     counts = np.searchsorted(whole.rows, (rows + 1).astype(whole.rows.dtype)) - starts
     places = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
@@ -43,10 +43,23 @@ def take_rows(array: NDArray, rows: np.ndarray, axis: int = 0) -> NDArray:
 
 
 class NDArrayIter(DataIter):
-    """Batches of an array, or of a list or a dict of arrays, with their labels.
+    """Batches of arrays that are in memory, as DataBatches.
 
-    A last, short batch is filled from the start ("pad"), dropped ("discard") or begins the next
-    epoch ("roll_over"). `numpy.random.seed` seeds the shuffling. The `N` of `layout` is the batch axis.
+    Args:
+        data: an array, or a list or a dict by name of them, each with a row for every sample.
+        label: the same for the labels, or None.
+        batch_size: the number of samples in a batch.
+        shuffle: whether each epoch has a new order. `numpy.random.seed` seeds it.
+        last_batch_handle: a short last batch is filled from the start ("pad"), dropped ("discard"), or begins
+            the next epoch ("roll_over").
+        data_name, label_name: the names of arrays that are not in a dict. Several in a list become `_0_data`,
+            `_1_data` and so on.
+        layout: a letter for each axis, of which `N` marks that of the samples.
+
+    >>> from gluonjax import io, nd
+    >>> batches = io.NDArrayIter(nd.ones((5, 3)), nd.arange(5), batch_size=2)
+    >>> [(batch.label[0].asnumpy().tolist(), batch.pad) for batch in batches]
+    [([0.0, 1.0], 0), ([2.0, 3.0], 0), ([4.0, 0.0], 1)]
     """
 
     def __init__(
@@ -78,6 +91,7 @@ class NDArrayIter(DataIter):
 
     @property
     def data_list(self) -> list[NDArray]:
+        """The whole data arrays, and then the whole label arrays."""
         return [array for _, array in self.data + self.label]
 
     def _axis(self, array: NDArray) -> int:

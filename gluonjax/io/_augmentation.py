@@ -10,10 +10,11 @@ from gluonjax._formats.images import pillow
 from gluonjax._ops.attributes import Ints
 from gluonjax._ops.image import color
 from gluonjax._ops.image.borders import bordered
+from gluonjax.io._resizing import resized_part
 from gluonjax.ndarray._opencv import resize_pixels
 
 Random = np.random.Generator
-_AUTOMATIC, _RANDOM = 9, 10
+_LINEAR, _AUTOMATIC, _RANDOM = 1, 9, 10
 
 
 def automatic_interpolation(old_height: int, old_width: int, height: int, width: int) -> int:
@@ -21,6 +22,12 @@ def automatic_interpolation(old_height: int, old_width: int, height: int, width:
     if height > old_height and width > old_width:
         return 2
     return 3 if height < old_height and width < old_width else 1
+
+
+def _window(shape: Ints, height: int, width: int, anywhere: bool, random: Random) -> tuple[slice, slice]:
+    spare = np.array(shape[:2]) - (height, width)
+    top, left = random.integers(spare + 1) if anywhere else spare // 2
+    return slice(top, top + height), slice(left, left + width)
 
 
 @dataclass(kw_only=True)
@@ -72,13 +79,15 @@ class Geometry:
         stretches = self._scales != (1, 1) or (self._ratios != (1, 1) and not self.random_resized_crop)
         turns = max(self.max_rotate_angle, self.rotate, self.max_shear_ratio, len(self.rotate_list)) > 0
         self._warps = stretches or turns or (self.min_img_size, self.max_img_size) != (0, 1e10)
+        does_more = self._warps or self.pad > 0 or self.max_crop_size > 0 or self.random_resized_crop
+        self._only_resizes_and_cuts = self.resize > 0 and self.inter_method == _LINEAR and not does_more
 
     def _method(self, image: np.ndarray, height: int, width: int, random: Random) -> int:
         if self.inter_method == _AUTOMATIC:
             return automatic_interpolation(image.shape[0], image.shape[1], height, width)
         return int(random.integers(5)) if self.inter_method == _RANDOM else self.inter_method
 
-    def _resized(self, image: np.ndarray, height: int, width: int, random: Random) -> np.ndarray:
+    def resized(self, image: np.ndarray, height: int, width: int, random: Random) -> np.ndarray:
         return resize_pixels(image, width, height, self._method(image, height, width, random))
 
     def _warped(self, image: np.ndarray, random: Random) -> np.ndarray:
@@ -110,9 +119,7 @@ class Geometry:
         return np.rint(warped).clip(0, 255).astype("uint8")
 
     def _cut(self, image: np.ndarray, height: int, width: int, anywhere: bool, random: Random) -> np.ndarray:
-        spare = np.array(image.shape[:2]) - (height, width)
-        top, left = random.integers(spare + 1) if anywhere else spare // 2
-        return image[top : top + height, left : left + width]
+        return image[_window(image.shape, height, width, anywhere, random)]
 
     def _part_to_resize(self, image: np.ndarray, random: Random) -> np.ndarray | None:
         rows, columns = image.shape[:2]
@@ -127,24 +134,33 @@ class Geometry:
                     return self._cut(image, height, width, True, random)
         return None
 
+    def _first_size(self, image: np.ndarray) -> tuple[int, int]:
+        rows, columns = (size * self.resize // min(image.shape[:2]) for size in image.shape[:2])
+        return rows, columns
+
+    def with_shorter_side(self, image: np.ndarray, random: Random) -> np.ndarray:
+        return image if self.resize <= 0 else self.resized(image, *self._first_size(image), random)
+
     def __call__(self, image: np.ndarray, height: int, width: int, random: Random) -> np.ndarray:
-        if self.resize > 0:
-            rows, columns = (size * self.resize // min(image.shape[:2]) for size in image.shape[:2])
-            image = self._resized(image, rows, columns, random)
+        if self._only_resizes_and_cuts and image.dtype == np.uint8:
+            rows, columns = size = self._first_size(image)
+            if rows >= height and columns >= width and size != image.shape[:2]:
+                return resized_part(image, *size, _window(size, height, width, self.rand_crop, random))
+        image = self.with_shorter_side(image, random)
         if self._warps:
             image = self._warped(image, random)
         if self.pad > 0:
             image = bordered(image, [self.pad] * 4, 0, [self.fill_value] * 4)
         if (part := self._part_to_resize(image, random)) is not None:
-            return self._resized(part, height, width, random)
+            return self.resized(part, height, width, random)
         if len(image) < height:
-            image = self._resized(image, height, image.shape[1] * height // len(image), random)
+            image = self.resized(image, height, image.shape[1] * height // len(image), random)
         if image.shape[1] < width:
-            image = self._resized(image, len(image) * width // image.shape[1], width, random)
+            image = self.resized(image, len(image) * width // image.shape[1], width, random)
         return self._cut(image, height, width, self.rand_crop, random)
 
 
-def _shifted_in_hls(image: np.ndarray, hue: float, lightness: float, saturation: float) -> np.ndarray:
+def shifted_in_hls(image: np.ndarray, hue: float, lightness: float, saturation: float) -> np.ndarray:
     """The shifts are in OpenCV's units: 180 for a full turn of the hue, and otherwise 255."""
     real = color._hue(image.astype("float32"), hue / 180)
     high, low = real.max(2, keepdims=True), real.min(2, keepdims=True)
@@ -188,5 +204,5 @@ class Colors:
             if image.shape[2] == 1:
                 image = (image + lightness).clip(0, 255).astype("uint8")
             else:
-                image = _shifted_in_hls(image, hue, lightness, saturation)
+                image = shifted_in_hls(image, hue, lightness, saturation)
         return color._lighting(image, random.normal(0, self.pca_noise, 3)) if self.pca_noise > 0 else image

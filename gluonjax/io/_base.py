@@ -8,7 +8,14 @@ import numpy as np
 
 
 class DataDesc(namedtuple("DataDesc", ["name", "shape"])):
-    """A pair of an input's name and shape, which also carries its `dtype` and `layout`."""
+    """A pair of an input's name and shape, which also carries its `dtype` and `layout`.
+
+    Args:
+        name: that of the variable which the input feeds.
+        shape: that of a whole batch.
+        dtype: that of its elements.
+        layout: a letter for each axis, of which `N` marks the batch.
+    """
 
     dtype: Any
     layout: str | None
@@ -23,12 +30,15 @@ class DataDesc(namedtuple("DataDesc", ["name", "shape"])):
 
     @staticmethod
     def get_batch_axis(layout: str | None) -> int:
-        """Where `N` is in a layout: 0 with no layout, and -1 if it has no batch axis."""
+        """Where "N" is in `layout`: 0 with no layout, and -1 if it has no batch axis."""
         return 0 if layout is None else layout.find("N")
 
     @staticmethod
     def get_list(shapes: Sequence[Any], types: Sequence[Any] | None) -> list["DataDesc"]:
-        """Descriptions from pairs of name and shape, and pairs of name and dtype."""
+        """Descriptions from `shapes`, pairs of name and shape, and `types`, pairs of name and dtype.
+
+        If `types` is None, all are float32.
+        """
         if types is None:
             return [DataDesc(name, shape) for name, shape in shapes]
         dtypes = dict(types)
@@ -36,7 +46,15 @@ class DataDesc(namedtuple("DataDesc", ["name", "shape"])):
 
 
 class DataBatch:
-    """Lists of data and label arrays. The last `pad` rows only fill the batch up."""
+    """One batch, as an iterator gives it and a Module takes it.
+
+    Args:
+        data, label: lists with an array for each input, and for each label.
+        pad: how many rows at the end only fill the batch up.
+        index: the ids of the samples, if they have any.
+        bucket_key: which graph of a BucketingModule the batch is for.
+        provide_data, provide_label: the DataDescs of this batch, where shapes vary from batch to batch.
+    """
 
     def __init__(
         self,
@@ -62,7 +80,14 @@ class DataBatch:
 
 
 class DataIter:
-    """The base class. A subclass defines `next`, or else `iter_next` and the `get...` methods."""
+    """The base class. A subclass defines `next`, or else `iter_next` and the `get...` methods.
+
+    It also sets `provide_data` and `provide_label`, lists with a DataDesc for each array of a batch. Call
+    `reset` before each epoch after the first.
+
+    Args:
+        batch_size: the number of samples in a batch.
+    """
 
     def __init__(self, batch_size: int = 0) -> None:
         self.batch_size = batch_size

@@ -16,6 +16,7 @@ from gluonjax._formats.text_tables import read_image_list, read_record_index
 from gluonjax._ops.attributes import DType, Ints
 from gluonjax._runtime import rng
 from gluonjax.io._augmentation import Colors, Geometry, Random
+from gluonjax.io._record_files import RecordFiles
 from gluonjax.io._sources import MXDataIter, Source, file_iterator, part_of
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
 
@@ -65,30 +66,33 @@ class Normalization:
     def __call__(self, planes: np.ndarray, dtype: np.dtype, random: Random) -> np.ndarray:
         mean, factor = self.mean[: len(planes)], self.scale / self._std[: len(planes)]
         flip, contrast, illumination = random.uniform(-1, 1, 3).tolist()
+        planes = np.ascontiguousarray(planes)  # with the channels last in memory, NumPy's loops are short
         if dtype == np.int8:
             planes = (planes - np.rint(mean)).clip(-128, 127)
         elif dtype != np.uint8:
-            planes = (planes - mean) * (factor * (1 + contrast * self.max_random_contrast))
+            planes = planes - mean
+            planes *= factor * (1 + contrast * self.max_random_contrast)
             if self.max_random_illumination:
                 planes += factor * (illumination * self.max_random_illumination)
         return planes[..., ::-1] if self.mirror or (self.rand_mirror and flip < 0) else planes
 
 
-class _Images(Source):
+class Images(Source):
     """Threads decode a batch, and then start on the positions that follow it.
 
     Each image has a generator of its own, so the results do not depend on the threads' timing.
     """
 
-    def __init__(self, reading: Reading, geometry: Geometry, colors: Colors, scaling: Normalization) -> None:
-        self._options, self._geometry, self._colors, self._scaling = reading, geometry, colors, scaling
+    def __init__(self, reading: Reading, scaling: Normalization) -> None:
+        self._options, self._scaling = reading, scaling
         if len(reading.data_shape) != 3 or reading.data_shape[0] not in _FLAGS:
             wanted = "(channels, height, width), with 1, 3 or 4 channels"
             raise MXNetError(located(f"data_shape must be {wanted}, not {reading.data_shape}."))
         self._dtype = reading.dtype or np.dtype("float32")
-        self._file = recordio.MXRecordIO(reading.path_imgrec, "r")
+        self._files = RecordFiles(reading.path_imgrec)
         index = reading.path_imgidx
-        offsets = sorted(read_record_index(index, str).values()) if index else self._file._offsets()
+        offsets = sorted(at for _, at in read_record_index(index, str)) if index else self._files.offsets()
+        self._all_offsets = offsets
         self._offsets = np.array(offsets[part_of(len(offsets), reading.num_parts, reading.part_index)])
         self._labels = read_image_list(reading.path_imglist) if reading.path_imglist else None
         self._order = np.random.default_rng(reading.seed % 2**32)
@@ -121,20 +125,28 @@ class _Images(Source):
         if self._labels is not None and header.id not in self._labels:
             raise Unreadable(f"its id, {header.id}, is not in '{options.path_imglist}'")
         label = np.ravel(header.label if self._labels is None else self._labels[header.id][0])
-        if label.size != options.label_width:
+        if options.label_width not in (label.size, -1):
             raise Unreadable(f"it has {label.size} label(s), but label_width is {options.label_width}")
         return label
 
     def _augmented(self, offset: int, random: Random) -> tuple[np.ndarray, np.ndarray, int]:
-        channels, height, width = self._options.data_shape
-        record = self._file._read_at(offset)
-        with blaming(f"the record at byte {offset} of '{self._file.uri}'"):
+        channels = self._options.data_shape[0]
+        record, place = self._files.read(offset)
+        with blaming(place):
             header, data = recordio._unpack(record)
             label, image = self._label(header), decode_image(data, _FLAGS[channels])
             if image.shape[2] != channels:
                 raise Unreadable(f"it has {image.shape[2]} channel(s), but data_shape asks for {channels}")
-        image = self._colors(self._geometry(image, height, width, random), random)
+            image, label = self._changed(image, label, random)
         return np.moveaxis(image, 2, 0), label, header.id
+
+    def _changed(self, image: np.ndarray, label: np.ndarray, random: Random) -> tuple[np.ndarray, np.ndarray]:
+        """The augmented image, of the batch's height and width, and its label."""
+        raise NotImplementedError
+
+    def _batch_of(self, labels: Any) -> np.ndarray:
+        batch = np.array(labels, "float32")
+        return batch.ravel() if self._options.label_width == 1 else batch
 
     def _sample(self, offset: int, epoch: int) -> tuple[np.ndarray, np.ndarray, int]:
         random = np.random.default_rng([*self._seed, epoch, offset])
@@ -160,30 +172,80 @@ class _Images(Source):
         following = range(positions.max() + 1, len(self))[: len(positions)]
         self._ahead = {at: self._start(at) for at in following}
         images, labels, ids = zip(*(each.result() for each in now), strict=True)
-        label = np.array(labels, "float32")
-        label = label.ravel() if self._options.label_width == 1 else label
         return (
             _from_numpy(np.array(images, self._dtype), None),
-            _from_numpy(label, None),
+            _from_numpy(self._batch_of(labels), None),
             np.array(ids, "uint64"),
         )
 
 
+class _ImagesWithClasses(Images):
+    def __init__(self, reading: Reading, geometry: Geometry, colors: Colors, scaling: Normalization) -> None:
+        self._geometry, self._colors = geometry, colors
+        super().__init__(reading, scaling)
+
+    def _changed(self, image: np.ndarray, label: np.ndarray, random: Random) -> tuple[np.ndarray, np.ndarray]:
+        _, height, width = self._options.data_shape
+        return self._colors(self._geometry(image, height, width, random), random), label
+
+
 @file_iterator(Reading, Geometry, Colors, Normalization)
 def ImageRecordIter(*options: Any, batch_size: int, round_batch: bool = True) -> MXDataIter:
-    """Batches of shape (batch_size, *data_shape), in RGB, from the RecordIO file `path_imgrec`.
+    """Batches of shape (batch_size, *data_shape), in RGB, from a RecordIO file of images.
 
-    It takes MXNet's keywords for cropping, warping, color jitter, mirroring and normalization.
-    `seed` seeds the order, and `seed_aug`, or else `mx.random.seed`, the augmentation.
+    All arguments are keywords, and `options` stands for those after the first two below. Each image is
+    resized, warped, padded and cropped, its colors are changed, and it becomes
+    `((pixel - mean) * contrast + illumination) * scale / std`. By default only its middle is cut out.
+
+    Args:
+        batch_size: the number of samples in a batch.
+        round_batch: as for CSVIter.
+        path_imgrec: the `.rec` file, a folder of them, or several paths with semicolons between them.
+        data_shape: (channels, height, width) of a sample, with 1, 3 or 4 channels.
+        path_imgidx: the `.idx` file. Without it, the records are found by a pass over the file.
+        path_imglist: a `.lst` file whose labels replace those of the records.
+        label_width: the number of labels of an image, by default 1.
+        data_name, label_name: the names of the two arrays, by default "data" and "softmax_label".
+        shuffle, seed: whether each epoch has a new order, and the seed of that order.
+        seed_aug: seeds the augmentation. By default `mx.random.seed` does.
+        num_parts, part_index: the samples are cut into `num_parts` runs, and only this one is read.
+        preprocess_threads: how many threads decode images, by default 4.
+        dtype: that of the images, by default float32. Those of uint8 are not normalized, and those of int8
+            only lose the mean.
+        aug_seq: it can only be "aug_default".
+        resize: if it is positive, the shorter side is first brought to this length.
+        inter_method: 0 for nearest, 1 for linear (the default), 2 for cubic, 3 for area, 4 for Lanczos, 9 to
+            choose by the sizes, or 10 to choose at random.
+        max_rotate_angle, rotate, rotate_list: a turn by up to so many degrees either way, by exactly so many,
+            or by one of a list.
+        max_shear_ratio: the largest random shear.
+        min_random_scale, max_random_scale: the range of a random zoom.
+        min_aspect_ratio, max_aspect_ratio: the range of a random stretch. Without the first, it is 1 plus or
+            minus the second.
+        min_img_size, max_img_size: bounds for each side after the zoom.
+        pad, fill_value: the width of a border, and the value of it and of empty corners, by default 255.
+        rand_crop: whether the part is cut from anywhere, and not from the middle.
+        min_crop_size, max_crop_size: the range of the side of a square that is cut out and resized.
+        random_resized_crop, min_random_area, max_random_area: whether to cut out and resize a part of a
+            random aspect ratio, and the range of its share of the area.
+        brightness, contrast, saturation: each is scaled by a factor that is at most this far from 1.
+        random_h, random_s, random_l: the largest shifts of hue (of 180), saturation and lightness (of 255).
+        pca_noise: the deviation of a color that is added along ImageNet's principal components.
+        mirror, rand_mirror: whether to mirror every image, or each with a chance of one half.
+        mean_r, mean_g, mean_b, mean_a, std_r, std_g, std_b, std_a: each channel's mean and std above.
+        mean_img: a file with a mean for every pixel. If it is missing, it is computed and written.
+        scale: the factor above, by default 1.
+        max_random_contrast, max_random_illumination: how far the contrast above may be from 1, and the
+            illumination from 0.
     """
-    return MXDataIter(_Images(*options), batch_size, "round" if round_batch else "pad")
+    return MXDataIter(_ImagesWithClasses(*options), batch_size, "round" if round_batch else "pad")
 
 
 def ImageRecordUInt8Iter(**options: Any) -> MXDataIter:
-    """`ImageRecordIter` with `dtype="uint8"`."""
+    """`ImageRecordIter(**options)` with `dtype="uint8"`. The pixels are not normalized."""
     return ImageRecordIter(**{**options, "dtype": "uint8"})
 
 
 def ImageRecordInt8Iter(**options: Any) -> MXDataIter:
-    """`ImageRecordIter` with `dtype="int8"`."""
+    """`ImageRecordIter(**options)` with `dtype="int8"`. The pixels only lose their mean."""
     return ImageRecordIter(**{**options, "dtype": "int8"})

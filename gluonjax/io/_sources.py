@@ -11,6 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
+from gluonjax._execution import heap
 from gluonjax._ops.attributes import REQUIRED, declare
 from gluonjax.io._arrays import take_rows
 from gluonjax.io._base import BatchHolder, DataBatch, DataDesc
@@ -50,6 +51,14 @@ class MXDataIter(BatchHolder):
     """What `CSVIter`, `LibSVMIter`, `MNISTIter` and `ImageRecordIter` return.
 
     With their `round_batch`, the last batch is filled from the start, and the next epoch goes on from there.
+
+    Those functions make it, so a program has no need to.
+
+    Args:
+        source: gives the samples by position.
+        batch_size: the number of samples in a batch.
+        leftover: a short last batch is filled from the start ("round"), filled with rows of the batch before
+            ("pad"), or dropped ("discard").
     """
 
     def __init__(self, source: Source, batch_size: int, leftover: Leftover) -> None:
@@ -134,6 +143,7 @@ def file_iterator(*groups: type) -> Callable[[Callable[..., MXDataIter]], Callab
             if unknown := [key for key in given if key not in _HINTS]:
                 message = f"{name} has no argument {', '.join(unknown)}. As in MXNet, it has no effect."
                 warnings.warn(message, stacklevel=user_stacklevel())
+            heap.reuse_freed_blocks()  # or each image and block of text would fault its pages in anew
             return make(*grouped, **options)._named(data_name, label_name)
 
         return iterator

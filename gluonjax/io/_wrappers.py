@@ -6,11 +6,18 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from gluonjax._core.errors import MXNetError
+from gluonjax._core.modes import stay_in_numpy
 from gluonjax.io._base import BatchHolder, DataBatch, DataDesc
 
 
 class ResizeIter(BatchHolder):
-    """Epochs of `size` batches. `data_iter` starts again when it ends and, by default, at each epoch."""
+    """Gives another iterator's batches in epochs of a chosen length.
+
+    Args:
+        data_iter: the iterator, which starts again whenever it ends.
+        size: the number of batches in an epoch.
+        reset_internal: whether `reset` also starts `data_iter` again.
+    """
 
     def __init__(self, data_iter: Any, size: int, reset_internal: bool = True) -> None:
         super().__init__(data_iter.batch_size)
@@ -54,7 +61,7 @@ class PrefetchingIter(BatchHolder):
             raise AssertionError("PrefetchingIter needs at least one iterator.")
         self.n_iter, self.rename_data, self.rename_label = len(self.iters), rename_data, rename_label
         super().__init__(self.provide_data[0][1][0])
-        self._pool = ThreadPoolExecutor(self.n_iter, thread_name_prefix="PrefetchingIter")
+        self._pool = ThreadPoolExecutor(self.n_iter, "PrefetchingIter", stay_in_numpy)
         self._pid = os.getpid()
         self._read_ahead()
 
@@ -80,10 +87,12 @@ class PrefetchingIter(BatchHolder):
 
     @property
     def provide_data(self) -> list[Any]:
+        """The descriptions of all iterators' data, under their new names."""
         return self._describe("provide_data", self.rename_data)
 
     @property
     def provide_label(self) -> list[Any]:
+        """The descriptions of all iterators' labels, under their new names."""
         return self._describe("provide_label", self.rename_label)
 
     def reset(self) -> None:

@@ -2,6 +2,7 @@
 
 from gluonjax.io._arrays import NDArrayIter
 from gluonjax.io._base import DataBatch, DataDesc, DataIter
+from gluonjax.io._detection_records import ImageDetRecordIter
 from gluonjax.io._files import CSVIter, LibSVMIter, MNISTIter
 from gluonjax.io._image_records import ImageRecordInt8Iter, ImageRecordIter, ImageRecordUInt8Iter
 from gluonjax.io._sources import MXDataIter
@@ -14,6 +15,7 @@ __all__ = [
     "DataBatch",
     "DataDesc",
     "DataIter",
+    "ImageDetRecordIter",
     "ImageRecordInt8Iter",
     "ImageRecordIter",
     "ImageRecordIter_v1",

@@ -12,6 +12,7 @@ from gluonjax.metric._classification import (
 from gluonjax.metric._composite import CompositeEvalMetric, CustomMetric, create, np
 from gluonjax.metric._confusion import F1, MCC, PCC, Fbeta
 from gluonjax.metric._losses import Caffe, CrossEntropy, Loss, NegativeLogLikelihood, Perplexity, Torch
+from gluonjax.metric._ranking import AUC
 from gluonjax.metric._regression import (
     MAE,
     MSE,
@@ -22,6 +23,7 @@ from gluonjax.metric._regression import (
 )
 
 __all__ = [
+    "AUC",
     "F1",
     "MAE",
     "MCC",

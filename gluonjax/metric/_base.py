@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.registry import BY_BASE_CLASS, Registry
+from gluonjax.ndarray._host import is_on_accelerator
 
 Names = Sequence[str] | None
 
@@ -18,15 +19,24 @@ def on_host(array: Any) -> np.ndarray:
     return array.asnumpy() if hasattr(array, "asnumpy") else np.asarray(array)
 
 
-def host_pairs(labels: Any, preds: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each label array with its predictions. Either side is an array or a list of arrays."""
+def host_pairs(labels: Any, preds: Any, leaves_scores: bool = False) -> Iterator[tuple[np.ndarray, Any]]:
+    """Each label array with its predictions. Either side is an array or a list of arrays.
+
+    With `leaves_scores`, predictions on an accelerator stay there.
+    """
     labels, preds = ([each] if hasattr(each, "shape") else each for each in (labels, preds))
     for label, pred in zip(*check_label_shapes(labels, preds), strict=True):
-        yield on_host(label), on_host(pred)
+        stays = leaves_scores and is_on_accelerator(pred)
+        yield on_host(label), pred.as_nd_ndarray().detach() if stays else on_host(pred)
 
 
 def check_label_shapes(labels: Any, preds: Any, wrap: bool = False, shape: bool = False) -> Any:
-    """Check that there are as many labels as predictions or, with `shape`, that shapes agree."""
+    """Raise a ValueError unless `labels` and `preds` have the same length, and return the two.
+
+    Args:
+        wrap: whether each that is one array is returned in a list.
+        shape: whether their whole shapes must agree.
+    """
     sizes = [each.shape if shape else len(each) for each in (labels, preds)]
     if sizes[0] != sizes[1]:
         raise ValueError(f"Shape of labels {sizes[0]} does not match shape of predictions {sizes[1]}.")
@@ -34,7 +44,19 @@ def check_label_shapes(labels: Any, preds: Any, wrap: bool = False, shape: bool 
 
 
 class EvalMetric:
-    """The base class. `update` adds to `sum_metric` and `num_inst`, and `get` gives their ratio."""
+    """The base class. `update` adds to `sum_metric` and `num_inst`, and `get` gives their ratio.
+
+    A metric covers all updates since the last `reset`. A subclass defines `update`.
+
+    Args:
+        name: what `get` calls the metric.
+        output_names, label_names: the outputs and the labels that `update_dict` uses, by default all.
+        **kwargs: the subclass's own arguments, for `get_config`. With `has_global_stats=True` it also adds to
+            `global_sum_metric` and `global_num_inst`, for `get_global`.
+    """
+
+    sum_metric: Any = 0.0
+    global_sum_metric: Any = 0.0
 
     def __init__(
         self,
@@ -57,10 +79,19 @@ class EvalMetric:
         return {**self._kwargs, "metric": type(self).__name__, "name": self.name, **names}
 
     def update(self, labels: Any, preds: Any) -> None:
+        """Add a batch.
+
+        Args:
+            labels: an array of true values, or a list of such arrays.
+            preds: the model's outputs for them: an array, or a list of the same length.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define update.")
 
     def update_dict(self, label: Mapping[str, Any], pred: Mapping[str, Any]) -> None:
-        """`update`, on the arrays that `label_names` and `output_names` choose, or on all."""
+        """`update`, from the dicts `label` and `pred` of arrays by name.
+
+        It uses those that `label_names` and `output_names` choose, or all.
+        """
         labels, preds = chosen(label, self.label_names), chosen(pred, self.output_names)
         self.update(list(labels.values()), list(preds.values()))
 
@@ -88,9 +119,11 @@ class EvalMetric:
         return self._ratio(self.global_sum_metric, self.global_num_inst)
 
     def get_name_value(self) -> list[tuple[str, float]]:
+        """What `get` gives, as a list of pairs of name and value."""
         return _pairs(*self.get())
 
     def get_global_name_value(self) -> list[tuple[str, float]]:
+        """What `get_global` gives, as a list of pairs of name and value."""
         return _pairs(*self.get_global())
 
 
@@ -110,6 +143,9 @@ def _pairs(*names_and_values: Any) -> list[tuple[str, float]]:
 class Mean(EvalMetric):
     """A metric to which each pair of arrays adds a sum and a count."""
 
+    _reduces_on_device = False
+    """Whether `_score` also takes predictions as an NDArray, and fetches only what it needs of them."""
+
     def __init__(self, name: str, output_names: Names, label_names: Names, **config: Any) -> None:
         super().__init__(name, output_names, label_names, has_global_stats=True, **config)
 
@@ -126,8 +162,8 @@ class Mean(EvalMetric):
             self.global_num_inst += count
 
     def update(self, labels: Any, preds: Any) -> None:
-        """Add a batch: two arrays, or two lists of arrays."""
-        self._add([self._score(*pair) for pair in host_pairs(labels, preds)])
+        """Add a batch. `labels` and `preds` are two arrays, or two lists of arrays."""
+        self._add([self._score(*pair) for pair in host_pairs(labels, preds, self._reduces_on_device)])
 
 
 class Pooled(Mean):

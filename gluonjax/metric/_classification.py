@@ -10,7 +10,14 @@ from gluonjax.metric._base import Mean, Names, alias, check_label_shapes, on_hos
 
 @alias("accuracy", "acc")
 class Accuracy(Mean):
-    """The share of right predictions. These are classes, or scores for the classes along `axis`.
+    """The share of right predictions.
+
+    Labels are classes, such as (batch,). Predictions of the same shape are classes too. Otherwise they are
+    scores, such as (batch, classes), of which the highest counts.
+
+    Args:
+        axis: the axis of the classes in the scores.
+        name, output_names, label_names: as for EvalMetric.
 
     >>> from gluonjax import metric, nd
     >>> accuracy = metric.Accuracy()
@@ -18,6 +25,8 @@ class Accuracy(Mean):
     >>> accuracy.get()
     ('accuracy', 0.5)
     """
+
+    _reduces_on_device = True
 
     def __init__(
         self,
@@ -29,8 +38,10 @@ class Accuracy(Mean):
         super().__init__(name, output_names, label_names, axis=axis)
         self.axis = axis
 
-    def _score(self, label: np.ndarray, pred: np.ndarray) -> tuple[float, int]:
-        return _matches(label, pred if pred.shape == label.shape else pred.argmax(self.axis))
+    def _score(self, label: np.ndarray, pred: Any) -> tuple[float, int]:
+        if pred.shape != label.shape and not isinstance(pred, np.ndarray):
+            pred = pred.as_np_ndarray()  # whose argmax gives integers
+        return _matches(label, on_host(pred if pred.shape == label.shape else pred.argmax(self.axis)))
 
 
 def _matches(label: np.ndarray, classes: np.ndarray) -> tuple[int, int]:
@@ -40,7 +51,14 @@ def _matches(label: np.ndarray, classes: np.ndarray) -> tuple[int, int]:
 
 @alias("topkaccuracy", "top_k_accuracy", "top_k_acc")
 class TopKAccuracy(Mean):
-    """The share of labels that are among the `top_k` classes with the highest scores."""
+    """The share of labels that are among the `top_k` classes with the highest scores.
+
+    Args:
+        top_k: at least 2. Scores are (batch, classes), and labels (batch,).
+        name, output_names, label_names: as for EvalMetric. The name gets `top_k` at its end.
+    """
+
+    _reduces_on_device = True
 
     def __init__(
         self,
@@ -54,18 +72,26 @@ class TopKAccuracy(Mean):
         super().__init__(f"{name}_{top_k}", output_names, label_names, top_k=top_k)
         self.top_k = top_k
 
-    def _score(self, label: np.ndarray, pred: np.ndarray) -> tuple[float, int]:
+    def _score(self, label: np.ndarray, pred: Any) -> tuple[float, int]:
         if pred.ndim != 2:
             raise BadArgument(f"TopKAccuracy needs scores of shape (batch, classes), not {pred.shape}.")
         label, pred = check_label_shapes(label.ravel(), pred)
         k = min(self.top_k, pred.shape[1])
-        best = np.argpartition(pred.astype("float32"), -k)[:, -k:]
+        if isinstance(pred, np.ndarray):
+            best = np.argpartition(pred.astype("float32"), -k)[:, -k:]
+        else:
+            best = pred.topk(k=k, dtype="int32").asnumpy()
         return int((best == label.astype("int32")[:, None]).sum()), label.size
 
 
 @register
 class BinaryAccuracy(Mean):
-    """The share of scores that are on their label's side of `threshold`."""
+    """The share of scores that are on their label's side of a threshold. Labels are 0 and 1.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+        threshold: a score above this predicts 1. There is one score for each label.
+    """
 
     def __init__(
         self,
@@ -82,7 +108,7 @@ class BinaryAccuracy(Mean):
 
 
 def predict_with_threshold(pred: Any, threshold: Any = 0.5) -> np.ndarray:
-    """Which scores exceed `threshold`: a number, or one for each class along the last axis."""
+    """Which of the scores `pred` exceed `threshold`: a number, or one for each along the last axis."""
     pred, limit = on_host(pred), on_host(threshold)
     if limit.ndim and limit.shape != pred.shape[-1:]:
         raise BadArgument(f"There are {limit.size} thresholds for {pred.shape[-1]} classes.")
@@ -90,5 +116,5 @@ def predict_with_threshold(pred: Any, threshold: Any = 0.5) -> np.ndarray:
 
 
 def one_hot(idx: Any, num: int) -> np.ndarray:
-    """A row of `num` zeros for each index, with a one at that place."""
+    """A row of `num` zeros for each number in the vector `idx`, with a one at that place."""
     return (on_host(idx)[:, None] == np.arange(num)).astype("int32")

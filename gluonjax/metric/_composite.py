@@ -13,7 +13,13 @@ _create = get_create_func(EvalMetric, "metric")
 
 
 def create(metric: Any, *args: Any, **kwargs: Any) -> Any:
-    """A metric from its name or configuration, from a function, or from a list of such things."""
+    """Make a metric.
+
+    Args:
+        metric: a name such as "acc", what `get_config` gave, a function for a CustomMetric, or a list of such
+            things for a CompositeEvalMetric. A metric is returned as it is.
+        *args, **kwargs: the arguments of its class, or of each one's.
+    """
     if isinstance(metric, list | tuple):
         return CompositeEvalMetric([create(each, *args, **kwargs) for each in metric])
     if callable(metric) and not isinstance(metric, EvalMetric):
@@ -23,7 +29,12 @@ def create(metric: Any, *args: Any, **kwargs: Any) -> Any:
 
 @alias("compositeevalmetric", "composite")
 class CompositeEvalMetric(EvalMetric):
-    """Several metrics, updated together. `get` gives a list of names and a list of values."""
+    """Several metrics, updated together. `get` gives a list of names and a list of values.
+
+    Args:
+        metrics: a list of anything that `create` takes. `add` appends more.
+        name, output_names, label_names: as for EvalMetric.
+    """
 
     def __init__(
         self,
@@ -38,9 +49,11 @@ class CompositeEvalMetric(EvalMetric):
             self.add(metric)
 
     def add(self, metric: Any) -> None:
+        """Append `metric`, which is anything that `create` takes."""
         self.metrics.append(create(metric))
 
     def get_metric(self, index: int) -> Any:
+        """The metric at the position `index`."""
         if not -len(self.metrics) <= index < len(self.metrics):
             raise ValueError(f"There is no metric {index}: there are {len(self.metrics)}.")
         return self.metrics[index]
@@ -50,6 +63,7 @@ class CompositeEvalMetric(EvalMetric):
             metric.update(labels, preds)
 
     def update_dict(self, labels: Mapping[str, Any], preds: Mapping[str, Any]) -> None:
+        """Update each metric from the dicts `labels` and `preds` of arrays by name."""
         for metric in self.metrics:
             metric.update_dict(chosen(labels, self.label_names), chosen(preds, self.output_names))
 
@@ -82,7 +96,14 @@ def _joined(results: Iterable[tuple[Any, Any]]) -> tuple[list[str], list[Any]]:
 
 @register
 class CustomMetric(Mean):
-    """The mean of `feval(label, pred)`, which takes NumPy arrays and gives a value, or a sum and a count."""
+    """The mean of a function of your own.
+
+    Args:
+        feval: is called as `feval(label, pred)` on NumPy arrays. It gives a value, or a sum and a count.
+        name, output_names, label_names: as for EvalMetric. The name is by default the function's.
+        allow_extra_outputs: whether the lists of labels and of outputs may differ in length. Those without a
+            partner are left out.
+    """
 
     def __init__(
         self,
@@ -115,5 +136,5 @@ class CustomMetric(Mean):
 def np(
     numpy_feval: Callable[..., Any], name: str | None = None, allow_extra_outputs: bool = False
 ) -> CustomMetric:
-    """A CustomMetric of a function of NumPy arrays."""
+    """`CustomMetric(numpy_feval, name, allow_extra_outputs)`: a metric of a function of NumPy arrays."""
     return CustomMetric(numpy_feval, name, allow_extra_outputs)

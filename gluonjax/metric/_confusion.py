@@ -36,11 +36,18 @@ def _binary_outcomes(label: np.ndarray, pred: np.ndarray, threshold: Any = None)
 
 @register
 class F1(Pooled):
-    """The harmonic mean of precision and recall.
+    """The harmonic mean of precision and recall: `2 * hits / (2 * hits + misses + false alarms)`.
 
-    For two classes, `average="macro"`, the default, is the mean over updates, and "micro" pools them.
-    For another `class_type` updates are pooled: "micro", the default, also pools the classes, "macro"
-    is the mean over classes, and None gives each class's score.
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+        average: for two classes, "macro", the default, is the mean over updates, and "micro" pools them. For
+            another `class_type` updates are pooled: "micro", the default, also pools the classes, "macro" is
+            the mean over classes, and None gives each class's score.
+        class_type: "binary" for labels of 0 and 1, with one score or two for each. "multiclass" for labels
+            that are classes, with scores along the last axis. "multilabel" for labels of 0 and 1 in the shape
+            of the scores.
+        threshold: a score above this predicts 1. By default it is 0.5, and of two scores the higher wins. For
+            "multilabel" there may be one for each class, and "multiclass" does not use it.
     """
 
     beta: float = 1
@@ -85,7 +92,15 @@ class F1(Pooled):
 
 @register
 class Fbeta(F1):
-    """F1 with recall weighted `beta` times as much as precision. Updates are always pooled."""
+    """F1 with recall weighted `beta` times as much as precision. Updates are always pooled.
+
+    It is `(1 + beta ** 2) * hits / ((1 + beta ** 2) * hits + beta ** 2 * misses + false alarms)`.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+        class_type, threshold: as for F1.
+        average: "micro" pools the classes, "macro" is the mean over them, and None gives each one's score.
+    """
 
     def __init__(
         self,
@@ -112,7 +127,15 @@ def _correlation(confusion: np.ndarray) -> float:
 
 @register
 class MCC(Pooled):
-    """Matthews's correlation for two classes: the mean over updates ("macro"), or pooled ("micro")."""
+    """Matthews's correlation for two classes, from -1 to 1. It is 0 if either side is constant.
+
+    With true and false positives and negatives, it is `(TP * TN - FP * FN) / sqrt((TP + FP) * (TP + FN) * (TN
+    + FP) * (TN + FN))`. Labels are 0 and 1, with one score or two for each.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+        average: "macro" for the mean over updates, or "micro" to pool them.
+    """
 
     _threshold: float | None = None
 
@@ -132,7 +155,15 @@ class MCC(Pooled):
 
 @register
 class PCC(Pooled):
-    """Matthews's correlation for any number of classes, over all updates."""
+    """Matthews's correlation for any number of classes, over all updates.
+
+    Predictions are classes in the shape of the labels, or scores of (batch, classes). It is NaN if either
+    side is constant.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+        has_global_stats: if false, `get_global` gives what `get` does.
+    """
 
     def __init__(
         self,

@@ -26,7 +26,13 @@ def _errors(label: np.ndarray, pred: np.ndarray) -> np.ndarray:
 
 @register
 class MAE(Mean):
-    """The mean absolute error of each batch, averaged over batches."""
+    """The mean of `|label - pred|` in each batch, averaged over batches.
+
+    Labels and predictions have one shape, or one is (batch,) and the other (batch, 1).
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+    """
 
     def __init__(self, name: str = "mae", output_names: Names = None, label_names: Names = None) -> None:
         super().__init__(name, output_names, label_names)
@@ -37,7 +43,19 @@ class MAE(Mean):
 
 @register
 class MSE(Mean):
-    """The mean squared error of each batch, averaged over batches."""
+    """The mean of `(label - pred) ** 2` in each batch, averaged over batches.
+
+    Labels and predictions have one shape, or one is (batch,) and the other (batch, 1).
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+
+    >>> from gluonjax import metric, nd
+    >>> mse = metric.MSE()
+    >>> mse.update(nd.array([1, 2]), nd.array([1, 4]))
+    >>> mse.get()
+    ('mse', 2.0)
+    """
 
     def __init__(self, name: str = "mse", output_names: Names = None, label_names: Names = None) -> None:
         super().__init__(name, output_names, label_names)
@@ -48,7 +66,13 @@ class MSE(Mean):
 
 @register
 class RMSE(Mean):
-    """The root of each batch's mean squared error, averaged over batches."""
+    """The root of each batch's mean squared error, averaged over batches.
+
+    Labels and predictions have one shape, or one is (batch,) and the other (batch, 1).
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+    """
 
     def __init__(self, name: str = "rmse", output_names: Names = None, label_names: Names = None) -> None:
         super().__init__(name, output_names, label_names)
@@ -59,7 +83,11 @@ class RMSE(Mean):
 
 @register
 class MeanPairwiseDistance(Mean):
-    """The mean distance, in the `p`-norm, between a sample's prediction and its label."""
+    """The mean distance, in the `p`-norm, between a sample's prediction and its label.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+    """
 
     def __init__(
         self, name: str = "mpd", output_names: Names = None, label_names: Names = None, p: float = 2
@@ -74,7 +102,12 @@ class MeanPairwiseDistance(Mean):
 
 @register
 class MeanCosineSimilarity(Mean):
-    """The mean cosine of the angle between predictions and labels, which lie along the last axis."""
+    """The mean cosine of the angle between predictions and labels, which lie along the last axis.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+        eps: the least that the product of the two lengths counts as.
+    """
 
     def __init__(
         self, name: str = "cos_sim", output_names: Names = None, label_names: Names = None, eps: float = 1e-8
@@ -98,7 +131,12 @@ class _Moments(NamedTuple):
 
 @alias("pearsoncorrelation", "pearsonr")
 class PearsonCorrelation(Pooled):
-    """Pearson's correlation: the mean over batches ("macro"), or that of all values ("micro")."""
+    """Pearson's correlation of labels and predictions, which have one shape.
+
+    Args:
+        name, output_names, label_names: as for EvalMetric.
+        average: "macro" for the mean over batches, or "micro" for the correlation of all values.
+    """
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 """MXNet's older training API, which works on Symbols."""
 
+from gluonjax.module import executor_group  # noqa: F401
 from gluonjax.module.base_module import BaseModule
 from gluonjax.module.bucketing_module import BucketingModule
 from gluonjax.module.module import Module

@@ -6,16 +6,18 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from gluonjax import ndarray
-from gluonjax._compiler.probes import used_whole
 from gluonjax._core.context import Context, cpu
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.text import printable
 from gluonjax._formats.arrays import STORAGE_TYPES
 from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._graph.passes.probes import csr_sources, used_whole
+from gluonjax._graph.passes.square_sums import fuse_square_sums
+from gluonjax.gluon._parameters.copies import mean_of_copies
 from gluonjax.io import DataDesc
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol import Symbol
-from gluonjax.symbol._executor import Executor, _solve, _zeros
+from gluonjax.symbol._executor import Executor, _solve, _zeros, resized
 
 
 @dataclass
@@ -27,20 +29,27 @@ class Store:
     """These two are what the user sees, on the CPU."""
     arrays: dict[str, list[NDArray]] = field(default_factory=dict)
     grads: dict[str, list[NDArray]] = field(default_factory=dict)
+    states: dict[str, list[NDArray]] = field(default_factory=dict)
+    """The largest arrays so far of `state_names`, which outlast a new shape of batch and a new bucket."""
     outdated: bool = False
     """Whether training has changed `arrays` since the user's copies were made."""
 
     def fetch(self) -> None:
         if not self.outdated:
             return
-        for name, value in self.arg_params.items():
+        for name, value in (*self.arg_params.items(), *self.aux_params.items()):
             if name in self.arrays:
-                self.arrays[name][0].copyto(value)
-        for name, value in self.aux_params.items():
-            if name in self.arrays:
-                parts = self.arrays[name]
-                (parts[0] if len(parts) == 1 else total(parts) / len(parts)).copyto(value)
+                mean_of_copies(self.arrays[name]).copyto(value)
         self.outdated = False
+
+    def states_like(self, name: str, blanks: list[NDArray]) -> list[NDArray]:
+        """Arrays like `blanks`, on the memory that this state has had so far if it fits there."""
+        found = list(map(resized, self.states.get(name, blanks), blanks))
+        self.states[name] = [
+            new if new is blank else old
+            for old, new, blank in zip(self.states.get(name, blanks), found, blanks, strict=True)
+        ]
+        return found
 
     def send(self, values: Mapping[str, NDArray]) -> None:
         """Copy values to every context: all of them or, if one does not fit, none."""
@@ -62,7 +71,9 @@ def _stype(node: Node) -> str:
     return STORAGE_TYPES[max(int(node.annotations.get("__storage_type__", 0)), 0)]
 
 
-def _slices(batch_size: int, loads: Sequence[float]) -> list[slice]:
+def slices_by_load(batch_size: int, work_load_list: Sequence[float]) -> list[slice]:
+    """The part of a batch for each context, in proportion to its number in the list."""
+    loads = work_load_list
     sizes = [round(load * batch_size / sum(loads)) for load in loads]
     ends = [min(end, batch_size) for end in accumulate(sizes[:-1], initial=0)] + [batch_size]
     if any(start >= stop for start, stop in pairwise(ends)):
@@ -70,6 +81,21 @@ def _slices(batch_size: int, loads: Sequence[float]) -> list[slice]:
             located(f"A batch of {batch_size} is too small to be split over {len(loads)} contexts.")
         )
     return [slice(*pair) for pair in pairwise(ends)]
+
+
+def descriptions(shapes: Any) -> list[DataDesc]:
+    return [each if isinstance(each, DataDesc) else DataDesc(*each) for each in shapes or ()]
+
+
+def requests_of(grad_req: Any, wanted: Sequence[str], arguments: Sequence[str]) -> dict[str, str]:
+    """Each argument's request, from one for all that are `wanted`, a dict of exceptions, or a list."""
+    if isinstance(grad_req, str):
+        return dict.fromkeys(wanted, grad_req)
+    if isinstance(grad_req, Mapping):
+        return {**dict.fromkeys(wanted, "write"), **grad_req}
+    if len(grad_req) != len(arguments):
+        raise ValueError(located(f"A list as grad_req needs an item for each of {arguments}."))
+    return dict(zip(arguments, grad_req, strict=True))
 
 
 def _arrays(known: Sequence[DataDesc], parts: Sequence[Any], kind: str) -> Iterable[tuple[Any, ...]]:
@@ -98,10 +124,12 @@ class ExecutorGroup:
         loads: Sequence[float],
         store: Store,
         param_names: Sequence[str],
+        state_names: Sequence[str],
         requests: Mapping[str, str],
     ) -> None:
         self.symbol, self.contexts, self.store = symbol, contexts, store
         self.param_names, self.aux_names = param_names, symbol.list_auxiliary_states()
+        self.arg_names, self._state_names = symbol.list_arguments(), state_names
         self._loads, self._requests, self._graph = loads, requests, symbol._graph()
         self.output_names = symbol.list_outputs()
         self.output_axes = [
@@ -110,14 +138,14 @@ class ExecutorGroup:
         self.execs: list[Executor] = []
 
     def bind(self, inputs: Sequence[DataDesc]) -> None:
-        """Make executors for these data and labels, around the arrays that the store has already."""
+        """Make executors for `inputs`, the DataDescs of data and labels, around the arrays of the store."""
         axes = {each.name: DataDesc.get_batch_axis(each.layout) for each in inputs}
         sizes = [each.shape[axes[each.name]] for each in inputs if axes[each.name] >= 0]
         several = len(self.contexts) > 1
         if several and len(set(sizes)) != 1:
             raise AssertionError(located(f"To be split over contexts, inputs need one batch size: {inputs}."))
         batch_size = sizes[0] if sizes else 1
-        slices = _slices(batch_size, self._loads)
+        slices = slices_by_load(batch_size, self._loads)
         variables = {node.name: node for node in self._graph.variables}
         inputs, all_facts = [each for each in inputs if each.name in variables], []
         for part in slices:
@@ -127,6 +155,8 @@ class ExecutorGroup:
                     shape[axes[name]] = part.stop - part.start
             all_facts.append(_solve(self._graph, shapes, {each.name: each.dtype for each in inputs}))
         arrays, grads = self._allocate(variables, all_facts)
+        for name in self._state_names:
+            arrays[name] = self.store.states_like(name, arrays[name])
         execs = []
         for at, ctx in enumerate(self.contexts):
             own, own_grads = ({name: parts[at] for name, parts in each.items()} for each in (arrays, grads))
@@ -140,7 +170,8 @@ class ExecutorGroup:
 
     def _allocate(self, variables: Mapping[str, Node], all_facts: Sequence[Any]) -> tuple[Any, Any]:
         matrices = {node for node in variables.values() if _stype(node) == "csr"}
-        dense = used_whole(Graph(self._graph.outputs), matrices)
+        graph = fuse_square_sums(Graph(self._graph.outputs))
+        dense = used_whole(graph, csr_sources(graph, matrices))
         kept, arrays, grads = {*self.param_names, *self.aux_names}, {}, {}
         for name, node in variables.items():
             facts = [each[Entry(node)] for each in all_facts]
@@ -165,17 +196,21 @@ class ExecutorGroup:
 
     @property
     def param_arrays(self) -> list[list[NDArray]]:
+        """For each parameter, its array on each context."""
         return [[each.arg_dict[name] for each in self.execs] for name in self.param_names]
 
     @property
     def grad_arrays(self) -> list[list[NDArray | None]]:
+        """For each parameter, its gradient on each context, or None where it has none."""
         return [[each.grad_dict[name] for each in self.execs] for name in self.param_names]
 
     @property
     def aux_arrays(self) -> list[list[NDArray]]:
+        """For each auxiliary state, its array on each context."""
         return [[each.aux_dict[name] for each in self.execs] for name in self.aux_names]
 
     def output_shapes(self) -> list[tuple[str, tuple[int, ...]]]:
+        """Each output's name, and its shape for the whole batch."""
         found = []
         for at, (name, axis) in enumerate(zip(self.output_names, self.output_axes, strict=True)):
             first, *others = (list(each.outputs[at].shape) for each in self.execs)
@@ -185,12 +220,13 @@ class ExecutorGroup:
         return found
 
     def split(self, array: Any, axis: int) -> list[Any]:
-        """The part of a batch for each context."""
+        """The part of `array` for each context, cut along `axis`. With -1, each gets the whole."""
         if len(self.execs) == 1 or axis < 0:
             return [array] * len(self.execs)
         return [array.slice_axis(axis, s.start, s.stop) if axis else array[s] for s in self.slices]
 
     def load(self, name: str, parts: Sequence[Any]) -> None:
+        """Copy `parts`, one for each context, into the argument `name`."""
         for executor, part in zip(self.execs, parts, strict=True):
             if (target := executor.arg_dict.get(name)) is None:
                 continue  # a label that the graph does not read
@@ -199,16 +235,29 @@ class ExecutorGroup:
             target[:] = part
 
     def load_batch(self, known: Sequence[DataDesc], parts: Sequence[Any], kind: str, sliced: bool) -> None:
+        """Copy the data or the labels of a batch into the executors.
+
+        Args:
+            known: the DataDescs of those arrays.
+            parts: a list with the DataBatch or, if `sliced`, with one for each context.
+            kind: "data" or "label".
+            sliced: whether the batch is cut into those parts already.
+        """
         for each, *arrays in _arrays(known, parts, kind):
             self.load(each.name, arrays if sliced else self.split(arrays[0], self.axes.get(each.name, 0)))
 
     def backward(self, out_grads: Sequence[Any]) -> None:
+        """Compute the gradients, from `out_grads`, which has one for each output that is not a loss."""
         parts = [self.split(*pair) for pair in zip(out_grads, self.output_axes, strict=False)]
         for at, executor in enumerate(self.execs):
             heads = [each[at] for each in parts]
             executor.backward(heads + [None] * (len(executor.outputs) - len(heads)))
 
-    def update_metric(self, eval_metric: Any, names: Sequence[str], labels: Any, pre_sliced: bool) -> None:
+    def feed_metric(self, eval_metric: Any, names: Sequence[str], labels: Any, pre_sliced: bool) -> None:
+        """Update `eval_metric` with each context's outputs, and its part of the `labels` called `names`.
+
+        With `pre_sliced`, `labels` has a list for each context already.
+        """
         if not pre_sliced:
             names = names or [f"label{at}" for at in range(len(labels or ()))]
             parts = [self.split(a, self.axes.get(n, 0)) for n, a in zip(names, labels or (), strict=False)]
@@ -217,8 +266,32 @@ class ExecutorGroup:
             outputs = dict(zip(self.output_names, executor.outputs, strict=True))
             eval_metric.update_dict(dict(zip(names, own, strict=False)), outputs)
 
+    def gradients_of(self, names: Sequence[str], merge: bool) -> list[Any]:
+        """The gradients of the inputs `names`: joined if `merge`, or else as each context's part."""
+        parts = [[each.grad_dict[name] for name in names] for each in self.execs]
+        return self.gather(parts, [self.axes[name] for name in names], merge)
+
+    def states(self, merge: bool) -> list[Any]:
+        """The arrays of the states: joined if `merge`, or else as each context's part."""
+        parts = [[each.arg_dict[name] for name in self._state_names] for each in self.execs]
+        return self.gather(parts, [0] * len(self._state_names), merge)
+
+    def set_states(self, states: Any = None, value: Any = None) -> None:
+        """Set the states to `states`, as `get_states` gives them, or fill them with the number `value`."""
+        if (states is None) == (value is None):
+            raise AssertionError(located("set_states takes either states or value."))
+        if states is None:
+            for array in (each for parts in self.states(False) for each in parts):
+                array[:] = value
+            return
+        for name, state in zip(self._state_names, states, strict=False):
+            self.load(name, state if isinstance(state, list) else self.split(state, 0))
+
     def gather(self, parts: Sequence[Sequence[NDArray]], axes: Sequence[int], merge: bool) -> list[Any]:
-        """From a list of arrays for each context: a list of the joined arrays, or of their parts."""
+        """Regroup `parts`, a list of arrays for each context, into a list with an item for each array.
+
+        With `merge` an item is joined along its entry of `axes`. Otherwise it is a list of the parts.
+        """
         groups = [list(group) for group in zip(*parts, strict=True)]
         if not merge:
             return groups

@@ -8,15 +8,31 @@ from typing import Any
 
 import numpy as np
 
-from gluonjax import io, metric, model, ndarray
+from gluonjax import io, metric, ndarray
 from gluonjax._core.errors import located
 from gluonjax.base import _as_list
 from gluonjax.module.base_module import DEFAULT_INITIALIZER, Arrays
 from gluonjax.module.module import Module
+from gluonjax.symbol._checkpoints import load_checkpoint, save_checkpoint
 
 
 class FeedForward:
-    """A symbol with its parameters. Data is an iterator or arrays, and `kwargs` go to the optimizer."""
+    """The oldest training API: a symbol with its parameters, which takes iterators or arrays.
+
+    Args:
+        symbol: the graph.
+        ctx: a context or a list of them, by default the CPU.
+        num_epoch, begin_epoch: `fit` trains the epochs `range(begin_epoch, num_epoch)`.
+        epoch_size: the number of batches in an epoch. By default it is one pass over the data.
+        optimizer: an Optimizer or its name.
+        initializer: for the parameters that are not given.
+        numpy_batch_size: the size of the batches that are made of arrays.
+        arg_params, aux_params: dicts with values for the parameters and the auxiliary states.
+        allow_extra_params: has no effect: names that the graph lacks are always skipped.
+        **kwargs: the arguments of an optimizer that is given by name.
+    """
+
+    __module__ = "gluonjax.model"
 
     def __init__(
         self,
@@ -66,7 +82,13 @@ class FeedForward:
     def predict(
         self, X: Any, num_batch: int | None = None, return_data: bool = False, reset: bool = True
     ) -> Any:
-        """The outputs as NumPy arrays, and with `return_data` the data and the labels too."""
+        """The outputs as NumPy arrays: a list, unless there is just one.
+
+        Args:
+            X: a DataIter, or an array of data.
+            num_batch, reset: as for `BaseModule.score`.
+            return_data: if true, the result is the outputs, the data and the labels.
+        """
         batches, rows = self._batches(X), []
         for outputs, _, batch in self._predicting(batches).iter_predict(batches, num_batch, reset):
             inputs = (batch.data, batch.label) if return_data else ()
@@ -84,7 +106,11 @@ class FeedForward:
         batch_end_callback: Any = None,
         reset: bool = True,
     ) -> Any:
-        """The metric's value over an iterator."""
+        """The metric's value over the DataIter `X`.
+
+        Args:
+            eval_metric, num_batch, batch_end_callback, reset: as for `BaseModule.score`.
+        """
         batches, eval_metric = self._batches(X), metric.create(eval_metric)
         self._predicting(batches).score(batches, eval_metric, num_batch, batch_end_callback, reset=reset)
         return eval_metric.get()[1]
@@ -104,7 +130,15 @@ class FeedForward:
         eval_end_callback: Any = None,
         eval_batch_end_callback: Any = None,
     ) -> None:
-        """Train. `eval_data` is an iterator, or a pair of data and labels."""
+        """Train, and keep the result in `arg_params` and `aux_params`.
+
+        Args:
+            X, y: a DataIter, or an array of data and one of labels.
+            eval_data: a DataIter, or a pair of data and labels, that is scored after each epoch.
+            eval_metric, epoch_end_callback, batch_end_callback, kvstore, monitor: as for `BaseModule.fit`.
+            eval_end_callback, eval_batch_end_callback: as there.
+            logger, work_load_list: as for Module.
+        """
         batches = self._batches(X, y, training=True)
         batches.reset()
         if isinstance(eval_data, tuple | list):
@@ -136,13 +170,20 @@ class FeedForward:
         )
 
     def save(self, prefix: Any, epoch: int | None = None, remove_amp_cast: bool = True) -> None:
+        """Write a checkpoint.
+
+        Args:
+            prefix, epoch, remove_amp_cast: as for `Module.save_checkpoint`. The epoch is by default
+                `num_epoch`.
+        """
         params = self.arg_params or {}, self.aux_params or {}
         number: Any = self.num_epoch if epoch is None else epoch
-        model.save_checkpoint(prefix, number, self.symbol, *params, remove_amp_cast)
+        save_checkpoint(prefix, number, self.symbol, *params, remove_amp_cast)
 
     @staticmethod
     def load(prefix: Any, epoch: int, ctx: Any = None, **kwargs: Any) -> FeedForward:
-        symbol, args, states = model.load_checkpoint(prefix, epoch)
+        """A model from the checkpoint of `prefix` and `epoch`. `ctx` and `kwargs` go to the constructor."""
+        symbol, args, states = load_checkpoint(prefix, epoch)
         return FeedForward(symbol, ctx, arg_params=args, aux_params=states, begin_epoch=epoch, **kwargs)
 
     @staticmethod
@@ -157,7 +198,13 @@ class FeedForward:
         initializer: Any = DEFAULT_INITIALIZER,
         **kwargs: Any,
     ) -> FeedForward:
-        """A trained model. Keywords go to `fit` if it has them, and otherwise to the constructor."""
+        """Make a model, train it and return it.
+
+        Args:
+            symbol, ctx, num_epoch, epoch_size, optimizer, initializer: as for the constructor.
+            X, y: as for `fit`.
+            **kwargs: go to `fit` if it has them, and otherwise to the constructor.
+        """
         for_fit = {k: kwargs.pop(k) for k in inspect.signature(FeedForward.fit).parameters if k in kwargs}
         made = FeedForward(symbol, ctx, num_epoch, epoch_size, optimizer, initializer, **kwargs)
         made.fit(X, y, **for_fit)

@@ -12,10 +12,11 @@ import numpy as np
 from gluonjax import metric, ndarray
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax.base import _as_list
+from gluonjax.callback import BatchEndParam
 from gluonjax.initializer import Uniform
 from gluonjax.io import DataBatch
-from gluonjax.model import BatchEndParam, _read_params, _tagged
 from gluonjax.ndarray import NDArray
+from gluonjax.symbol._checkpoints import read_params, tagged
 
 __all__ = ["BaseModule"]
 
@@ -31,7 +32,13 @@ def _notify(callbacks: Any, *args: Any) -> None:
 
 
 class BaseModule:
-    """A subclass defines the single steps, such as `bind`, `forward` and `update`."""
+    """A subclass defines the single steps, such as `bind`, `forward` and `update`.
+
+    Call `bind`, `init_params` and `init_optimizer` in that order, or let `fit` do so.
+
+    Args:
+        logger: gets the lines about the progress of training.
+    """
 
     def __init__(self, logger: Any = logging) -> None:
         self.logger = logger
@@ -61,6 +68,7 @@ class BaseModule:
         return NotImplementedError(f"{type(self).__name__} does not define {name}.")
 
     def forward_backward(self, data_batch: Any) -> None:
+        """`forward` on the DataBatch `data_batch` in training mode, and then `backward`."""
         self.forward(data_batch, is_train=True)
         self.backward()
 
@@ -91,7 +99,18 @@ class BaseModule:
         epoch: int = 0,
         sparse_row_id_fn: Any = None,
     ) -> list[tuple[str, float]]:
-        """The metric's names and values over an iterator. Padding counts too."""
+        """The metric's names and values over an iterator, as a list of pairs. Padding counts too.
+
+        Args:
+            eval_data: the DataIter.
+            eval_metric: anything that `metric.create` takes. It is reset first.
+            num_batch: the most batches to read, by default all.
+            batch_end_callback, score_end_callback: a function or a list of them, which get a BatchEndParam
+                after each batch, and at the end.
+            reset: whether the iterator is reset first.
+            epoch: the number that the callbacks are told.
+            sparse_row_id_fn: is handed to `prepare`, where the built-in modules do not need it.
+        """
         eval_metric, nbatch = metric.create(eval_metric), 0
         eval_metric.reset()
         for eval_batch in self._evaluated(eval_data, num_batch, reset, sparse_row_id_fn):
@@ -104,7 +123,11 @@ class BaseModule:
     def iter_predict(
         self, eval_data: Any, num_batch: int | None = None, reset: bool = True, sparse_row_id_fn: Any = None
     ) -> Iterator[tuple[list[NDArray], int, Any]]:
-        """For each batch: the outputs without padding, its number, and the batch itself."""
+        """For each batch: the outputs without padding, its number, and the batch itself.
+
+        Args:
+            eval_data, num_batch, reset, sparse_row_id_fn: as for `score`.
+        """
         for number, batch in enumerate(self._evaluated(eval_data, num_batch, reset, sparse_row_id_fn)):
             pad = batch.pad or 0
             yield [(each[:-pad] if pad else each).copy() for each in self.get_outputs()], number, batch
@@ -118,7 +141,15 @@ class BaseModule:
         always_output_list: bool = False,
         sparse_row_id_fn: Any = None,
     ) -> Any:
-        """The outputs for an iterator, joined along the first axis, or the first output for an array."""
+        """The outputs for all batches of an iterator, without padding.
+
+        Args:
+            eval_data: a DataIter. For one array of data, the result is the first output.
+            num_batch, reset, sparse_row_id_fn: as for `score`.
+            merge_batches: whether each output is joined along its first axis. If not, the result has a list
+                of outputs for each batch.
+            always_output_list: whether a single joined output is given in a list too.
+        """
         if isinstance(eval_data, NDArray | np.ndarray):
             self.forward(DataBatch([ndarray.array(eval_data)]), is_train=False)
             return self.get_outputs()[0].copy()
@@ -160,7 +191,25 @@ class BaseModule:
         monitor: Any = None,
         sparse_row_id_fn: Any = None,
     ) -> None:
-        """Bind and initialize what is not yet, and train from `begin_epoch` up to `num_epoch`."""
+        """Bind and initialize what is not yet, and train.
+
+        Args:
+            train_data: the DataIter to train on.
+            eval_data: a DataIter that is scored after each epoch.
+            eval_metric: anything that `metric.create` takes.
+            epoch_end_callback: a function or a list of them, called as
+                `callback(epoch, symbol, arg_params, aux_params)`.
+            batch_end_callback: a function or a list of them, which get a BatchEndParam after each batch.
+            kvstore, optimizer, optimizer_params: as for `init_optimizer`.
+            eval_end_callback, eval_batch_end_callback: get a BatchEndParam after the scoring of `eval_data`,
+                and after each of its batches.
+            initializer, arg_params, aux_params, allow_missing, force_init: as for `init_params`.
+            force_rebind: as for `bind`.
+            begin_epoch, num_epoch: the epochs are `range(begin_epoch, num_epoch)`. The second must be given.
+            validation_metric: the metric for `eval_data`, by default `eval_metric`.
+            monitor: a Monitor to install.
+            sparse_row_id_fn: is handed to `prepare`, where the built-in modules do not need it.
+        """
         if num_epoch is None:
             raise AssertionError(located("fit needs num_epoch, the number of epochs to train."))
         self.bind(
@@ -235,7 +284,15 @@ class BaseModule:
         force_init: bool = True,
         allow_extra: bool = False,
     ) -> None:
-        """Copy these values into the parameters and the auxiliary states."""
+        """Copy values into the parameters and the auxiliary states.
+
+        Args:
+            arg_params, aux_params: dicts of arrays by name.
+            allow_missing: whether those that the dicts lack keep their values, and are no error.
+            force_init: if false, a module that has values keeps them.
+            allow_extra: whether the dicts may have names that the graph lacks. A Module checks that only with
+                `allow_missing`.
+        """
         self.init_params(
             initializer=None,
             arg_params=arg_params,
@@ -246,45 +303,61 @@ class BaseModule:
         )
 
     def save_params(self, fname: Any) -> None:
-        ndarray.save(fname, _tagged(*self.get_params()))
+        """Write the parameters and the auxiliary states to the file `fname`."""
+        ndarray.save(fname, tagged(*self.get_params()))
 
     def load_params(self, fname: Any) -> None:
-        self.set_params(*_read_params(fname))
+        """Read the parameters and the auxiliary states from the file `fname`."""
+        self.set_params(*read_params(fname))
 
     def get_states(self, merge_multi_context: bool = True) -> list[Any]:
-        """The inputs that `state_names` named."""
+        """The inputs that `state_names` named.
+
+        Without `merge_multi_context`, each is a list with a part for each context.
+        """
         self._needs("init_params")
         return []
 
     def set_states(self, states: Any = None, value: Any = None) -> None:
+        """Set the inputs that `state_names` named: to the arrays `states`, or all to the number `value`."""
         if states or value:
             raise self._undefined("set_states")
 
     def prepare(self, data_batch: Any, sparse_row_id_fn: Any = None) -> None:
-        """Get ready for a batch. Every row of a sparse parameter is at hand, so none is fetched."""
+        """Get ready for `data_batch`.
+
+        In MXNet, `sparse_row_id_fn` says which rows of sparse parameters to fetch. Here every row is at hand,
+        so it is not called.
+        """
 
     @property
     def symbol(self) -> Any:
+        """The module's graph, or None if it has no single one."""
         return self._symbol
 
     @property
     def data_names(self) -> Any:
+        """The names of the data inputs."""
         raise self._undefined("data_names")
 
     @property
     def output_names(self) -> Any:
+        """The names of the outputs."""
         raise self._undefined("output_names")
 
     @property
     def data_shapes(self) -> Any:
+        """The name and the shape of each data input, once the module is bound."""
         raise self._undefined("data_shapes")
 
     @property
     def label_shapes(self) -> Any:
+        """The name and the shape of each label once the module is bound, or None if it has none."""
         raise self._undefined("label_shapes")
 
     @property
     def output_shapes(self) -> Any:
+        """The name and the shape of each output, once the module is bound."""
         raise self._undefined("output_shapes")
 
     def bind(
@@ -297,7 +370,18 @@ class BaseModule:
         shared_module: Any = None,
         grad_req: Any = "write",
     ) -> None:
-        """Make the arrays for inputs of these shapes: lists of DataDesc, or of (name, shape)."""
+        """Make the arrays for inputs of these shapes.
+
+        Args:
+            data_shapes, label_shapes: lists of DataDesc or of (name, shape), such as an iterator's
+                `provide_data` and `provide_label`.
+            for_training: whether gradients are computed.
+            inputs_need_grad: whether those of the data are too, for `get_input_grads`.
+            force_rebind: whether a module that is bound is bound anew. If not, the call only warns.
+            shared_module: another module, whose parameters this one then uses.
+            grad_req: "write", "add" or "null": for all parameters, in a dict by name, or in a list for all
+                arguments.
+        """
         raise self._undefined("bind")
 
     def init_params(
@@ -309,7 +393,15 @@ class BaseModule:
         force_init: bool = False,
         allow_extra: bool = False,
     ) -> None:
-        """Fill the parameters: from the given values, and otherwise by `initializer`."""
+        """Fill the parameters: from the given values, and otherwise by an initializer.
+
+        Args:
+            initializer: the Initializer for those that are not given.
+            arg_params, aux_params: dicts of arrays by name, for the parameters and the auxiliary states.
+            allow_missing: whether a dict that is given may lack some.
+            force_init: whether a module that has values gets new ones.
+            allow_extra: has no effect here: names that the graph lacks are always skipped.
+        """
         raise self._undefined("init_params")
 
     def init_optimizer(
@@ -319,7 +411,16 @@ class BaseModule:
         optimizer_params: Any = DEFAULT_OPTIMIZER_PARAMS,
         force_init: bool = False,
     ) -> None:
-        """Choose the optimizer. One that is given by name divides gradients by the batch size."""
+        """Choose the optimizer.
+
+        Args:
+            kvstore: with "dist_sync", the gradients of all workers are summed. Those of several contexts
+                always are.
+            optimizer: an Optimizer or its name. One that is given by name divides gradients by the batch
+                size.
+            optimizer_params: the arguments of one that is given by name, as a dict or as pairs.
+            force_init: whether an optimizer that the module has is replaced.
+        """
         raise self._undefined("init_optimizer")
 
     def get_params(self) -> tuple[Any, Any]:
@@ -327,7 +428,10 @@ class BaseModule:
         raise self._undefined("get_params")
 
     def forward(self, data_batch: Any, is_train: bool | None = None) -> None:
-        """Compute the outputs. By default `is_train` is the `for_training` of `bind`."""
+        """Compute the outputs for the DataBatch `data_batch`.
+
+        `is_train` says whether to run in training mode. By default it is the `for_training` of `bind`.
+        """
         raise self._undefined("forward")
 
     def backward(self, out_grads: Any = None) -> None:
@@ -339,16 +443,29 @@ class BaseModule:
         raise self._undefined("update")
 
     def get_outputs(self, merge_multi_context: bool = True) -> Any:
-        """The latest outputs. Unmerged, each is a list with a part for each context."""
+        """The list of the latest outputs.
+
+        Without `merge_multi_context`, each is a list with a part for each context.
+        """
         raise self._undefined("get_outputs")
 
     def get_input_grads(self, merge_multi_context: bool = True) -> Any:
-        """The gradients of the data, after `bind(inputs_need_grad=True)`."""
+        """The gradients of the data, after `bind(inputs_need_grad=True)`.
+
+        Without `merge_multi_context`, each is a list with a part for each context.
+        """
         raise self._undefined("get_input_grads")
 
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
-        """Give the latest outputs to a metric."""
+        """Give the latest outputs to a metric.
+
+        Args:
+            eval_metric: the EvalMetric to update.
+            labels: a list with an array for each label.
+            pre_sliced: if true, `labels` has such a list for each context.
+        """
         raise self._undefined("update_metric")
 
     def install_monitor(self, mon: Any) -> None:
+        """Let the Monitor `mon` watch every executor."""
         raise self._undefined("install_monitor")

@@ -6,20 +6,25 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from gluonjax import model, ndarray
+from gluonjax import ndarray
 from gluonjax import symbol as symbols
 from gluonjax._core.errors import located
 from gluonjax.module.base_module import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, Arrays, BaseModule
 from gluonjax.module.module import Module
 from gluonjax.name import NameManager
+from gluonjax.symbol._checkpoints import load_params, save_checkpoint
 
 __all__ = ["BucketingModule"]
 
 
 class BucketingModule(BaseModule):
-    """`sym_gen(key)` gives the symbol, data names and label names for batches with that `bucket_key`.
+    """A graph for each kind of batch, such as each length of sentence, all with the same parameters.
 
-    The symbol of `default_bucket_key` must have every parameter. The other arguments are Module's.
+    Args:
+        sym_gen: a function from a batch's `bucket_key` to the symbol, its data names and its label names.
+        default_bucket_key: the key that is bound first. Its symbol must have every parameter.
+        logger, context, work_load_list, fixed_param_names, state_names, group2ctxs, compression_params: as
+            for Module.
     """
 
     def __init__(
@@ -38,15 +43,16 @@ class BucketingModule(BaseModule):
         if default_bucket_key is None:
             raise AssertionError(located("A BucketingModule needs a default_bucket_key."))
         self._sym_gen, self._default_bucket_key = sym_gen, default_bucket_key
-        self._options = (
-            logger,
-            context,
-            work_load_list,
-            fixed_param_names,
-            state_names,
-            group2ctxs,
-            compression_params,
-        )
+        self._fixed_param_names = list(fixed_param_names or ())
+        self._options: dict[str, Any] = {
+            "logger": logger,
+            "context": context,
+            "work_load_list": work_load_list,
+            "fixed_param_names": fixed_param_names,
+            "state_names": state_names,
+            "group2ctxs": group2ctxs,
+            "compression_params": compression_params,
+        }
         self._loaded_symbols: Mapping[Any, Any] = {}
         self._monitor: Any = None
         self._start(self._new_module(default_bucket_key))
@@ -54,7 +60,7 @@ class BucketingModule(BaseModule):
     def _new_module(self, key: Any) -> Module:
         with NameManager():  # so that unnamed parameters get the same names in every bucket
             symbol, data_names, label_names = self._sym_gen(key)
-        return Module(self._loaded_symbols.get(key, symbol), data_names, label_names, *self._options)
+        return Module(self._loaded_symbols.get(key, symbol), data_names, label_names, **self._options)
 
     def _start(self, default: Module) -> None:
         self._default = self._curr_module = default
@@ -65,11 +71,16 @@ class BucketingModule(BaseModule):
     def load(
         prefix: Any, epoch: int, sym_gen: Any = None, default_bucket_key: Any = None, **kwargs: Any
     ) -> BucketingModule:
-        """A module from what `save_checkpoint` wrote, which has yet to be bound."""
+        """A module from what `save_checkpoint` wrote, which has yet to be bound.
+
+        Args:
+            prefix, epoch: those that `save_checkpoint` was given.
+            sym_gen, default_bucket_key, **kwargs: the arguments of BucketingModule.
+        """
         keys = ndarray.load(f"{prefix}.buckets")[0].asnumpy().tolist()
         saved = {key: symbols.load(f"{prefix}-{key}-symbol.json") for key in keys}
         return BucketingModule.load_dict(
-            saved, sym_gen, default_bucket_key, *model.load_params(prefix, epoch), **kwargs
+            saved, sym_gen, default_bucket_key, *load_params(prefix, epoch), **kwargs
         )
 
     @staticmethod
@@ -81,7 +92,13 @@ class BucketingModule(BaseModule):
         aux_params: Arrays | None = None,
         **kwargs: Any,
     ) -> BucketingModule:
-        """A module with these parameters, whose buckets take their symbols from `sym_dict`."""
+        """A module with given graphs and parameters, which has yet to be bound.
+
+        Args:
+            sym_dict: a dict from keys to symbols, which replace those of `sym_gen`.
+            sym_gen, default_bucket_key, **kwargs: the arguments of BucketingModule.
+            arg_params, aux_params: dicts with the values of the parameters and the auxiliary states.
+        """
         if any(each is None for each in (sym_dict, sym_gen, arg_params, aux_params)):
             raise AssertionError(located("Loading needs sym_gen, the symbols, arg_params and aux_params."))
         module = BucketingModule(sym_gen, default_bucket_key, **kwargs)
@@ -93,9 +110,14 @@ class BucketingModule(BaseModule):
         return module
 
     def save_checkpoint(self, prefix: Any, epoch: int, remove_amp_cast: bool = False) -> None:
-        """Write the parameters, `prefix-KEY-symbol.json` for each bucket so far, and `prefix.buckets`."""
+        """Write the parameters, `prefix-KEY-symbol.json` for each bucket so far, and `prefix.buckets`.
+
+        Args:
+            epoch: the number in the name of the parameters' file, `prefix-0000.params`.
+            remove_amp_cast: whether the casts of mixed precision are left out of the graphs.
+        """
         keys = ndarray.array(list(self._buckets), dtype="int32")
-        model.save_checkpoint(prefix, epoch, None, *self.get_params())
+        save_checkpoint(prefix, epoch, None, *self.get_params())
         for key, module in self._buckets.items():
             module.symbol.save(f"{prefix}-{key}-symbol.json", remove_amp_cast=remove_amp_cast)
         ndarray.save(f"{prefix}.buckets", keys)
@@ -145,7 +167,7 @@ class BucketingModule(BaseModule):
         self.optimizer_initialized = self._default.optimizer_initialized
 
     def switch_bucket(self, bucket_key: Any, data_shapes: Any, label_shapes: Any = None) -> None:
-        """Make a bucket the present one, and bind it if it is new."""
+        """Make `bucket_key` the present bucket. A new one is bound for `data_shapes` and `label_shapes`."""
         self._needs("bind")
         if bucket_key not in self._buckets:
             module = self._new_module(bucket_key)

@@ -4,30 +4,27 @@ from __future__ import annotations
 
 import logging
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from gluonjax import model, ndarray
+from gluonjax import ndarray
 from gluonjax import optimizer as optimizers
+from gluonjax._cluster import processes
 from gluonjax._core.context import Context, cpu
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax._core.text import printable
-from gluonjax._runtime import processes
 from gluonjax.base import _as_list
-from gluonjax.gluon._workers import is_distributed, share_weights
 from gluonjax.initializer import InitDesc
 from gluonjax.io import DataBatch, DataDesc
-from gluonjax.module._executors import ExecutorGroup, Store, described
-from gluonjax.module._updates import Updates
+from gluonjax.kvstore._workers import is_distributed, share_weights
+from gluonjax.module._executors import ExecutorGroup, Store, described, descriptions, requests_of
+from gluonjax.module._updater import ModuleUpdater
 from gluonjax.module.base_module import DEFAULT_INITIALIZER, DEFAULT_OPTIMIZER_PARAMS, Arrays, BaseModule
 from gluonjax.symbol import Symbol
+from gluonjax.symbol._checkpoints import load_checkpoint, save_checkpoint
 from gluonjax.symbol._executor import refuse_options
 
 __all__ = ["Module"]
-
-
-def _descriptions(shapes: Any) -> list[DataDesc]:
-    return [each if isinstance(each, DataDesc) else DataDesc(*each) for each in shapes or ()]
 
 
 def _complain(problem: str, kind: str) -> None:
@@ -38,9 +35,25 @@ def _complain(problem: str, kind: str) -> None:
 
 
 class Module(BaseModule):
-    """Every argument of `symbol` that is not data, a label or a state is a parameter.
+    """Trains or runs one Symbol, on one or several contexts.
 
-    With several contexts each takes a slice of the batch, in the proportions of `work_load_list`.
+    Args:
+        symbol: the graph. Every argument that is not data, a label or a state is a parameter.
+        data_names, label_names: the arguments that a batch's data and labels feed.
+        logger: as for BaseModule.
+        context: a context, by default the CPU, or a list of which each takes a slice of the batch.
+        work_load_list: the proportions of those slices. By default they are equal.
+        fixed_param_names: the parameters that are not trained.
+        state_names: the arguments that are neither data nor parameters, which `set_states` sets.
+        group2ctxs, compression_params: are not supported, so giving one is an error.
+
+    >>> from gluonjax import io, mod, nd, sym
+    >>> graph = sym.SoftmaxOutput(sym.FullyConnected(sym.var("data"), num_hidden=2), name="softmax")
+    >>> batches = io.NDArrayIter(nd.array([[1, 0], [0, 1]]), nd.array([0, 1]), batch_size=2)
+    >>> module = mod.Module(graph)
+    >>> module.fit(batches, optimizer_params={"learning_rate": 1.0}, num_epoch=3)
+    >>> module.score(batches, "acc")
+    [('accuracy', 1.0)]
     """
 
     def __init__(
@@ -79,8 +92,14 @@ class Module(BaseModule):
 
     @staticmethod
     def load(prefix: Any, epoch: int, load_optimizer_states: bool = False, **kwargs: Any) -> Module:
-        """A module from a checkpoint, which has yet to be bound. `kwargs` go to the constructor."""
-        symbol, arg_params, aux_params = model.load_checkpoint(prefix, epoch)
+        """A module from a checkpoint, which has yet to be bound.
+
+        Args:
+            prefix, epoch: those that `save_checkpoint` was given.
+            load_optimizer_states: whether `init_optimizer` is to read the checkpoint's `.states` file.
+            **kwargs: the other arguments of Module.
+        """
+        symbol, arg_params, aux_params = load_checkpoint(prefix, epoch)
         module = Module(symbol, **kwargs)
         module._arg_params, module._aux_params, module.params_initialized = arg_params, aux_params, True
         module._states_file = f"{prefix}-{epoch:04d}.states" if load_optimizer_states else None
@@ -89,8 +108,13 @@ class Module(BaseModule):
     def save_checkpoint(
         self, prefix: Any, epoch: int, save_optimizer_states: bool = False, remove_amp_cast: bool = True
     ) -> None:
-        """Write `prefix-symbol.json`, `prefix-0000.params` and, if asked, `prefix-0000.states`."""
-        model.save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast)
+        """Write `prefix-symbol.json` and `prefix-0000.params`, with `epoch` as the number.
+
+        Args:
+            save_optimizer_states: whether `prefix-0000.states` is written too.
+            remove_amp_cast: whether the casts of mixed precision are left out of the graph.
+        """
+        save_checkpoint(prefix, epoch, self._symbol, *self.get_params(), remove_amp_cast)
         if save_optimizer_states:
             self.save_optimizer_states(f"{prefix}-{epoch:04d}.states")
         logging.info('Saved checkpoint to "%s-%04d.params"', prefix, epoch)
@@ -110,6 +134,7 @@ class Module(BaseModule):
 
     @property
     def label_names(self) -> list[str]:
+        """The names of the labels."""
         return self._label_names
 
     @property
@@ -135,15 +160,7 @@ class Module(BaseModule):
         arguments = self._symbol.list_arguments()
         wanted = [name for name in self._param_names if name not in self._fixed_param_names]
         wanted += self._data_names if self.inputs_need_grad else []
-        if not self.for_training:
-            return {}
-        if isinstance(grad_req, str):
-            return dict.fromkeys(wanted, grad_req)
-        if isinstance(grad_req, Mapping):
-            return {**dict.fromkeys(wanted, "write"), **grad_req}
-        if len(grad_req) != len(arguments):
-            raise ValueError(located(f"A list as grad_req needs an item for each of {arguments}."))
-        return dict(zip(arguments, grad_req, strict=True))
+        return requests_of(grad_req, wanted, arguments) if self.for_training else {}
 
     def bind(
         self,
@@ -170,7 +187,13 @@ class Module(BaseModule):
         self.for_training, self.inputs_need_grad = for_training, inputs_need_grad
         requests = self._requests(grad_req)
         group = ExecutorGroup(
-            self._symbol, self._context, self._work_load_list, store, self._param_names, requests
+            self._symbol,
+            self._context,
+            self._work_load_list,
+            store,
+            self._param_names,
+            self._state_names,
+            requests,
         )
         self._bind_group(group, data_shapes, label_shapes, check=True)
         kinds = ((self._param_names, store.arg_params), (self._aux_names, store.aux_params))
@@ -185,7 +208,7 @@ class Module(BaseModule):
             self.borrow_optimizer(shared_module)
 
     def _bind_group(self, group: ExecutorGroup, data_shapes: Any, label_shapes: Any, check: bool) -> None:
-        data, labels = _descriptions(data_shapes), _descriptions(label_shapes)
+        data, labels = descriptions(data_shapes), descriptions(label_shapes)
         for kind, given, names in (("data", data, self._data_names), ("label", labels, self._label_names)):
             found = [each.name for each in given]
             if sorted(found) != sorted(names) and (found or (check and self.for_training)):
@@ -193,10 +216,10 @@ class Module(BaseModule):
         group.bind([*data, *labels])
         self._data_shapes, self._label_shapes = data, labels
         if labels or check:
-            self._known_labels = labels or _descriptions((name, ()) for name in self._label_names)
+            self._known_labels = labels or descriptions((name, ()) for name in self._label_names)
 
     def reshape(self, data_shapes: Any, label_shapes: Any = None) -> None:
-        """Bind for inputs of other shapes. `forward` does so by itself."""
+        """Bind again, for other `data_shapes` and `label_shapes`. `forward` does so by itself."""
         self._needs("bind")
         self._bind_group(self._exec_group, data_shapes, label_shapes, check=False)
 
@@ -275,26 +298,26 @@ class Module(BaseModule):
                 f"{message} A Module does not divide by the batch size itself.", stacklevel=user_stacklevel()
             )
         optimizer.idx2name = optimizer.idx2name or names
-        updates = Updates(optimizer, self._param_names, among_workers=workers > 1)
+        updater = ModuleUpdater(optimizer, self._param_names, among_workers=workers > 1)
         if workers > 1:
             share_weights([self._store.arrays[name] for name in self._param_names], self._param_names)
             self._store.outdated = True
         if self._states_file is not None:
-            updates.load(self._states_file, self._store)
-        self._updater, self._states_file, self.optimizer_initialized = updates, None, True
+            updater.load(self._states_file, self._store)
+        self._updater, self._states_file, self.optimizer_initialized = updater, None, True
 
     def borrow_optimizer(self, shared_module: Module) -> None:
-        """Use another module's optimizer and its states."""
+        """Use the optimizer of `shared_module`, and its states."""
         shared_module._needs("init_optimizer")
         self._updater, self.optimizer_initialized = shared_module._updater, True
 
     def save_optimizer_states(self, fname: Any) -> None:
-        """Write each parameter's state. As in MXNet, the optimizer's own counts are not saved."""
+        """Write each parameter's state to `fname`. As in MXNet, the optimizer's own counts are not saved."""
         self._needs("init_optimizer")
         self._updater.save(fname)
 
     def load_optimizer_states(self, fname: Any) -> None:
-        """Read what `save_optimizer_states` wrote, here or in MXNet."""
+        """Read the file `fname`, which `save_optimizer_states` wrote, here or in MXNet."""
         self._needs("init_optimizer")
         self._updater.load(fname, self._store)
 
@@ -342,33 +365,21 @@ class Module(BaseModule):
         self._needs("init_params")
         if not self.inputs_need_grad:
             raise AssertionError(located("get_input_grads needs a module bound with inputs_need_grad=True."))
-        group, names = self._exec_group, [each.name for each in self._data_shapes]
-        parts = [[each.grad_dict[name] for name in names] for each in group.execs]
-        return group.gather(parts, [group.axes[name] for name in names], merge_multi_context)
+        return self._exec_group.gradients_of([each.name for each in self._data_shapes], merge_multi_context)
 
     def get_states(self, merge_multi_context: bool = True) -> list[Any]:
         self._needs("init_params")
-        parts = [[each.arg_dict[name] for name in self._state_names] for each in self._exec_group.execs]
-        return self._exec_group.gather(parts, [0] * len(self._state_names), merge_multi_context)
+        return self._exec_group.states(merge_multi_context)
 
     def set_states(self, states: Any = None, value: Any = None) -> None:
-        """Set the states from arrays, as `get_states` gives them, or fill them with one number."""
+        """Set the states to `states`, as `get_states` gives them, or fill them with the number `value`."""
         self._needs("init_params")
-        if (states is None) == (value is None):
-            raise AssertionError(located("set_states takes either states or value."))
-        if states is None:
-            for array in (each for parts in self.get_states(False) for each in parts):
-                array[:] = value
-            return
-        for name, state in zip(self._state_names, states, strict=False):
-            self._exec_group.load(
-                name, state if isinstance(state, list) else self._exec_group.split(state, 0)
-            )
+        self._exec_group.set_states(states, value)
 
     def update_metric(self, eval_metric: Any, labels: Any, pre_sliced: bool = False) -> None:
         self._needs("init_params")
         names = [each.name for each in self._known_labels]
-        self._exec_group.update_metric(eval_metric, names, labels, pre_sliced)
+        self._exec_group.feed_metric(eval_metric, names, labels, pre_sliced)
 
     def install_monitor(self, mon: Any) -> None:
         self._needs("bind")

@@ -12,7 +12,14 @@ __all__ = ["PythonLossModule", "PythonModule"]
 
 
 class PythonModule(BaseModule):
-    """A subclass defines `_compute_output_shapes`, `forward`, `backward` and the two getters."""
+    """A module that is written in Python, and has no parameters.
+
+    A subclass defines `_compute_output_shapes`, `forward`, `backward` and the two getters.
+
+    Args:
+        data_names, label_names, output_names: lists with the names of its inputs, labels and outputs.
+        logger: as for BaseModule.
+    """
 
     def __init__(
         self,
@@ -76,9 +83,11 @@ class PythonModule(BaseModule):
         return {}, {}
 
     def init_params(self, *args: Any, **kwargs: Any) -> None:
+        """There are no parameters, so this only notes the call, and does not read `args` and `kwargs`."""
         self.params_initialized = True
 
     def init_optimizer(self, *args: Any, **kwargs: Any) -> None:
+        """There are no parameters, so this only notes the call, and does not read `args` and `kwargs`."""
         self.optimizer_initialized = True
 
     def update(self) -> None:
@@ -92,7 +101,13 @@ class PythonModule(BaseModule):
 
 
 class PythonLossModule(PythonModule):
-    """Passes its scores on, and gives them the gradient `grad_func(scores, labels)`."""
+    """Passes its scores on, and gives them the gradient `grad_func(scores, labels)`.
+
+    Args:
+        name: its output is called `<name>_output`.
+        data_names, label_names: lists with one name each, for the scores and for the labels.
+        logger: as for BaseModule.
+    """
 
     def __init__(
         self,

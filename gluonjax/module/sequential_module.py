@@ -18,7 +18,11 @@ class _Wiring(NamedTuple):
 
 
 class SequentialModule(BaseModule):
-    """Each module's outputs are the next one's data."""
+    """Modules in a chain, in which each one's outputs are the next one's data. Fill it with `add`.
+
+    Args:
+        logger: as for BaseModule.
+    """
 
     META_TAKE_LABELS, META_AUTO_WIRING = _Wiring._fields
 
@@ -28,7 +32,12 @@ class SequentialModule(BaseModule):
         self._wirings: list[_Wiring] = []
 
     def add(self, module: BaseModule, *, take_labels: bool = False, auto_wiring: bool = False) -> Self:
-        """Append a module. With `auto_wiring` its data need not have the names of the outputs before."""
+        """Append `module`, and return the chain.
+
+        Args:
+            take_labels: whether it gets the batch's labels, and updates the metric.
+            auto_wiring: whether its data are the outputs before by position, whatever their names are.
+        """
         self._modules.append(module)
         self._wirings.append(_Wiring(take_labels, auto_wiring))
         self.binded = self.params_initialized = self.optimizer_initialized = False

@@ -1,5 +1,6 @@
 """Arrays, and every operator as a function on them. Also known as `nd`."""
 
+import importlib as _importlib
 from typing import TYPE_CHECKING, Any
 
 from gluonjax._frontend import functions as _functions
@@ -36,6 +37,7 @@ from gluonjax.ndarray._exchange import (  # noqa: F401
 from gluonjax.ndarray._files import load, load_frombuffer, save  # noqa: F401
 from gluonjax.ndarray._opencv import imdecode  # noqa: F401
 from gluonjax.ndarray._wrappers import (  # noqa: F401
+    CachedOp,
     concatenate,
     histogram,
     moveaxis,
@@ -54,6 +56,7 @@ _binary = {name: _shared.binary_function(name) for name in _shared.ON_NUMBERS}
 _functions.install(
     globals(),
     _generated.FUNCTIONS["op"] | _wrappers.WRAPPED | _binary | {"true_divide": _binary["divide"]},
+    lambda name: _importlib.import_module(f"{__name__}.{name}"),
 )
 NDArray._functions = globals()
 _functions.share_plain_functions(globals(), vars(ndarray), _generated.FUNCTIONS["op"])

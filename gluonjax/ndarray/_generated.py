@@ -1,14 +1,26 @@
 """The `nd` function of every operator in the table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from gluonjax._core.context import Context, usable_context
 from gluonjax._core.errors import BadArgument, MXNetError, located
-from gluonjax._frontend.functions import Function, describe, generate, not_an_array, split_arguments
+from gluonjax._frontend.functions import (
+    CTX,
+    NAME,
+    OUT,
+    Function,
+    describe,
+    generate,
+    not_an_array,
+    split_arguments,
+)
 from gluonjax._ops import Operator
 from gluonjax._runtime.dispatch import assign, invoke
 from gluonjax._runtime.handle import Handle
 from gluonjax.ndarray.ndarray import NDArray
+
+_KEYWORDS = {"out": OUT, "name": NAME}
 
 
 def _context(ctx: Any) -> Context:
@@ -42,27 +54,32 @@ def _into(op: Operator, inputs: list[Any], attrs: dict[str, Any], ctx: Any, out:
     return out
 
 
+def _arrays_among(op: Operator, inputs: Sequence[Any]) -> list[Handle]:
+    """None stands for an input that is left out."""
+    for position, each in enumerate(inputs):
+        if each is not None and not isinstance(each, Handle):
+            raise BadArgument(not_an_array(op, position, each, "NDArray"))
+    return [each for each in inputs if each is not None]
+
+
 def _make(op: Operator, label: str) -> Function:
-    has_inputs = bool(op.inputs or op.variadic)
+    has_inputs, count = bool(op.inputs or op.variadic), -1 if op.variadic else len(op.inputs)
 
     def function(*args: Any, out: Any = None, name: str | None = None, **attrs: Any) -> Any:
-        inputs = split_arguments(op, args, attrs)
-        for position, each in enumerate(inputs):
+        inputs = args if len(args) == count else split_arguments(op, args, attrs)
+        for each in inputs:
             if not isinstance(each, Handle):
-                if each is not None:
-                    raise BadArgument(not_an_array(op, position, each, "NDArray"))
-                inputs = [each for each in inputs if each is not None]
-        ctx = None if has_inputs or attrs.get("ctx") is None else _context(attrs["ctx"])
-        if not has_inputs:
-            attrs.pop("ctx", None)
+                inputs = _arrays_among(op, inputs)
+                break
+        ctx = None if has_inputs or (named := attrs.pop("ctx", None)) is None else _context(named)
         if out is not None:
-            return _into(op, inputs, attrs, ctx, out)
+            return _into(op, list(inputs), attrs, ctx, out)
         results = invoke(
             op, inputs, attrs, type(inputs[0]) if inputs and inputs[0]._flavour else NDArray, ctx=ctx
         )
         return results[0] if len(results) == 1 else results
 
-    return describe(function, op, label, ["out", "name"] if has_inputs else ["ctx", "out", "name"])
+    return describe(function, op, label, _KEYWORDS if has_inputs else {"ctx": CTX} | _KEYWORDS)
 
 
 FUNCTIONS = generate(_make)

@@ -33,7 +33,18 @@ def decoded(data: bytes, flag: int, to_rgb: bool = True, out: Any = None) -> NDA
 
 
 def _cvimdecode(buf: Any, flag: int = 1, to_rgb: bool = True, out: Any = None, name: Any = None) -> NDArray:
-    """The pixels of an image file's bytes: in color, or with `flag=0` in gray."""
+    """The pixels of an image file's bytes: in color, or with `flag=0` in gray.
+
+    Args:
+        buf: the contents of an image file, as bytes or as an array of uint8.
+        flag: 1 for three color channels, or 0 for one gray channel.
+        to_rgb: whether red comes first. If not, blue does, as in OpenCV.
+        out: an array to write the result into, which is then returned.
+        name: accepted as by every operator, and without effect.
+
+    Returns:
+        uint8 of shape (height, width, channels).
+    """
     if not isinstance(buf, bytes | bytearray | memoryview):
         if not isinstance(buf, NDArray | np.ndarray) or buf.dtype != np.uint8:
             found = getattr(buf, "dtype", type(buf).__name__)
@@ -46,7 +57,18 @@ def _cvimdecode(buf: Any, flag: int = 1, to_rgb: bool = True, out: Any = None, n
 def _cvimread(
     filename: Path, flag: int = 1, to_rgb: bool = True, out: Any = None, name: Any = None
 ) -> NDArray:
-    """The pixels of an image file: in color, or with `flag=0` in gray."""
+    """The pixels of an image file: in color, or with `flag=0` in gray.
+
+    Args:
+        filename: the path of the file.
+        flag: 1 for three color channels, or 0 for one gray channel.
+        to_rgb: whether red comes first. If not, blue does, as in OpenCV.
+        out: an array to write the result into, which is then returned.
+        name: accepted as by every operator, and without effect.
+
+    Returns:
+        uint8 of shape (height, width, channels).
+    """
     with reading(filename) as stream:
         return decoded(stream.read(), flag, to_rgb, out)
 
@@ -60,7 +82,15 @@ def resize_pixels(pixels: np.ndarray, width: int, height: int, interp: int) -> n
 
 
 def _cvimresize(src: Any, w: int, h: int, interp: int = 1, out: Any = None, name: Any = None) -> NDArray:
-    """The image at another size. `interp` is 0 nearest, 1 linear, 2 cubic, 3 area or 4 Lanczos."""
+    """The image at another size, in its own dtype.
+
+    Args:
+        src: an image, (height, width, channels).
+        w, h: the new width and height.
+        interp: the method: 0 is nearest, 1 linear, 2 cubic, 3 area and 4 Lanczos.
+        out: an array to write the result into, which is then returned.
+        name: accepted as by every operator, and without effect.
+    """
     return beside(resize_pixels(pixels_of(src, "imresize"), w, h, interp), src, out)
 
 
@@ -76,9 +106,17 @@ def _cvcopyMakeBorder(
     out: Any = None,
     name: Any = None,
 ) -> NDArray:
-    """The image in a border. `type` is 0 constant, 1 replicate, 2 reflect, 3 wrap or 4 reflect 101.
+    """The image in a border.
 
-    The constant is `values`, one for each channel, or else `value`.
+    Args:
+        src: an image, (height, width, channels).
+        top, bot, left, right: how many pixels are added on each side.
+        type: 0 adds a constant, 1 repeats the edge, 2 mirrors the image with its edge, 3 wraps around, and 4
+            mirrors it without its edge.
+        value: the constant, for all channels.
+        values: a constant for each channel, which takes the place of `value`.
+        out: an array to write the result into, which is then returned.
+        name: accepted as by every operator, and without effect.
     """
     pixels = pixels_of(src, "copyMakeBorder")
     color = np.ravel(values).tolist() or [value] * pixels.shape[2]
@@ -100,7 +138,13 @@ def imdecode(
 ) -> NDArray:
     """The older `image.imdecode`. It gives float32 of shape (1, channels, height, width), blue first.
 
-    `clip_rect` is (x0, y0, x1, y1), and `mean` is subtracted. The result goes to row `index` of `out`.
+    Args:
+        str_img: the contents of an image file.
+        clip_rect: (x0, y0, x1, y1), the part to keep. By default the whole image.
+        out: a batch of images to write the result into, which is then returned.
+        index: the position in `out` that is written.
+        channels: 3 for color, or 1 for gray.
+        mean: an array that is subtracted from the result, to whose shape it broadcasts.
     """
     if channels not in (1, 3):
         raise MXNetError(located(f"channels must be 1 or 3, not {channels}."))

@@ -9,11 +9,13 @@ from gluonjax._core.modes import modes
 from gluonjax._core.notebook import Displayed
 from gluonjax._core.sparse import RowSparse
 from gluonjax._core.spec import Spec
+from gluonjax._execution.kernel import HOST
 from gluonjax._frontend.indexing import out_of_bounds, parse_key, selects_everything
 from gluonjax._frontend.methods import NUMBER_TYPES
 from gluonjax._runtime.cell import Cell
 from gluonjax._runtime.dispatch import assign, is_traced
-from gluonjax._runtime.handle import stored_parts
+from gluonjax._runtime.handle import cell_of, stored_parts
+from gluonjax._runtime.planned import give_plan, plan_of
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy, _unpickle
 
 
@@ -28,10 +30,10 @@ class BaseSparseNDArray(NDArray, Displayed):
     def _html(self) -> str:
         from gluonjax._display.sparse import sparse_html
 
-        return sparse_html(repr(self).strip("\n<>"), self._cell.value)
+        return sparse_html(repr(self).strip("\n<>"), self._cell.readable())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._cell.value.compact(),)
+        return _unpickle, (self._cell.readable().compact(), *self._stored_context())
 
     def _part(self, position: int, dtype: Any = None) -> NDArray:
         part = stored_parts(self)[position]
@@ -43,11 +45,19 @@ class BaseSparseNDArray(NDArray, Displayed):
         return self._part(-1)
 
     def reshape(self, *shape: Any, **kwargs: Any) -> Any:
-        """Not available: convert with `tostype("default")` first."""
+        """Not available: convert with `tostype("default")` first.
+
+        Args:
+            *shape, **kwargs: whatever they are, the call is an error.
+        """
         raise NotSupportedForSparseNDArray(located("A sparse array has no views: use tostype('default')."))
 
     def check_format(self, full_check: bool = True) -> None:
-        """Does nothing: the constructors have refused whatever would fail this."""
+        """Does nothing: the constructors have refused whatever would fail this.
+
+        Args:
+            full_check: accepted as in MXNet, and without effect.
+        """
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if not selects_everything(parse_key(key)):
@@ -77,7 +87,13 @@ class RowSparseNDArray(BaseSparseNDArray):
         return self
 
     def retain(self, indices: NDArray, **kwargs: Any) -> Any:
-        """Only these rows."""
+        """Only these rows.
+
+        Args:
+            indices: the ids of the rows to keep. The result has this array's shape, with zeros in the other
+                rows.
+            **kwargs: `out`, an array to write the result into.
+        """
         return self._functions["sparse"].retain(self, indices, **kwargs)
 
 
@@ -113,7 +129,7 @@ class CSRNDArray(BaseSparseNDArray):
         if rest or not isinstance(item, tuple) or item[2] not in (None, 1):
             raise ValueError(located("A csr array takes only a row, or a slice of rows with no step."))
         rows = range(height)[slice(*item)]
-        if is_traced(self) or modes.recording or not self._cell.on_host:
+        if is_traced(self) or modes.recording or self._cell.place is not HOST:
             return self._functions["_internal"]._csr_rows(self, rows.start, len(rows))
         # Cutting batches from a data set costs what the batch does, and compiles nothing.
         whole = self._cell.value
@@ -127,6 +143,9 @@ NDArray._by_storage.update(row_sparse=RowSparseNDArray, csr=CSRNDArray)
 
 def every_row(array: NDArray) -> NDArray:
     """A row_sparse array that takes over the value of a dense one, rows of zeros included."""
-    cell = array._cell
+    cell = cell_of(array)
+    if (plan := plan_of(cell)) is not None:
+        give_plan(planned := Cell(None, cell.spec), plan, "row_sparse")
+        return NDArray._wrap(planned)
     whole = RowSparse.whole(cell.value)
-    return NDArray._wrap(Cell(whole, Spec.of(whole, cell.spec.ctx), cell.on_host, cell.owned))
+    return NDArray._wrap(Cell(whole, Spec.of(whole, cell.spec.ctx), cell.place, cell.owned, cell.faults))

@@ -82,6 +82,13 @@ def _is_shape(source: Any) -> bool:
 def row_sparse_array(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: Any = None) -> Any:
     """From `(rows, their ids)`, from a dense or row_sparse array, or from a shape.
 
+    Args:
+        arg1: `(data, indices)`, where `data[i]` is the row with the id `indices[i]`. Or an array to convert,
+            or a tuple of sizes for an array of zeros.
+        shape: the shape of the whole array. By default it ends with the last stored row.
+        ctx: the context of the result. By default the current one.
+        dtype: the dtype of the values. By default that of an array that is given, and float32 for lists.
+
     >>> from gluonjax import nd
     >>> nd.sparse.row_sparse_array(([[1, 2]], [1]), shape=(3, 2)).asnumpy().tolist()
     [[0.0, 0.0], [1.0, 2.0], [0.0, 0.0]]
@@ -111,7 +118,20 @@ def _rows_from_indptr(indptr: Any, count: int, height: int | None) -> tuple[np.n
 
 
 def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: Any = None) -> Any:
-    """From `(data, indices, indptr)`, `(data, (rows, columns))`, any other matrix, or a shape."""
+    """From `(data, indices, indptr)`, `(data, (rows, columns))`, any other matrix, or a shape.
+
+    Args:
+        arg1: `(data, indices, indptr)`, where row i has the values `data[indptr[i]:indptr[i + 1]]` in the
+            columns that the same slice of `indices` gives. Or `(data, (rows, columns))`, with the position of
+            each value. Or a dense, csr or SciPy matrix to convert, or a tuple of two sizes for zeros.
+        shape: (rows, columns). By default the smallest that holds the values.
+        ctx: the context of the result. By default the current one.
+        dtype: the dtype of the values. By default that of an array that is given, and float32 for lists.
+
+    >>> from gluonjax import nd
+    >>> nd.sparse.csr_matrix(([5, 7], [1, 0], [0, 1, 2])).asnumpy().tolist()
+    [[0.0, 5.0], [7.0, 0.0]]
+    """
     if not isinstance(arg1, tuple) or _is_shape(arg1):
         return _from_other(arg1, "csr", shape, ctx, dtype)
     height, width = (None, None) if shape is None else _checked_shape(shape, "csr")
@@ -135,7 +155,15 @@ def csr_matrix(arg1: Any, shape: Any = None, ctx: Context | None = None, dtype: 
 
 
 def zeros(stype: str, shape: Any, ctx: Context | None = None, dtype: Any = None, out: Any = None) -> Any:
-    """An array of zeros in a storage type."""
+    """An array of zeros in a storage type.
+
+    Args:
+        stype: the storage type: "default", "row_sparse" or "csr".
+        shape: the size of each axis, or one number for a vector.
+        ctx: the context of the result. By default the current one.
+        dtype: the dtype of the result. By default float32.
+        out: an array to write the result into, which is then returned.
+    """
     if stype == "default":
         return FUNCTIONS["_internal"]["_zeros"](shape=shape, ctx=ctx, dtype=dtype, out=out)
     shape = _checked_shape(shape, stype)
@@ -146,12 +174,25 @@ def zeros(stype: str, shape: Any, ctx: Context | None = None, dtype: Any = None,
 
 
 def empty(stype: str, shape: Any, ctx: Context | None = None, dtype: Any = None) -> Any:
-    """An array that stores nothing yet."""
+    """An array that stores nothing yet.
+
+    Args:
+        stype: the storage type: "default", "row_sparse" or "csr".
+        shape: the size of each axis, or one number for a vector.
+        ctx: the context of the result. By default the current one.
+        dtype: the dtype of the result. By default float32.
+    """
     return zeros(stype, shape, ctx, dtype)
 
 
 def array(source_array: Any, ctx: Context | None = None, dtype: Any = None) -> Any:
-    """A copy of a sparse NDArray, or of a SciPy sparse matrix."""
+    """A copy of a sparse NDArray, or of a SciPy sparse matrix.
+
+    Args:
+        source_array: a csr or row-sparse NDArray, or any SciPy sparse matrix, which becomes csr.
+        ctx: the context of the result. By default the current one.
+        dtype: the dtype of the values. By default that of the source.
+    """
     if isinstance(source_array, BaseSparseNDArray):
         return source_array.astype(dtype or source_array.dtype, copy=False).copyto(usable_context(ctx))
     if not hasattr(source_array, "tocsr"):

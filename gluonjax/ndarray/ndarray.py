@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import ctypes
+import weakref
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any, ClassVar
 
 import numpy as np
 
-from gluonjax._core.context import Context, usable_context
+from gluonjax._core.context import Context, if_present, is_accelerator, usable_context
 from gluonjax._core.dtypes import as_dtype
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes
 from gluonjax._frontend.indexing import (
     from_host,
     get_item,
-    known_shape,
+    open_or_known_shape,
     parse_key,
     selects_everything,
     set_item,
@@ -28,12 +30,17 @@ from gluonjax._runtime import exchange, tape
 from gluonjax._runtime.cell import Cell, host_cell, wait_for
 from gluonjax._runtime.dispatch import assign, copy_to, invoke, is_traced
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, is_symbolic, spec_of, to_numpy
+from gluonjax._runtime.steps import live_source, takes_gradient
 from gluonjax._runtime.views import detached
+from gluonjax._tracing.gradients import start_history
 
 _FORMS = {
     name: [OPERATORS[names[0]] for names in (e.broadcast, e.scalar, e.reflected or e.scalar)]
     for name, e in BINARY.items()
 }
+
+BY_POINTER: weakref.WeakValueDictionary[int | None, NDArray] = weakref.WeakValueDictionary()
+"""The arrays that a callback was shown, and has cast to a pointer as it had to in MXNet."""
 
 
 class NDArray(ArrayMethods):
@@ -51,8 +58,10 @@ class NDArray(ArrayMethods):
         array._cell, array._view, array._source = cell, None, source
         return array
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        raise TypeError("An NDArray is made by nd.array(), nd.zeros() or an operator.")
+    def __new__(cls, handle: Any = None, writable: bool = True) -> Any:
+        if not isinstance(handle, ctypes.c_void_p) or (shown := BY_POINTER.get(handle.value)) is None:
+            raise TypeError("An NDArray is made by nd.array(), nd.zeros() or an operator.")
+        return cls._alias(shown)
 
     def _binary(self, name: str, other: Any, reflected: bool = False, in_place: bool = False) -> Any:
         forms = _FORMS[name]
@@ -71,13 +80,18 @@ class NDArray(ArrayMethods):
         return self._cell.spec.stype
 
     def tostype(self, stype: str) -> Any:
-        """A copy in another storage type. Rows or entries that are zero are left out."""
+        """A copy in another storage type. Rows or entries that are zero are left out.
+
+        Args:
+            stype: "default" for a dense array, "row_sparse" or "csr". Only a matrix can become csr.
+        """
         if is_traced(self) or modes.recording or stype == "default" or self.stype != "default":
             return self._functions["cast_storage"](self, stype)
         return self._functions["_sparse_creation"].from_dense(self.asnumpy(), stype, self.context)
 
     @property
     def writable(self) -> bool:
+        """Whether the array can be assigned to, which is always so."""
         return True
 
     def __len__(self) -> int:
@@ -101,18 +115,28 @@ class NDArray(ArrayMethods):
             return
         elif not isinstance(value, Handle):
             self._functions["full"](self.shape, value, self.context, self.dtype, out=self)
-        elif isinstance(value, NDArray) and known_shape(value) == known_shape(self):
+        elif isinstance(value, NDArray) and open_or_known_shape(value) == open_or_known_shape(self):
             assign(self, value.astype(self.dtype, copy=False))
         else:
             set_item(self, parsed, self._beside(value) if isinstance(value, NDArray) else value)
 
     def slice_assign(self, rhs: Any, begin: Any, end: Any, step: Any) -> NDArray:
-        """`self[begin[0]:end[0]:step[0], ...] = rhs`. Returns the array."""
+        """`self[begin[0]:end[0]:step[0], ...] = rhs`. Returns the array.
+
+        Args:
+            rhs: an array that broadcasts to the slice's shape.
+            begin, end, step: the slice on each leading axis, as `nd.slice` takes them.
+        """
         self[tuple(slice(*bounds) for bounds in zip_longest(begin, end, step))] = rhs
         return self
 
     def slice_assign_scalar(self, value: float, begin: Any, end: Any, step: Any) -> NDArray:
-        """`slice_assign`, of a number."""
+        """`slice_assign`, of a number.
+
+        Args:
+            value: the number that every element of the slice gets.
+            begin, end, step: the slice on each leading axis, as `nd.slice` takes them.
+        """
         return self.slice_assign(value, begin, end, step)
 
     def _beside(self, other: NDArray) -> NDArray:
@@ -140,16 +164,19 @@ class NDArray(ArrayMethods):
 
     def to_jax(self) -> Any:
         """The present value as a `jax.Array`, without a copy. Later writes do not change it."""
+        if modes.recording and not is_traced(self) and takes_gradient(live_source(self)):
+            problem = "This array is being recorded, and no gradient would come back through to_jax()"
+            raise MXNetError(located(f"{problem}. Wrap the JAX code in mx.jax_op, or call detach() first."))
         return exchange.to_jax(self)
 
     def __dlpack__(self, **options: Any) -> Any:
-        return self.to_jax().__dlpack__(**options)
+        return exchange.to_jax(self).__dlpack__(**options)
 
     def __dlpack_device__(self) -> Any:
-        return self.to_jax().__dlpack_device__()
+        return exchange.to_jax(self).__dlpack_device__()
 
     def to_dlpack_for_write(self) -> Any:
-        """Not available: an array's memory is never written from outside."""
+        """A DLPack capsule, through which another library can write to the array."""
         return self._functions["to_dlpack_for_write"](self)
 
     def to_dlpack_for_read(self) -> Any:
@@ -157,13 +184,24 @@ class NDArray(ArrayMethods):
         return self.__dlpack__()
 
     def __repr__(self) -> str:
-        if is_symbolic(self):
+        if is_traced(self):
             return "<NDArray being traced>"
         size = "x".join(map(str, self.shape))
         return f"\n{self.asnumpy()}\n<{type(self).__name__} {size} @{self.context}>"
 
+    def __format__(self, spec: str) -> str:
+        if not spec:
+            return str(self)
+        if self.size != 1:
+            problem = f"The format {spec!r} is for one number, but the array has shape {self.shape}"
+            raise TypeError(located(f"{problem}. Take its mean(), or format asnumpy()."))
+        return format(self.asscalar().item(), spec)
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.asnumpy(),)
+        return _unpickle, (self.asnumpy(), *self._stored_context())
+
+    def _stored_context(self) -> list[Context]:
+        return [self.context] if is_accelerator(self.context) else []
 
     def __deepcopy__(self, memo: Any) -> NDArray:
         return self.detach().copy()
@@ -172,9 +210,15 @@ class NDArray(ArrayMethods):
         """Block until the array has been computed."""
         if not is_symbolic(self):
             wait_for(self._cell.value)
+            self._cell.verify()
 
     def astype(self, dtype: Any, copy: bool = True) -> NDArray:
-        """The array in another dtype. With `copy=False`, the array itself if it has that dtype."""
+        """The array in another dtype. With `copy=False`, the array itself if it has that dtype.
+
+        Args:
+            dtype: the new dtype, such as "float16" or `numpy.int32`. Floats become integers by truncation.
+            copy: whether to copy even if the dtype is the same.
+        """
         if not is_symbolic(self) or not copy:
             same = as_dtype(dtype) == self.dtype
             if same:
@@ -186,7 +230,11 @@ class NDArray(ArrayMethods):
         return copy_to(self, None, NDArray)
 
     def copyto(self, other: NDArray | Context) -> NDArray:
-        """Copy into an array of the same shape, converting to its dtype, or onto a context."""
+        """Copy into an array of the same shape, converting to its dtype, or onto a context.
+
+        Args:
+            other: the array to overwrite, which is returned, or the context of a new array.
+        """
         if isinstance(other, Context):
             if is_traced(self) and other != self.context:
                 raise MXNetError(located(f"A traced value cannot move from {self.context} to {other}."))
@@ -197,13 +245,24 @@ class NDArray(ArrayMethods):
         return other
 
     def as_in_context(self, context: Context) -> NDArray:
-        """The array itself if it is on `context`, else a copy there."""
+        """The array itself if it is on `context`, else a copy there.
+
+        Args:
+            context: the context to be on, such as `mx.gpu(0)`.
+        """
         return self if self.context == context else self.copyto(usable_context(context))
 
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
-        """Give the array a gradient buffer, which `backward` writes or adds to."""
+        """Give the array a gradient buffer, which `backward` writes or adds to.
+
+        Args:
+            grad_req: "write" overwrites the buffer in each backward pass, "add" adds to it, and "null" leaves
+                it alone.
+            stype: the storage type of the buffer. By default that of the array.
+        """
         if is_traced(self):
-            raise MXNetError(located("attach_grad() is not supported inside a compiled step."))
+            start_history(self)  # for `autograd.grad`: a trace has no buffers
+            return
         spec = spec_of(self)
         buffer = self._functions["zeros"](spec.shape, spec.ctx, spec.dtype, stype=stype or spec.stype)
         cell_of(self)  # a view takes its value now, before it stops following its base's history
@@ -230,7 +289,13 @@ class NDArray(ArrayMethods):
     def backward(
         self, out_grad: NDArray | None = None, retain_graph: bool = False, train_mode: bool = True
     ) -> None:
-        """Store this array's gradient in the buffers of the arrays that it was computed from."""
+        """Store this array's gradient in the buffers of the arrays that it was computed from.
+
+        Args:
+            out_grad: the gradient that arrives at this array, in its shape. By default ones, as for its sum.
+            retain_graph: whether to keep what was recorded, so that `backward` can be called again.
+            train_mode: whether the backward pass runs in training mode.
+        """
         tape.backward([self], [out_grad], retain_graph, train_mode)
 
 
@@ -238,10 +303,10 @@ def _from_numpy(values: Any, ctx: Context | None) -> NDArray:
     """An NDArray of NumPy data, dense or sparse, that no one else holds."""
     array = NDArray._wrap(host_cell(values, usable_context(ctx)))
     trace = modes.trace
-    if trace is not None and trace.takes_arrays:  # each call starts from these values again
+    if trace is not None:  # each call starts from these values again
         return NDArray._wrap(trace.capture(array, keep_writes=False))
     return array
 
 
-def _unpickle(values: Any) -> NDArray:
-    return _from_numpy(values, Context("cpu"))
+def _unpickle(values: Any, ctx: Context | None = None) -> NDArray:
+    return _from_numpy(values, if_present(ctx))

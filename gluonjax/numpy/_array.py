@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 import operator
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gluonjax._core.context import Context
+from gluonjax._core.context import Context, if_present
 from gluonjax._core.dtypes import FLOAT32
 from gluonjax._core.errors import located
 from gluonjax._runtime.cell import Cell
@@ -33,7 +32,6 @@ class ndarray(NumPyMethods, NDArray):  # type: ignore[misc]
     """
 
     __slots__ = ()
-    __module__ = "gluonjax.numpy"
 
     @classmethod
     def _wrap(cls, cell: Cell, source: Any = None) -> Any:
@@ -48,16 +46,20 @@ class ndarray(NumPyMethods, NDArray):  # type: ignore[misc]
 
     def as_nd_ndarray(self) -> Any:
         """An NDArray on the same memory, with the same history."""
-        return NDArray._alias(self)
+        return self._as_kind(NDArray)
 
-    __getitem__ = _indexing.read
+    if TYPE_CHECKING:  # pyright would give an assignment the type that the base class declares
+
+        def __getitem__(self, key: Any) -> ndarray: ...
+    else:
+        __getitem__ = _indexing.read
     __setitem__ = _indexing.write
     __array_ufunc__ = _protocols.array_ufunc
     __array_function__ = _protocols.array_function
 
     def __array_namespace__(self, api_version: str | None = None) -> Any:
         only("__array_namespace__", api_version=(api_version, None, "2021.12"))
-        return importlib.import_module("gluonjax.numpy")
+        return _protocols.COUNTERPARTS["numpy"]
 
     def __len__(self) -> int:
         return self._rows()
@@ -69,7 +71,11 @@ class ndarray(NumPyMethods, NDArray):  # type: ignore[misc]
         return bool((self == value).any())
 
     def item(self, *args: Any) -> Any:
-        """One element, by default the only one, as a Python number."""
+        """One element, by default the only one, as a Python number.
+
+        Args:
+            *args: a position in the flattened array, or one for each axis.
+        """
         return self.asnumpy().item(*args)
 
     def tolist(self) -> Any:
@@ -119,24 +125,42 @@ class ndarray(NumPyMethods, NDArray):  # type: ignore[misc]
         return format(self.item(), fmt)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.asnumpy(),)
+        return _unpickle, (self.asnumpy(), *self._stored_context())
 
     def copy(self, order: str = "C") -> Any:
-        """An independent array with the same values."""
+        """An independent array with the same values.
+
+        Args:
+            order: must be "C" or "K". Arrays are always stored row by row.
+        """
         only("copy", order=(order, "C", "K"))
         return super().copy().as_np_ndarray()
 
     def copyto(self, other: Any) -> Any:
-        """Copy into an array of the same shape, converting to its dtype, or onto a context."""
+        """Copy into an array of the same shape, converting to its dtype, or onto a context.
+
+        Args:
+            other: the array to overwrite, which is returned, or the context of a new array.
+        """
         result = super().copyto(other)
         return result.as_np_ndarray() if isinstance(other, Context) else result
 
     def as_in_ctx(self, ctx: Context) -> Any:
-        """The array itself if it is on `ctx`, else a copy there."""
+        """The array itself if it is on `ctx`, else a copy there.
+
+        Args:
+            ctx: the context to be on, such as `npx.gpu(0)`.
+        """
         return self.as_in_context(ctx)
 
     def attach_grad(self, grad_req: str = "write", stype: str | None = None) -> None:
-        """Give the array a gradient buffer, which `backward` writes or adds to."""
+        """Give the array a gradient buffer, which `backward` writes or adds to.
+
+        Args:
+            grad_req: "write" overwrites the buffer in each backward pass, "add" adds to it, and "null" leaves
+                it alone.
+            stype: the storage type of the buffer. By default that of the array.
+        """
         super().attach_grad(grad_req, stype)
         if stype in (None, "default"):
             self._source.grad = new_array(np.zeros(self.shape, self.dtype), self.context)
@@ -157,8 +181,10 @@ class ndarray(NumPyMethods, NDArray):  # type: ignore[misc]
         return super().detach().as_np_ndarray()
 
 
-def _unpickle(values: np.ndarray) -> Any:
-    return new_array(values, Context("cpu"))
+def _unpickle(values: np.ndarray, ctx: Context | None = None) -> Any:
+    return new_array(values, if_present(ctx))
 
+
+_unpickle.__module__ = "gluonjax.numpy"
 
 NUMPY_KINDS[False] = ndarray

@@ -1,4 +1,4 @@
-"""How the functions of `mx.np` reach the dispatcher. One function serves arrays and symbols."""
+"""How the functions of `mx.np` reach `invoke`. One function serves arrays and symbols."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from gluonjax._core.modes import modes
 from gluonjax._frontend.indexing import from_host
 from gluonjax._graph.naming import scoped_name
 from gluonjax._ops import OPERATORS, Operator
-from gluonjax._runtime.dispatch import assign, invoke
+from gluonjax._runtime.dispatch import CallOptions, assign, invoke
 from gluonjax._runtime.handle import Handle, active_trace, is_symbolic, numpy_kind, spec_of, to_numpy
 from gluonjax.ndarray.ndarray import _from_numpy
 
@@ -45,7 +45,7 @@ def apply(
         if inputs or not creating.symbols:
             return invoke(op, inputs, attrs, numpy_kind(False), ctx=ctx, in_place=in_place)
     name = scoped_name(None, op.name.partition("_np")[2].partition("_")[2] or op.name.lower())
-    return invoke(op, inputs, attrs, numpy_kind(True), in_place=in_place, name=name)
+    return invoke(op, inputs, attrs, numpy_kind(True), options=CallOptions(in_place, name=name))
 
 
 def _plain(attribute: Any) -> Any:

@@ -18,7 +18,13 @@ __all__ = """
 
 
 def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
-    """Overwrite the main diagonal with a number, or with values that repeat as needed."""
+    """Overwrite the main diagonal with a number, or with values that repeat as needed.
+
+    Args:
+        a: a matrix, or an array whose axes all have one size. It is changed in place.
+        val: a number, or an array of values.
+        wrap: whether the diagonal of a tall matrix starts again after the last column, leaving one row out.
+    """
     marks = np.zeros(a.shape, bool)
     np.fill_diagonal(marks, True, wrap)
     a[marks] = val if isinstance(val, NUMBER_TYPES) else resize(val, marks.sum())
@@ -43,7 +49,13 @@ def _checked(obj: Any, array: Any, axis: int | None, past_the_end: int) -> Any:
 
 
 def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
-    """Leave out positions along an axis, or of the flattened array."""
+    """Leave out positions along an axis, or of the flattened array.
+
+    Args:
+        arr: the array, which is copied.
+        obj: a position, a slice, a list or an array of positions, or a mask of bools.
+        axis: the axis that shrinks. With None, the result is a vector.
+    """
     if (attrs := _positions(obj)) is not None:
         return call("_npi_delete", arr, axis=axis, **attrs)
     found = _checked(obj, as_array(arr), axis, 0)
@@ -53,7 +65,14 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
 
 
 def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
-    """Put values before positions along an axis, or in the flattened array."""
+    """Put values before positions along an axis, or in the flattened array.
+
+    Args:
+        arr: the array, which is copied.
+        obj: a position, a slice, or a list or an array of positions, all counted in `arr`.
+        values: a number, or an array that broadcasts to the slices that are inserted.
+        axis: the axis that grows. With None, the result is a vector.
+    """
     array, number = (None, values) if isinstance(values, NUMBER_TYPES) else (values, None)
     if (attrs := _positions(obj)) is not None:
         name = "_npi_insert_slice" if isinstance(obj, slice) else "_npi_insert_scalar"
@@ -64,7 +83,18 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
 
 
 def pad(x: Any, pad_width: Any = None, mode: str = "constant", **kwargs: Any) -> Any:
-    """Extend each axis. The modes are constant, edge, maximum, minimum, reflect and symmetric."""
+    """Extend each axis. The modes are constant, edge, maximum, minimum, reflect and symmetric.
+
+    Args:
+        x: an array of any shape.
+        pad_width: how much to add: `((before, after), ...)` with a pair for each axis, one pair for all, or
+            one number.
+        mode: "constant" adds a number, "edge" repeats the outermost element, and "maximum" and "minimum" the
+            extreme along the axis. "reflect" mirrors the array without its outermost element, and "symmetric"
+            with it.
+        **kwargs: for "constant", `constant_values`: one number, by default 0. For the two mirrors,
+            `reflect_type`: "even", or "odd" to mirror the values around the edge's value too.
+    """
     allowed = {"constant": "constant_values", "reflect": "reflect_type", "symmetric": "reflect_type"}
     if unknown := set(kwargs).difference([allowed.get(mode)]):
         raise ValueError(located(f"pad: mode {mode!r} does not support {min(unknown)}."))
@@ -81,7 +111,14 @@ def pad(x: Any, pad_width: Any = None, mode: str = "constant", **kwargs: Any) ->
 
 
 def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
-    """The differences of neighbours along an axis, `n` times over."""
+    """The differences of neighbours along an axis, `n` times over.
+
+    Args:
+        a: an array of any shape.
+        n: how often `a[i + 1] - a[i]` is taken. Each time, the axis shrinks by 1.
+        axis: the axis along which neighbours lie.
+        prepend, append: a number or an array that is joined to the start, or the end, of the axis first.
+    """
     if prepend is not None or append is not None:
         array = as_array(a)
         edge = list(array.shape)
@@ -92,7 +129,12 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
 
 
 def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
-    """The differences of neighbours in the flattened array, between two optional ends."""
+    """The differences of neighbours in the flattened array, between two optional ends.
+
+    Args:
+        ary: an array of any shape.
+        to_end, to_begin: a number or an array that is put after, or before, the differences.
+    """
     arrays: list[Any] = []
     attrs: dict[str, Any] = {}
     for name, end in (("to_begin", to_begin), ("to_end", to_end)):

@@ -96,6 +96,7 @@ def read(array: Any, key: Any) -> Any:
 def _write_under_mask(array: Any, mask: Any, axis: int, value: Any) -> None:
     """Of fixed shapes, whatever the mask holds, so that it compiles once and can be traced."""
     array, mask = as_arrays(array, mask)
+    mask = mask if is_traced(array, mask) else mask.as_in_context(array.ctx)
     if not isinstance(value, Handle):
         op, inputs, attrs = "_npi_boolean_mask_assign_scalar", [array, mask], {"value": value}
     else:

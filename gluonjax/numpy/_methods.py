@@ -98,38 +98,77 @@ class NumPyMethods(ArrayMethods):
         return _shapes.swapaxes(self, -1, -2)
 
     def transpose(self, *axes: Any) -> Any:
-        """A copy with the axes reordered. They are given one by one, or as a tuple."""
+        """A copy with the axes reordered. They are given one by one, or as a tuple.
+
+        Args:
+            *axes: for each axis of the result, the axis that it was. By default they are reversed.
+        """
         return _shapes.transpose(self, axes[0] if len(axes) == 1 else axes)
 
     def reshape(self, *shape: Any, order: str = "C") -> Any:
-        """A copy in another shape, which is given size by size, or as a tuple."""
+        """A copy in another shape, which is given size by size, or as a tuple.
+
+        Args:
+            *shape: the new sizes. One of them may be -1, which stands for what is left over.
+            order: must be "C": elements are read and written row by row.
+        """
         if not shape:
             raise TypeError(located("reshape needs a shape."))
         return _shapes.reshape(self, shape[0] if len(shape) == 1 else shape, order)
 
     def reshape_view(self, *shape: Any, **kwargs: Any) -> Any:
-        """`nd`'s `reshape`, which gives a view."""
+        """`nd`'s `reshape`, which gives a view.
+
+        Args:
+            *shape: the new sizes, one by one or as a tuple, in which the codes of `nd.reshape` may be used.
+            **kwargs: `shape` by name, and `reverse`, which matches the sizes with the old ones from the
+                right.
+        """
         return super().reshape(*shape, **kwargs)
 
     def flatten(self, order: str = "C") -> Any:  # type: ignore[override]
-        """A copy of the elements as a vector."""
+        """A copy of the elements as a vector.
+
+        Args:
+            order: must be "C": elements are read and written row by row.
+        """
         return _shapes.ravel(self, order)
 
     def astype(
         self, dtype: Any, order: str = "K", casting: str = "unsafe", subok: bool = True, copy: bool = True
     ) -> Any:
-        """The array in another dtype. With `copy=False`, the array itself if it has that dtype."""
+        """The array in another dtype. With `copy=False`, the array itself if it has that dtype.
+
+        Args:
+            dtype: the new dtype, such as "float16" or `np.int32`. Floats become integers by truncation.
+            order: must be "K" or "C".
+            casting: must be "unsafe": every conversion is allowed.
+            subok: must be true.
+            copy: whether to copy even if the dtype is the same.
+        """
         only("astype", order=(order, "K", "C"), casting=(casting, "unsafe"), subok=(subok, True))
         if not copy and (own := dtype_of(self)) is not None and own == as_dtype(dtype):
             return self
         return call("Cast", self, dtype=as_dtype(dtype))
 
     def sum(self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False) -> Any:
-        """The sum over some axes, by default all."""
+        """The sum over some axes, by default all.
+
+        Args:
+            axis: an axis or a tuple of them, by default all.
+            dtype: the dtype of the result. By default it follows from that of the array.
+            out: an array to write the result into, which is then returned.
+            keepdims: whether the reduced axes stay in the result, with size 1.
+        """
         return _reductions.sum(self, axis, dtype, keepdims, out=out)
 
     def clip(self, min: Any = None, max: Any = None, out: Any = None) -> Any:
-        """The values, limited to [min, max]."""
+        """The values, limited to [min, max].
+
+        Args:
+            min, max: the bounds, each a number, an array that broadcasts, or None for no bound.
+            out: an array to write the result into, which is then returned.
+        """
         return UFUNCS["clip"](self, min, max, out)
 
 

@@ -1,7 +1,7 @@
 """NumPy's own functions on arrays of `mx.np`: they run the function of the same name here."""
 
-import importlib
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,18 @@ from gluonjax._runtime.handle import Handle
 from gluonjax.numpy._calls import as_arrays, into
 from gluonjax.numpy._general import without_gradient
 
-_MODULES = {"numpy": "gluonjax.numpy", "numpy.linalg": "gluonjax.numpy.linalg"}
+COUNTERPARTS: dict[str | None, ModuleType] = {}
+"""For the name of a module of NumPy, ours. The package fills it in."""
 
 
 def _own(module: str | None, name: str) -> Any:
-    return vars(importlib.import_module(_MODULES[module])).get(name) if module in _MODULES else None
+    return vars(COUNTERPARTS[module]).get(name) if module in COUNTERPARTS else None
 
 
 def array_function(self: Any, func: Any, types: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     own = _own(func.__module__, func.__name__)
+    if own is not None and "method" in kwargs and func.__name__ in ("percentile", "quantile"):
+        kwargs = {"interpolation" if key == "method" else key: value for key, value in kwargs.items()}
     return without_gradient(func, args, kwargs) if own is None else own(*args, **kwargs)
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.errors import BadShape, located
+from gluonjax._core.public import with_arguments
 from gluonjax._frontend.functions import named
-from gluonjax._frontend.indexing import known_shape
+from gluonjax._frontend.indexing import known_shape, open_or_known_shape
 from gluonjax._frontend.shared import split_attributes
 from gluonjax._ops.facts import axis_of
 from gluonjax._runtime.handle import Handle
@@ -23,33 +24,67 @@ __all__ = """
 
 
 def shape(a: Any) -> tuple[int, ...]:
-    """The size of each axis."""
+    """The size of each axis.
+
+    Args:
+        a: an array, a nested list or a number.
+    """
     return a.shape if isinstance(a, Handle) else np.shape(a)  # type: ignore[attr-defined]
 
 
 def ndim(a: Any) -> int:
-    """The number of axes."""
+    """The number of axes.
+
+    Args:
+        a: an array, a nested list or a number.
+    """
     return rank_of(a) if isinstance(a, Handle) else np.ndim(a)
 
 
 def size(a: Any, axis: int | None = None) -> int:
-    """The number of elements, in all or along one axis."""
+    """The number of elements, in all or along one axis.
+
+    Args:
+        a: an array, a nested list or a number.
+        axis: the axis whose size is wanted. By default all elements are counted.
+    """
     return math.prod(shape(a)) if axis is None else shape(a)[axis]
 
 
 def reshape(a: Any, newshape: Any, order: str = "C", out: Any = None) -> Any:
-    """The elements in another shape, in which -1 stands for what is left."""
+    """The elements in another shape, in which -1 stands for what is left.
+
+    Args:
+        a: an array of any shape.
+        newshape: the new sizes, as a tuple or one number. At most one is -1.
+        order: must be "C": elements are read and written row by row.
+        out: an array to write the result into, which is then returned.
+
+    >>> from gluonjax import np
+    >>> np.reshape(np.ones((2, 3, 4)), (-1, 4)).shape
+    (6, 4)
+    """
     only("reshape", order=(order, "C"))
     return call("_np_reshape", a, newshape=newshape, out=out)
 
 
 def ravel(x: Any, order: str = "C") -> Any:
-    """The elements as a vector."""
+    """The elements as a vector.
+
+    Args:
+        x: an array of any shape.
+        order: must be "C": elements are read and written row by row.
+    """
     return reshape(x, -1, order)
 
 
 def resize(a: Any, new_shape: Any) -> Any:
-    """The elements, repeated or cut off to fill a new shape."""
+    """The elements, repeated or cut off to fill a new shape.
+
+    Args:
+        a: an array of any shape.
+        new_shape: the shape of the result. If `a` has no elements, it is filled with zeros.
+    """
     flat, count = ravel(a), int(np.prod(new_shape))
     if not flat.size:
         return call("_npi_zeros", shape=new_shape, dtype=flat.dtype, ctx=flat.ctx)
@@ -57,12 +92,23 @@ def resize(a: Any, new_shape: Any) -> Any:
 
 
 def squeeze(a: Any, axis: Any = None, out: Any = None) -> Any:
-    """Remove axes of size 1."""
+    """Remove axes of size 1.
+
+    Args:
+        a: an array of any shape.
+        axis: the axis to remove, or a tuple of them. By default all of size 1.
+        out: an array to write the result into, which is then returned.
+    """
     return call("_np_squeeze", a, axis=axis, out=out)
 
 
 def expand_dims(a: Any, axis: Any) -> Any:
-    """Insert an axis of size 1, or one at each of several positions."""
+    """Insert an axis of size 1, or one at each of several positions.
+
+    Args:
+        a: an array of any shape.
+        axis: the position of the new axis in the result, or a tuple of them.
+    """
     if not isinstance(axis, tuple | list):
         return call("expand_dims", a, axis=axis)
     rank = ndim(a) + len(axis)
@@ -75,22 +121,43 @@ def expand_dims(a: Any, axis: Any) -> Any:
 
 
 def transpose(a: Any, axes: Any = None) -> Any:
-    """Reorder the axes. By default they are reversed."""
+    """Reorder the axes. By default they are reversed.
+
+    Args:
+        a: an array of any shape.
+        axes: for each axis of the result, the axis of `a` that it is.
+    """
     return call("_np_transpose", a, axes=axes)
 
 
 def swapaxes(a: Any, axis1: int, axis2: int) -> Any:
-    """Exchange two axes."""
+    """Exchange two axes.
+
+    Args:
+        a: an array of any shape.
+        axis1, axis2: the two axes. Negative ones count from the last.
+    """
     return call("SwapAxis", a, dim1=axis1, dim2=axis2)
 
 
 def moveaxis(a: Any, source: Any, destination: Any) -> Any:
-    """Move axes to new positions, and keep the others in order."""
+    """Move axes to new positions, and keep the others in order.
+
+    Args:
+        a: an array of any shape.
+        source, destination: an axis or a list of them, and the position of each in the result.
+    """
     return call("_np_moveaxis", a, source=source, destination=destination)
 
 
 def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
-    """Move an axis to before the one that is at `start`."""
+    """Move an axis to before the one that is at `start`.
+
+    Args:
+        a: an array of any shape.
+        axis: the axis to move.
+        start: the axis before which it lands. `a.ndim` puts it last.
+    """
     rank = ndim(a)
     if not -rank <= start <= rank:
         raise BadShape(located(f"rollaxis: start must be from {-rank} to {rank}, not {start}."))
@@ -99,17 +166,34 @@ def rollaxis(a: Any, axis: int, start: int = 0) -> Any:
 
 
 def broadcast_to(array: Any, shape: Any) -> Any:
-    """Stretch axes of size 1, and add leading ones, to reach `shape`."""
+    """Stretch axes of size 1, and add leading ones, to reach `shape`.
+
+    Args:
+        array: an array each of whose sizes, matched from the last, is 1 or the wanted one.
+        shape: the shape of the result.
+    """
     return call("_npi_broadcast_to", array, shape=shape)
 
 
 def tile(A: Any, reps: Any) -> Any:
-    """Repeat the whole array along each axis."""
+    """Repeat the whole array along each axis.
+
+    Args:
+        A: an array of any shape.
+        reps: the number of copies along each axis. If it and the shape differ in length, the shorter gets
+            leading ones.
+    """
     return call("tile", A, reps=reps)
 
 
 def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
-    """Repeat each element along an axis, or in the flattened array: all as often, or each its own count."""
+    """Repeat each element along an axis, or in the flattened array: all as often, or each its own count.
+
+    Args:
+        a: an array of any shape.
+        repeats: one count, or a vector with a count for each position on the axis.
+        axis: the axis that grows. With None, the result is a vector.
+    """
     if ndim(repeats) == 0:
         return call("repeat", a, repeats=int(repeats), axis=axis)
     source = ravel(a) if axis is None else as_array(a)
@@ -118,52 +202,104 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
 
 
 def flip(m: Any, axis: Any = None, out: Any = None) -> Any:
-    """Reverse the order of elements along the given axes, or along all."""
+    """Reverse the order of elements along the given axes, or along all.
+
+    Args:
+        m: an array of any shape.
+        axis: an axis or a tuple of them, by default all.
+        out: an array to write the result into, which is then returned.
+    """
     return call("_npi_flip", m, axis=axis, out=out)
 
 
 def flipud(m: Any) -> Any:
-    """Reverse the first axis."""
+    """Reverse the first axis.
+
+    Args:
+        m: an array of at least one axis.
+    """
     return flip(m, 0)
 
 
 def fliplr(m: Any) -> Any:
-    """Reverse the second axis."""
+    """Reverse the second axis.
+
+    Args:
+        m: an array of at least two axes.
+    """
     return flip(m, 1)
 
 
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
-    """Shift elements, and bring those that fall off one end in at the other."""
+    """Shift elements, and bring those that fall off one end in at the other.
+
+    Args:
+        a: an array of any shape.
+        shift: how many places elements move towards the end, or a tuple with a number for each axis.
+        axis: an axis or a tuple of them. With None, the flattened array is shifted, and gets its shape back.
+    """
     return call("_np_roll", a, shift=shift, axis=axis)
 
 
 def rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Any:
-    """Turn by `k` quarters, from the first of `axes` towards the second."""
+    """Turn by `k` quarters, from the first of `axes` towards the second.
+
+    Args:
+        m: an array of at least two axes.
+        k: the number of quarter turns. A negative one turns the other way.
+        axes: the two axes of the plane.
+    """
     return call("_npi_rot90", m, k=k, axes=axes)
 
 
 def diag(array: Any, k: int = 0) -> Any:
-    """A diagonal of a matrix, or the matrix that has a vector on that diagonal."""
+    """A diagonal of a matrix, or the matrix that has a vector on that diagonal.
+
+    Args:
+        array: a matrix to read from, or a vector to make a matrix of.
+        k: 0 is the main diagonal. Positive ones lie above it, and negative ones below.
+    """
     return call("_np_diag", array, k=k)
 
 
 def diagflat(array: Any, k: int = 0) -> Any:
-    """The matrix that has the flattened input on a diagonal."""
+    """The matrix that has the flattened input on a diagonal.
+
+    Args:
+        array: the values of the diagonal, in any shape.
+        k: 0 is the main diagonal. Positive ones lie above it, and negative ones below.
+    """
     return call("_np_diagflat", array, k=k)
 
 
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
-    """The diagonals of the matrices that two axes span, as the last axis."""
+    """The diagonals of the matrices that two axes span, as the last axis.
+
+    Args:
+        a: an array of at least two axes.
+        offset: 0 is the main diagonal. Positive ones lie above it, and negative ones below.
+        axis1, axis2: the axes of the rows and of the columns.
+    """
     return call("_np_diagonal", a, offset=offset, axis1=axis1, axis2=axis2)
 
 
 def tril(m: Any, k: int = 0) -> Any:
-    """Zeros above the `k`th diagonal."""
+    """Zeros above the `k`th diagonal.
+
+    Args:
+        m: matrices on the last two axes.
+        k: 0 is the main diagonal. Positive ones lie above it, and negative ones below.
+    """
     return call("_npi_tril", m, k=k)
 
 
 def triu(m: Any, k: int = 0) -> Any:
-    """Zeros below the `k`th diagonal."""
+    """Zeros below the `k`th diagonal.
+
+    Args:
+        m: matrices on the last two axes.
+        k: 0 is the main diagonal. Positive ones lie above it, and negative ones below.
+    """
     return call("_npi_triu", m, k=k)
 
 
@@ -175,37 +311,75 @@ def _joined(name: str, arrays: Any, **attrs: Any) -> Any:
 
 
 def concatenate(seq: Sequence[Any], axis: int | None = 0, out: Any = None) -> Any:
-    """Join arrays along an existing axis, or with None their flattened elements."""
+    """Join arrays along an existing axis, or with None their flattened elements.
+
+    Args:
+        seq: a list of arrays whose shapes differ only on `axis`.
+        axis: the axis along which they are joined.
+        out: an array to write the result into, which is then returned.
+
+    >>> from gluonjax import np
+    >>> np.concatenate([np.ones((2, 3)), np.ones((4, 3))]).shape
+    (6, 3)
+    """
     return _joined("concatenate", seq, axis=axis, out=out)
 
 
 def append(arr: Any, values: Any, axis: int | None = None) -> Any:
-    """`concatenate` of two arrays, which by default are flattened."""
+    """`concatenate` of two arrays, which by default are flattened.
+
+    Args:
+        arr, values: the first part and the second. With an axis, their shapes may differ only there.
+        axis: the axis along which they are joined. With None, the result is a vector.
+    """
     return concatenate([arr, values], axis)
 
 
 def stack(arrays: Sequence[Any], axis: int = 0, out: Any = None) -> Any:
-    """Join arrays of one shape along a new axis."""
+    """Join arrays of one shape along a new axis.
+
+    Args:
+        arrays: a list of the parts.
+        axis: the position of the new axis in the result.
+        out: an array to write the result into, which is then returned.
+    """
     return _joined("stack", arrays, axis=axis, out=out)
 
 
 def vstack(arrays: Sequence[Any], out: Any = None) -> Any:
-    """Join arrays along the first axis, with vectors as rows."""
+    """Join arrays along the first axis, with vectors as rows.
+
+    Args:
+        arrays: a list of arrays whose shapes differ only on that axis.
+        out: an array to write the result into, which is then returned.
+    """
     return _joined("vstack", arrays, out=out)
 
 
 def hstack(arrays: Sequence[Any]) -> Any:
-    """Join arrays along the second axis, or vectors end to end."""
+    """Join arrays along the second axis, or vectors end to end.
+
+    Args:
+        arrays: a list of arrays whose shapes differ only on that axis.
+    """
     return _joined("hstack", arrays)
 
 
 def dstack(arrays: Sequence[Any]) -> Any:
-    """Join arrays along the third axis."""
+    """Join arrays along the third axis.
+
+    Args:
+        arrays: a list of the parts. A matrix counts as (rows, columns, 1), and a vector as (1, length, 1).
+    """
     return _joined("dstack", arrays)
 
 
 def column_stack(tup: Sequence[Any]) -> Any:
-    """Join arrays along the second axis, with vectors as columns."""
+    """Join arrays along the second axis, with vectors as columns.
+
+    Args:
+        tup: a list of vectors and matrices, all with the same first size.
+    """
     return _joined("column_stack", tup)
 
 
@@ -237,30 +411,57 @@ def _slices(array: Any, cuts: list[int], axis: int) -> list[Any]:
 
 
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
-    """Cut an axis into a number of equal parts, or at the given positions."""
+    """Cut an axis into a number of equal parts, or at the given positions.
+
+    Args:
+        ary: the array to cut.
+        indices_or_sections: a number of equal parts, or a list of the positions at which new parts begin.
+        axis: the axis to cut.
+    """
     return _cut("_split_v2", ary, indices_or_sections, axis)
 
 
 def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
-    """Like `split`, but if the parts cannot be equal the first ones are one larger."""
+    """Like `split`, but if the parts cannot be equal the first ones are one larger.
+
+    Args:
+        ary: the array to cut.
+        indices_or_sections: a number of parts, or a list of the positions at which new parts begin.
+        axis: the axis to cut.
+    """
     if ndim(indices_or_sections) or indices_or_sections < 1:
         return split(ary, indices_or_sections, axis)
     return _listed(call("_split_v2", ary, axis=axis, indices=(), sections=int(indices_or_sections)))
 
 
 def vsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
-    """`split` along the first axis."""
+    """`split` along the first axis.
+
+    Args:
+        ary: the array to cut.
+        indices_or_sections: a number of equal parts, or a list of the positions at which new parts begin.
+    """
     return split(ary, indices_or_sections, 0)
 
 
 def hsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
-    """`split` along the second axis, or the only one."""
-    is_vector = known_shape(as_array(ary)) is not None and ndim(ary) == 1
+    """`split` along the second axis, or the only one.
+
+    Args:
+        ary: the array to cut.
+        indices_or_sections: a number of equal parts, or a list of the positions at which new parts begin.
+    """
+    is_vector = open_or_known_shape(as_array(ary)) is not None and ndim(ary) == 1
     return _cut("_npi_hsplit", ary, indices_or_sections, 0 if is_vector else 1)
 
 
 def dsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
-    """`split` along the third axis."""
+    """`split` along the third axis.
+
+    Args:
+        ary: the array to cut.
+        indices_or_sections: a number of equal parts, or a list of the positions at which new parts begin.
+    """
     return _cut("_npi_dsplit", ary, indices_or_sections, 2)
 
 
@@ -269,7 +470,9 @@ def _at_least(rank: int) -> Any:
         results = [call(f"_np_atleast_{rank}d", each) for each in arys]
         return results[0] if len(results) == 1 else results
 
-    return named(raised, f"atleast_{rank}d", f"Each array, with axes of size 1 added until it has {rank}.")
+    summary = f"Each array, with axes of size 1 added until it has {rank}."
+    entry = "*arys: arrays or numbers. One gives an array, and several give a list."
+    return named(raised, f"atleast_{rank}d", with_arguments(summary, entry))
 
 
 atleast_1d, atleast_2d, atleast_3d = map(_at_least, (1, 2, 3))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -14,7 +13,7 @@ from gluonjax._frontend.indexing import parse_key
 from gluonjax._graph.ir import Entry
 from gluonjax._graph.naming import scoped_name
 from gluonjax._runtime.handle import NUMPY_KINDS
-from gluonjax._runtime.tracing import entry_of, symbolic
+from gluonjax._tracing.trace import entry_of, symbolic
 from gluonjax.numpy import _indexing
 from gluonjax.numpy._calls import call, creating, only
 from gluonjax.numpy._methods import NumPyMethods
@@ -73,12 +72,20 @@ class _Symbol(NumPyMethods, Symbol):  # type: ignore[misc]
         return f"<_{super().__repr__()[1:]}"
 
     def copy(self, order: str = "C") -> Any:
-        """An independent value."""
+        """An independent value.
+
+        Args:
+            order: must be "C" or "K".
+        """
         only("copy", order=(order, "C", "K"))
         return call("_np_copy", self)
 
     def as_in_ctx(self, ctx: Any) -> Any:
-        """In a traced block, the value itself: one graph runs on one context."""
+        """In a traced block, the value itself: one graph runs on one context.
+
+        Args:
+            ctx: must be the context on which the graph runs.
+        """
         return self.as_in_context(ctx)
 
     item = tolist = Symbol.asnumpy
@@ -107,7 +114,7 @@ def _making_symbols(function: Callable[..., Any]) -> Callable[..., Any]:
     return on_symbols
 
 
-def symbolic_twin(module_name: str) -> Callable[[str], Any]:
+def symbolic_twin(module: ModuleType) -> Callable[[str], Any]:
     """The `__getattr__` of a module that has all of another, with functions that make symbols."""
 
     @functools.cache
@@ -116,10 +123,10 @@ def symbolic_twin(module_name: str) -> Callable[[str], Any]:
             return _Symbol
         if name.startswith("__") and name != "__all__":
             raise AttributeError(name)
-        found = getattr(importlib.import_module(module_name), name)
+        found = getattr(module, name)
         if isinstance(found, ModuleType):
             twin = ModuleType(f"{found.__name__} on symbols", found.__doc__)
-            vars(twin)["__getattr__"] = symbolic_twin(found.__name__)
+            vars(twin)["__getattr__"] = symbolic_twin(found)
             return twin
         return _making_symbols(found) if inspect.isfunction(found) else found
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.errors import located
+from gluonjax._core.public import with_arguments
 from gluonjax._frontend.functions import named
 from gluonjax._frontend.methods import NUMBER_TYPES
 from gluonjax._frontend.shared import unsupported_operand
@@ -37,6 +38,56 @@ _ALIASES = {
     **{f"bitwise_{side}_shift": f"{side}_shift" for side in ("left", "right")},
     **{f"arc{name}": f"a{name}" for name in ("cos", "cosh", "sin", "sinh", "tan", "tanh", "tan2")},
 }
+
+_OPTIONS = (
+    "out: an array to write the result into, which is then returned.",
+    "**kwargs: `dtype`, to which the operands are converted first. NumPy's `where`, `casting`, `order`\n"
+    "and `subok` are accepted with their default values only.",
+)
+_FORMULAS = {
+    "absolute": "The absolute value. Its gradient at 0 is 0.",
+    "bitwise_not": "~x: each bit of an integer flipped, or the opposite of a bool.",
+    "isfinite": "Whether each element is neither infinite nor NaN.",
+    "isinf": "Whether each element is infinite, with either sign.",
+    "isnan": "Whether each element is NaN.",
+    "isneginf": "Whether each element is minus infinity.",
+    "isposinf": "Whether each element is plus infinity.",
+    "logical_not": "Whether each element is 0.",
+    "add": "x1 + x2.",
+    "subtract": "x1 - x2.",
+    "multiply": "x1 * x2.",
+    "true_divide": "x1 / x2. Integers give floats.",
+    "floor_divide": "x1 // x2: the quotient, rounded down.",
+    "mod": "x1 % x2: the remainder, with the sign of x2. It is 0 where x2 is.",
+    "fmod": "The remainder of x1 / x2, with the sign of x1.",
+    "power": "x1 ** x2.",
+    "arctan2": "The angle of the point whose y is x1 and whose x is x2, in radians from -pi to pi.",
+    "copysign": "The size of x1 with the sign of x2. -0 counts as positive.",
+    "ldexp": "x1 * 2 ** x2.",
+    "hypot": "sqrt(x1**2 + x2**2), without overflow.",
+    "logaddexp": "log(exp(x1) + exp(x2)), without overflow.",
+    "maximum": "The larger of each pair. NaN wins.",
+    "minimum": "The smaller of each pair. NaN wins.",
+    "fmax": "The larger of each pair. A number wins over NaN.",
+    "fmin": "The smaller of each pair. A number wins over NaN.",
+    "equal": "x1 == x2, as bools.",
+    "not_equal": "x1 != x2, as bools.",
+    "greater": "x1 > x2, as bools.",
+    "greater_equal": "x1 >= x2, as bools.",
+    "less": "x1 < x2, as bools.",
+    "less_equal": "x1 <= x2, as bools.",
+    "logical_and": "Whether neither x1 nor x2 is 0.",
+    "logical_or": "Whether x1 or x2, or both, is not 0.",
+    "logical_xor": "Whether exactly one of x1 and x2 is not 0.",
+    "bitwise_and": "x1 & x2, of integers or bools.",
+    "bitwise_or": "x1 | x2, of integers or bools.",
+    "bitwise_xor": "x1 ^ x2, of integers or bools.",
+    "bitwise_left_shift": "x1 << x2, of integers.",
+    "bitwise_right_shift": "x1 >> x2, of integers.",
+    "gcd": "The greatest common divisor of each pair of integers.",
+    "lcm": "The least common multiple of each pair of integers.",
+}
+"""The first line of each docstring. The other functions of one operand have that of their twin in `nd`."""
 
 
 def binary(name: str, lhs: Any, rhs: Any, in_place: bool = False) -> Any:
@@ -88,9 +139,9 @@ def _unary_function(name: str) -> Function:
             return getattr(np, _IN_NUMPY.get(name, name))(x)
         return call(f"_npi_{name}", x, out=out)
 
-    return named(
-        function, name, f"NumPy's `{name}` of each element. The result has the input's dtype, or is bool."
-    )
+    summary = _FORMULAS.get(name) or (OPERATORS[name].function.__doc__ or "").partition("\n")[0]
+    operand = "x: an array or a number. The result has its shape, and its dtype unless it is a test's bool."
+    return named(function, name, with_arguments(summary, operand, *_OPTIONS))
 
 
 def _binary_function(name: str) -> Function:
@@ -98,9 +149,8 @@ def _binary_function(name: str) -> Function:
         operands = _prepared(name, [x1, x2], kwargs) if kwargs else [x1, x2]
         return into(out, binary(name, *(in_one_dtype(*operands) if name.endswith("imum") else operands)))
 
-    return named(
-        function, name, f"NumPy's `{name}` of two arrays, which broadcast, or of an array and a number."
-    )
+    operands = "x1, x2: arrays whose shapes broadcast together, or numbers."
+    return named(function, name, with_arguments(_FORMULAS[name], operands, *_OPTIONS))
 
 
 UFUNCS: dict[str, Function] = {name: _unary_function(name) for name in UNARY}
@@ -109,14 +159,26 @@ UFUNCS |= {alias: UFUNCS[name] for name, aliases in _ALIASES.items() for alias i
 
 
 def around(x: Any, decimals: int = 0, out: Any = None) -> Any:
-    """Round to a number of decimals, and halves to even."""
+    """Round to a number of decimals, and halves to even.
+
+    Args:
+        x: an array or a number.
+        decimals: how many digits are kept after the point. -1 rounds to tens.
+        out: an array to write the result into, which is then returned.
+    """
     if isinstance(x, NUMBER_TYPES):
         return np.around(x, decimals)
     return call("_npi_around", x, decimals=decimals, out=out)
 
 
 def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None) -> Any:
-    """Limit values to [a_min, a_max]. A bound is a number, an array or None."""
+    """Limit values to [a_min, a_max]. A bound is a number, an array or None.
+
+    Args:
+        a: an array or a number.
+        a_min, a_max: the bounds. An array broadcasts with `a`. At least one must be given.
+        out: an array to write the result into, which is then returned.
+    """
     if a_min is None and a_max is None:
         raise ValueError(located("clip needs a_min or a_max."))
     low, high = -np.inf if a_min is None else a_min, np.inf if a_max is None else a_max
@@ -133,14 +195,26 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None) -> Any:
 def nan_to_num(
     x: Any, copy: bool = True, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Any:
-    """Finite numbers in place of NaN and infinities. With `copy=False`, in the array itself."""
+    """Finite numbers in place of NaN and infinities. With `copy=False`, in the array itself.
+
+    Args:
+        x: an array or a number.
+        copy: if false, `x` is overwritten and returned.
+        nan: what NaN becomes.
+        posinf, neginf: what the two infinities become. By default the dtype's largest and lowest number.
+    """
     if isinstance(x, NUMBER_TYPES):
         return np.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
     return call("_npi_nan_to_num", x, nan=nan, posinf=posinf, neginf=neginf, out=None if copy else x)
 
 
 def positive(x: Any, out: Any = None) -> Any:
-    """A copy."""
+    """A copy.
+
+    Args:
+        x: an array or a number.
+        out: an array to write the result into, which is then returned.
+    """
     return +x if isinstance(x, NUMBER_TYPES) else call("_np_copy", x, out=out)
 
 

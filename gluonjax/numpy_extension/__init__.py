@@ -9,7 +9,7 @@ from gluonjax.context import Context, current_context  # noqa: F401
 from gluonjax.device import *  # noqa: F403
 from gluonjax.ndarray import waitall  # noqa: F401
 from gluonjax.numpy_extension import _operators, image, random, utils  # noqa: F401
-from gluonjax.numpy_extension._operators import cond, constraint_check, nonzero, reshape  # noqa: F401
+from gluonjax.numpy_extension._operators import attention, cond, constraint_check, nonzero, reshape  # noqa: F401
 from gluonjax.numpy_extension.random import seed  # noqa: F401
 from gluonjax.numpy_extension.utils import *  # noqa: F403
 from gluonjax.util import get_cuda_compute_capability  # noqa: F401

@@ -1,14 +1,17 @@
 """The operators of `npx`. Nearly all are those of `nd` under other names, and keep its rules."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from gluonjax._core.errors import located
 from gluonjax._core.modes import modes
+from gluonjax._core.settings import Release
 from gluonjax._frontend import control_flow
-from gluonjax._frontend.functions import Function, describe, split_arguments
+from gluonjax._frontend.functions import CTX, NAME, Function, describe, split_arguments
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._runtime.handle import Handle
+from gluonjax.ndarray import contrib
 from gluonjax.numpy._calls import call, only
 from gluonjax.symbol import Symbol
 from gluonjax.symbol._generated import symbol_function
@@ -21,7 +24,8 @@ _SAME_NAMES = """
 _CONTRIBUTED = """
     arange_like bipartite_matching box_decode box_encode box_iou box_nms interleaved_matmul_encdec_qk
     interleaved_matmul_encdec_valatt interleaved_matmul_selfatt_qk interleaved_matmul_selfatt_valatt round_ste
-    sign_ste
+    sign_ste quantized_act quantized_conv quantized_elemwise_add quantized_elemwise_mul quantized_embedding
+    quantized_flatten quantized_fully_connected quantized_pooling
 """
 _NAMES = {
     **{name: name for name in _SAME_NAMES.split()},
@@ -90,9 +94,22 @@ _DEFAULTS: dict[str, dict[str, Callable[[Sequence[Any]], Any]]] = {
     },
     "FullyConnected": {
         "num_hidden": lambda inputs: _weight_shape(inputs)[0],
-        "no_bias": lambda inputs: inputs[2] is None,
+        "no_bias": lambda inputs: inputs[2] is None or Release.major == 2,
     },
 }
+
+_NOTES = {
+    "Activation": 'In `npx`, `act_type` is "relu" by default.',
+    "BatchNorm": "In `npx`, the inputs may also be named `x`, `running_mean` and `running_var`.",
+    "Convolution": "In `npx`, `num_filter` is 1 by default.",
+    "Deconvolution": "In `npx`, `num_filter` is 1 by default, and a bias is used if one is given.",
+    "Embedding": "In `npx`, `input_dim` and `output_dim` follow from the weight by default.",
+    "FullyConnected": "In `npx`, `num_hidden` follows from the weight by default, and a bias is used if one\n"
+    "is given. Under MXNet 2's rules, it is used only with `no_bias=False`.",
+}
+"""What the docstrings say of those differences."""
+_KEYWORDS = {"out": "out: an array to write the result into, which is then returned.", "name": NAME}
+_CREATING = {"ctx": CTX} | _KEYWORDS
 
 
 def _inputs(op: Operator, args: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
@@ -114,6 +131,8 @@ def _inputs(op: Operator, args: Sequence[Any], attrs: dict[str, Any]) -> list[An
     for key, default in _DEFAULTS.get(op.name, {}).items():
         if key not in attrs and not (builds_by_hand and key == "no_bias"):
             attrs[key] = default(inputs)
+    if Release.major == 2 and op.name == "FullyConnected" and attrs.get("no_bias"):
+        inputs[2] = None
     return inputs
 
 
@@ -128,7 +147,11 @@ def function_of(operator: str, label: str) -> Function:
             return on_symbols(*inputs, name=name, out=out, **attrs).as_np_ndarray()
         return call(operator, *inputs, out=out, ctx=ctx, **attrs)
 
-    return describe(function, op, label, ["out", "name"])
+    described = describe(function, op, label, _KEYWORDS if op.inputs or op.variadic else _CREATING)
+    if op.name in _NOTES:
+        summary, gap, rest = (described.__doc__ or "").partition("\n\n")
+        described.__doc__ = f"{summary}\n\n{_NOTES[op.name]}{gap}{rest}"
+    return described
 
 
 FUNCTIONS = {label: function_of(name, label) for label, name in _NAMES.items()}
@@ -140,6 +163,12 @@ def reshape(a: Any, newshape: Any, reverse: bool = False, order: str = "C") -> A
     -1 is inferred, -2 keeps a size, -3 drops a size of 1, -4 keeps all the rest, -5 merges two, and
     -6 splits one into the next two.
 
+    Args:
+        a: an array of any shape.
+        newshape: the new sizes and codes, matched with the old sizes from the left.
+        reverse: whether they are matched from the right instead.
+        order: must be "C": elements are read and written row by row.
+
     >>> from gluonjax import np, npx
     >>> npx.reshape(np.ones((2, 3, 8)), (-5, -6, 2, -1)).shape
     (6, 2, 4)
@@ -148,17 +177,41 @@ def reshape(a: Any, newshape: Any, reverse: bool = False, order: str = "C") -> A
     return call("_npx_reshape", a, newshape=newshape, reverse=reverse)
 
 
+@functools.wraps(contrib.attention, ["__doc__"])
+def attention(
+    query: Any, key: Any, value: Any, mask: Any = None, causal: bool = False, scale: float | None = None
+) -> Any:
+    return call("_attention", query, key, value, mask, use_mask=mask is not None, causal=causal, scale=scale)
+
+
 def nonzero(a: Any) -> Any:
-    """The positions of the elements that are not zero, a row for each."""
+    """The positions of the elements that are not zero, a row for each.
+
+    Args:
+        a: an array of any shape. The result is (the number of such elements, a.ndim).
+    """
     return call("_npx_nonzero", a)
 
 
 def constraint_check(x: Any, msg: str) -> Any:
-    """True if every element is, and otherwise a ValueError with this message."""
+    """True if every element is, and otherwise a ValueError with this message.
+
+    Args:
+        x: an array of bools.
+        msg: the text of the error.
+    """
     return call("_npx_constraint_check", x, msg=msg)
 
 
 def cond(pred: Any, then_func: Function, else_func: Function, inputs: Any, name: str = "cond") -> Any:
-    """`then_func(*inputs)` if `pred(*inputs)` is true, else `else_func(*inputs)`. Only one runs."""
+    """`then_func(*inputs)` if `pred(*inputs)` is true, else `else_func(*inputs)`. Only one runs.
+
+    Args:
+        pred: takes the inputs, and gives an array of one element.
+        then_func, else_func: each takes the inputs. In a graph, their results must agree in shapes and
+            dtypes.
+        inputs: an array or a list of them.
+        name: the name of the branch in a graph.
+    """
     given = [inputs] if isinstance(inputs, Handle) else list(inputs)
     return control_flow.cond(pred(*given), lambda: then_func(*given), lambda: else_func(*given), name)

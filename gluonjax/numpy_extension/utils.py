@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gluonjax import ndarray
+from gluonjax import ndarray as nd
 from gluonjax._core.context import cpu
 from gluonjax._core.numpy_mode import np_shape
+from gluonjax._core.settings import Release
 from gluonjax._formats.files import NPY_MAGIC, Path, path_of, reading, write_files
 from gluonjax._runtime.handle import NUMPY, in_flavour
 from gluonjax.ndarray import NDArray, to_dlpack_for_read, to_dlpack_for_write
@@ -18,13 +19,34 @@ __all__ = ["from_dlpack", "from_numpy", "load", "save", "savez", "to_dlpack_for_
 
 
 def save(file: Path, arr: Any) -> None:
-    """Write an array, or a list or a dict of arrays, as MXNet 1.9 does. A failure changes no file."""
+    """Write an array, or a list or a dict of arrays, as MXNet 1.9 does. A failure changes no file.
+
+    Under MXNet 2's rules, one array is written as a `.npy`, so that `load` gives the array and no list.
+
+    Args:
+        file: the path of the file.
+        arr: what to write. `load` gives a dict back as a dict, and a list as a list.
+    """
+    if (
+        Release.major == 2
+        and isinstance(arr, NDArray)
+        and arr.stype == "default"
+        and np.dtype(arr.dtype).kind != "V"
+    ):
+        write_files({path_of(file): lambda stream: np.lib.format.write_array(stream, arr.asnumpy())})
+        return
     with np_shape():
-        ndarray.save(file, arr)
+        nd.save(file, arr)
 
 
 def savez(file: Path, *args: Any, **kwds: Any) -> None:
-    """Write arrays as a NumPy `.npz`, under exactly this name. Those without keywords are `arr_0`, ..."""
+    """Write arrays as a NumPy `.npz`, under exactly this name. Those without keywords are `arr_0`, ...
+
+    Args:
+        file: the path of the file.
+        *args: dense arrays, which are named by their positions.
+        **kwds: dense arrays, which are named by their keywords.
+    """
     arrays = {f"arr_{at}": each for at, each in enumerate(args)}
     if clash := arrays.keys() & kwds.keys():
         raise ValueError(f"savez gives the name {min(clash)!r} to an array without a keyword.")
@@ -44,8 +66,12 @@ def savez(file: Path, *args: Any, **kwds: Any) -> None:
 
 
 def load(file: Path) -> Any:
-    """The list or dict of arrays in a file of any MXNet release, or the one array of a `.npy`."""
-    loaded = ndarray.load(file)
+    """The list or dict of arrays in a file of any MXNet release, or the one array of a `.npy`.
+
+    Args:
+        file: the path of the file.
+    """
+    loaded = nd.load(file)
     if isinstance(loaded, dict):
         return {name: in_flavour(each, NUMPY) for name, each in loaded.items()}
     arrays = [in_flavour(each, NUMPY) for each in loaded]
@@ -54,10 +80,19 @@ def load(file: Path) -> Any:
 
 
 def from_numpy(ndarray: np.ndarray, zero_copy: bool = True) -> Any:
-    """A copy of a NumPy array on the CPU, in its dtype. `zero_copy` is a hint, and changes nothing."""
+    """A copy of a NumPy array on the CPU, in its dtype. `zero_copy` is a hint, and changes nothing.
+
+    Args:
+        ndarray: the NumPy array.
+        zero_copy: accepted as in MXNet, and without effect.
+    """
     return new_array(supported(ndarray), cpu())
 
 
 def from_dlpack(dlpack: Any) -> Any:
-    """A copy of any array that has `__dlpack__`, or of a DLPack capsule of an array on the CPU."""
+    """A copy of any array that has `__dlpack__`, or of a DLPack capsule of an array on the CPU.
+
+    Args:
+        dlpack: the other library's array, such as a PyTorch tensor, or its capsule.
+    """
     return _creation.from_dlpack(dlpack)

@@ -1,20 +1,23 @@
-"""Optimizers made of a host part, which works out numbers, and a pure rule.
+"""Optimizers made of a host part, which works out numbers, and a pure update operator.
 
-One program applies the rule to all weights. The numbers are its runtime arguments.
+One program applies the operator to all weights. The numbers are its runtime arguments.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from gluonjax._compiler.program import Program, with_slots
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, off_the_record
+from gluonjax._core.settings import Release
+from gluonjax._execution.program import Program, with_slots
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import OPERATORS
-from gluonjax._runtime.cell import is_large_on_cpu
+from gluonjax._ops.updates.release2 import PREFIX
+from gluonjax._runtime import planned
 from gluonjax._runtime.dispatch import invoke
-from gluonjax._runtime.handle import Handle, spec_of
+from gluonjax._runtime.faults import raise_any
+from gluonjax._runtime.handle import Handle, cell_of, own_spec, spec_of
 from gluonjax._runtime.recovery import Undo
 from gluonjax.ndarray import NDArray, zeros
 from gluonjax.optimizer._base import Optimizer
@@ -49,7 +52,7 @@ class Turn(NamedTuple):
     grad_stype: str
 
 
-class Rule(NamedTuple):
+class UpdateOp(NamedTuple):
     """An update operator, its runtime numbers, and its other attributes."""
 
     operator: str
@@ -77,15 +80,8 @@ class _PerWeight(tuple[tuple[Any, ...], ...]):
             else:
                 master = variable("weight32")
                 node = Node(op, [Entry(master), _cast(grad, "float32"), *map(Entry, states)], given)
-                new_weights.append(
-                    Entry(
-                        Node(
-                            OPERATORS["_from_master"],
-                            [weight, Entry(node), grad],
-                            {"rule": name, "settings": settings},
-                        )
-                    )
-                )
+                attrs = {"rule": name, "settings": settings}
+                new_weights.append(Entry(Node(OPERATORS["_from_master"], [weight, Entry(node), grad], attrs)))
                 variables.append(master)
                 new_states.append(Entry(node))
             variables += states
@@ -97,53 +93,82 @@ def _cast(value: Entry, dtype: Any) -> Entry:
     return Entry(Node(OPERATORS["Cast"], [value], OPERATORS["Cast"].parse({"dtype": dtype})))
 
 
+_HOOKS = ("_update_count", "_get_lr", "_get_wd", "_get_lrs", "_get_wds")
+"""What MXNet's optimizers call for each update, and subclasses therefore replace."""
 _LARGEST_KEPT_TABLE = 1 << 20
 """To keep a larger weight of which a step touches a few rows would cost far more than the step."""
 _programs: BoundedCache[Recipe, Program] = BoundedCache(128)
 
 
-def apply_plan(plan: Plan, weights: Sequence[Handle], grads: Sequence[Handle]) -> None:
-    program, count = _programs.get(plan.recipe), len(weights)
-    if program is None:
-        arrays = [variable("weight") for _ in weights] + [variable("grad") for _ in grads]
+def program_of(recipe: Recipe, count: int) -> Program:
+    """The update of `count` weights. It takes them, their gradients and their states."""
+    if (program := _programs.get(recipe)) is None:
+        arrays = [variable(name) for name in ("weight", "grad") for _ in range(count)]
         entries = list(map(Entry, arrays))
-        states, outputs = plan.recipe.build(entries[:count], entries[count:], [])
+        states, outputs = recipe.build(entries[:count], entries[count:], [])
         written = [*range(count), *range(2 * count, 2 * count + len(states))]
         graph = Graph(outputs, arrays + states)
-        program = _programs.add(plan.recipe, Program(graph, written, donate_from=0, shared=True))
-    invoke(program, [*weights, *grads, *plan.states], plan.numbers)
+        program = _programs.add(recipe, Program(graph, written, donate_from=0, shared=True))
+    return program
 
 
-def _leaves(states: Sequence[Any]) -> list[Handle]:
+def apply_plan(plan: Plan, weights: Sequence[Handle], grads: Sequence[Handle]) -> None:
+    invoke(program_of(plan.recipe, len(weights)), [*weights, *grads, *plan.states], plan.numbers)
+
+
+def leaves_of(states: Sequence[Any]) -> list[Handle]:
     found: list[Handle] = []
     for state in states:
         if isinstance(state, (tuple, list)):
-            found += _leaves(state)
+            found += leaves_of(state)
         elif isinstance(state, dict):
-            found += _leaves(list(state.values()))
+            found += leaves_of(list(state.values()))
         elif state is not None:
             found.append(state)
     return found
 
 
 def zero_state(weight: NDArray) -> NDArray:
-    """Zeros like a weight. XLA makes large ones itself, which spares copying them."""
-    if weight.stype == "default" and is_large_on_cpu(spec_of(weight)):
-        return invoke(OPERATORS["zeros_like"], [weight], kind=NDArray)[0]
+    if weight.stype == "default" and planned.is_large(weight.shape):
+        return planned.full(spec_of(weight), 0, NDArray)
     return zeros(weight.shape, weight.context, weight.dtype, weight.stype)
 
 
 class FusedOptimizer(Optimizer):
-    """A subclass defines `_rule`, and `_states` or `create_state`."""
+    """A subclass defines `_update_op`, and `_states` or `create_state`."""
 
     _states = 0
     """How many arrays of zeros, in the weight's shape and storage, the state starts as."""
 
-    _rules_are_shared = True
-    """Whether weights whose turns are alike, but for their keys and their states' values, get one rule."""
+    _shares_update_ops = True
+    """Whether weights share an `UpdateOp` if their turns differ only in keys and in the states' values."""
 
-    def _rule(self, turn: Turn) -> Rule:
+    _takes_lists = False
+    """Whether MXNet's optimizer of this name gives its hooks lists of keys, and not one key at a time."""
+
+    def _update_op(self, turn: Turn) -> UpdateOp:
         raise NotImplementedError
+
+    def _ask_together(self, keys: Sequence[Any]) -> Iterator[tuple[float, float]]:
+        """Count an update of each key, and give each one's learning rate and weight decay."""
+        size = self.aggregate_num if self._overrides(Optimizer, "_get_lrs", "_get_wds") else 0
+        if 0 < size < len(keys):
+            groups = [keys[at : at + size] for at in range(0, len(keys), size)]
+            return iter([pair for group in groups for pair in FusedOptimizer._ask_together(self, group)])
+        self._update_count(list(keys))
+        lrs, wds = self._get_lrs(keys), self._get_wds(keys)
+        if self._takes_lists:  # a subclass that has only the hook for one key is heard too
+            if self._overrides(Optimizer, "_get_lr") and not self._overrides(Optimizer, "_get_lrs"):
+                lrs = list(map(self._get_lr, keys))
+            if self._overrides(Optimizer, "_get_wd") and not self._overrides(Optimizer, "_get_wds"):
+                wds = list(map(self._get_wd, keys))
+        return zip(lrs[: len(keys)], wds[: len(keys)], strict=True)
+
+    def _ask_in_turn(self, keys: Sequence[Any]) -> Iterator[tuple[float, float]]:
+        """The same, key by key. It is lazy, so what a hook sets for one weight is in that weight's update."""
+        for key in keys:
+            self._update_count(key)
+            yield self._get_lr(key), self._get_wd(key)
 
     def _common(self, turn: Turn, **more: float) -> dict[str, float]:
         clip = self.clip_gradient or -1.0
@@ -167,22 +192,30 @@ class FusedOptimizer(Optimizer):
         states: Sequence[Any],
         mixed: bool,
     ) -> Plan:
-        counts, mixed = self._index_update_count, mixed and self.multi_precision
-        recipe, numbers = [], list[float]()
+        """Count an update of these weights, and plan it."""
+        mixed = mixed and self.multi_precision
+        in_turn = not self._takes_lists and self._overrides(Optimizer, *_HOOKS)
+        rates = self._ask_in_turn(keys) if in_turn else self._ask_together(keys)
+        shared = self._shares_update_ops and not in_turn
+        recipe, numbers, ordered = [], list[float](), []
         known: dict[Any, tuple[Any, list[float]]] = {}
-        rows = zip(keys, weights, grad_stypes, states, self._get_lrs(keys), self._get_wds(keys), strict=True)
-        for key, weight, stype, state, lr, wd in rows:
+        for key, weight, stype, state, (lr, wd) in zip(
+            keys, weights, grad_stypes, states, rates, strict=True
+        ):
+            updates = self._index_update_count.get(key, self.num_update)
             master = mixed and self._has_master_copy(weight)
-            inner = state[1] if master else state
-            alike = (counts[key], lr, wd, inner is None, stype, master) if self._rules_are_shared else key
+            ordered.append(self._master_first(state) if master else state)
+            inner = ordered[-1][1] if master else state
+            alike = (updates, lr, wd, inner is None, stype, master) if shared else key
             if alike not in known:
-                rule = self._rule(Turn(key, counts[key], lr, wd, inner, stype))
-                part = (rule.operator, rule.settings, tuple(rule.numbers), master)
-                known[alike] = part, list(rule.numbers.values())
+                op = self._update_op(Turn(key, updates, lr, wd, inner, stype))
+                name = op.operator if Release.major == 1 else _in_release_2(op.operator)
+                part = (name, op.settings, tuple(op.numbers), master)
+                known[alike] = part, list(op.numbers.values())
             part, own = known[alike]
             recipe.append(part)
             numbers += own
-        return Plan(_PerWeight(recipe), numbers, _leaves(states))
+        return Plan(_PerWeight(recipe), numbers, leaves_of(ordered))
 
     def _next_plan(
         self,
@@ -196,13 +229,12 @@ class FusedOptimizer(Optimizer):
         """Count an update of these weights and plan it. `undo` can make it never have happened."""
         undo.keep_progress(self)
         undo.keep_progress(self.lr_scheduler)
-        self._update_count(list(keys))
         return self._plan(keys, weights, grad_stypes, states, mixed)
 
     def _apply(self, index: Any, weight: Any, grad: Any, state: Any, mixed: bool) -> None:
         if not isinstance(index, list | tuple):
             index, weight, grad, state = [index], [weight], [grad], [state]
-        stypes = [each._cell.spec.stype for each in grad]
+        stypes = [own_spec(each).stype for each in grad]
         with held, Undo() as undo:
             recording, modes.recording = modes.recording, False
             try:
@@ -238,6 +270,22 @@ class FusedOptimizer(Optimizer):
             super().update_multi_precision(index, weight, grad, state)
 
 
+class WithUpdateImpl(FusedOptimizer):
+    """An optimizer whose update goes through `_update_impl` in MXNet, so that subclasses replace that."""
+
+    def _update_impl(
+        self, index: Any, weight: Any, grad: Any, state: Any, multi_precision: bool = False
+    ) -> None:
+        self._apply(index, weight, grad, state, mixed=multi_precision)
+
+    def _step_name(self) -> str:
+        return "_step_by_impl" if self._overrides(WithUpdateImpl, "_update_impl") else super()._step_name()
+
+    def _step_by_impl(self, *lists: Any) -> None:
+        for arguments in [lists] if self._takes_lists else zip(*lists, strict=True):
+            self._update_impl(*arguments)
+
+
 def is_fused(optimizer: Optimizer) -> bool:
     """Whether one program can do this optimizer's work: no subclass has changed how it updates."""
     kind = type(optimizer)
@@ -249,6 +297,16 @@ def is_fused(optimizer: Optimizer) -> bool:
     )
 
 
+def keep_for_update(
+    undo: Undo, optimizer: Optimizer, weights: Sequence[Any], grads: Sequence[Any], states: Sequence[Any]
+) -> None:
+    undo.keep_progress(optimizer)
+    undo.keep_progress(optimizer.lr_scheduler)
+    for weight, grad, state in zip(weights, grads, states, strict=True):
+        if own_spec(grad).sparse is None or own_spec(weight).nbytes <= _LARGEST_KEPT_TABLE:
+            undo.keep_values(each for each in leaves_of([weight, state]) if isinstance(each, Handle))
+
+
 def update_each(
     optimizer: Optimizer,
     keys: Sequence[Any],
@@ -257,11 +315,13 @@ def update_each(
     states: Sequence[Any],
 ) -> None:
     """Update weights one by one, in Python. If one fails, those before it are as they were."""
+    for grad in grads:
+        raise_any(cell_of(grad).faults)
     with held, Undo() as undo, off_the_record():
-        undo.keep_progress(optimizer)
-        undo.keep_progress(optimizer.lr_scheduler)
-        for weight, grad, state in zip(weights, grads, states, strict=True):
-            if grad._cell.spec.sparse is None or weight._cell.spec.nbytes <= _LARGEST_KEPT_TABLE:
-                undo.keep_values(each for each in _leaves([weight, state]) if isinstance(each, Handle))
+        keep_for_update(undo, optimizer, weights, grads, states)
         for arguments in zip(keys, weights, grads, states, strict=True):
             optimizer.update_multi_precision(*arguments)
+
+
+def _in_release_2(operator: str) -> str:
+    return PREFIX + operator if PREFIX + operator in OPERATORS else operator

@@ -1,4 +1,4 @@
-"""An optax transformation as an optimizer. It sees the parameters as one dict, by name."""
+"""An optax transformation as an optimizer. It sees the parameters as one dict, by attribute path."""
 
 import warnings
 from collections.abc import Sequence
@@ -6,13 +6,14 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from gluonjax._compiler.program import Program, with_slots
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.dtypes import is_wide
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
 from gluonjax._core.sparse import RowSparse, dense
 from gluonjax._core.spec import Spec
+from gluonjax._execution.program import Program, with_slots
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._ops import Operator
 from gluonjax._ops.attributes import Real
@@ -39,6 +40,17 @@ def _operator(function: Any, count: int) -> Operator:
     """One whose outputs are whatever the function gives."""
     unknown = lambda attrs, inputs, outputs: None  # noqa: E731
     return Operator("optax", function, outputs=lambda attrs: count, shape=unknown, dtype=unknown, sparse=True)
+
+
+def _paths(tree: Any) -> list[Any]:
+    return [path for path, _ in jax.tree.leaves_with_path(tree.unflatten(range(tree.num_leaves)))]
+
+
+def _carried_over(old: Handle | None, blank: Handle) -> Handle:
+    wanted = spec_of(blank)
+    if old is None or (spec_of(old).shape, spec_of(old).dtype) != (wanted.shape, wanted.dtype):
+        return blank
+    return copy_to(old, wanted.ctx, NDArray)
 
 
 class _Recipe:
@@ -86,9 +98,12 @@ class _Recipe:
 class OptaxOptimizer(FusedOptimizer):
     """What `Trainer` makes of a transformation. Its one state covers all parameters."""
 
+    sees_paths = False
+    """It is false for what gluonjax 0.1 saved, whose leaves are in the order of the parameters' names."""
+
     def __init__(self, transformation: Any) -> None:
         super().__init__()
-        self.transformation = transformation
+        self.transformation, self.sees_paths = transformation, True
         self.state_arrays: list[Handle] = []
         """The leaves of the transformation's state."""
         self._specs: dict[str, Spec] = {}
@@ -111,22 +126,44 @@ class OptaxOptimizer(FusedOptimizer):
         twin.state_arrays = [copy_to(each, None, NDArray) for each in self.state_arrays]
         return twin
 
+    def path_of(self, index: int) -> str:
+        """What the transformation calls a parameter: its attribute path or, if it has none, its name."""
+        paths = getattr(self.param_dict, "paths", None)
+        return (paths().get(index) if paths else None) or self.param_dict[index].name
+
+    def from_order_of_names(self, leaves: list[Handle]) -> list[Handle]:
+        """Leaves that were sorted by the parameters' names, in the order of the present state."""
+        if len(leaves) != self._tree.num_leaves:
+            return leaves
+        names = {self.path_of(at): param.name for at, param in self.param_dict.items()}
+
+        def is_of_parameters(node: Any) -> bool:
+            return isinstance(node, dict) and node.keys() == self._specs.keys()
+
+        def by_name(node: Any) -> Any:
+            return {names[path]: each for path, each in node.items()} if is_of_parameters(node) else node
+
+        positions = self._tree.unflatten(range(len(leaves)))
+        order = jax.tree.leaves(jax.tree.map(by_name, positions, is_leaf=is_of_parameters))
+        return [leaves[at] for at in np.argsort(order)]
+
     def ensure_state(self) -> None:
-        """Start the state, or start it anew if the set of trained parameters, or a dtype, has changed."""
-        trained = [p for p in self.param_dict.values() if p.grad_req != "null" and p._data is not None]
-        arrays = {param.name: param._data[0] for param in trained}
+        """Start the state, or fit it to other trained parameters. Leaves that still fit keep their values."""
+        trained = {at: p for at, p in self.param_dict.items() if p.grad_req != "null" and p._data is not None}
+        arrays = {self.path_of(at): param._data[0] for at, param in trained.items()}
         if len(arrays) < len(trained):
             raise MXNetError(located("optax finds parameters by name, but two of them have the same one."))
         specs = {
             name: Spec(s.shape, s.dtype, s.ctx)
             for name, s in zip(arrays, map(spec_of, arrays.values()), strict=True)
         }
-        if specs == self._specs:
+        if specs == self._specs and self.sees_paths:
             return
 
         def start(*values: Any) -> Any:
             return self.transformation.init(dict(zip(arrays, map(dense, values), strict=True)))
 
+        known = dict(zip(_paths(self._tree), self.state_arrays, strict=True)) if self._specs else {}
         with jax.enable_x64(any(is_wide(spec.dtype) for spec in specs.values())):
             self._tree = jax.tree.structure(jax.eval_shape(start, *(s.abstract() for s in specs.values())))
         op = _operator(
@@ -134,8 +171,12 @@ class OptaxOptimizer(FusedOptimizer):
         )
         inputs = [variable(name) for name in arrays]
         program = Program(Graph(Node(op, map(Entry, inputs)).outputs, inputs))
-        self.state_arrays = list(invoke(program, list(arrays.values()), (), NDArray))
+        blanks = invoke(program, list(arrays.values()), (), NDArray)
         self._specs, self._recipes = specs, BoundedCache(_RECIPES)
+        if not self.sees_paths and len(self.state_arrays) == len(blanks):
+            known = dict(zip(_paths(self._tree), self.from_order_of_names(self.state_arrays), strict=True))
+        self.state_arrays = list(map(_carried_over, map(known.get, _paths(self._tree)), blanks))
+        self.sees_paths = True
 
     def _plan(
         self,
@@ -145,6 +186,7 @@ class OptaxOptimizer(FusedOptimizer):
         states: Any,
         mixed: bool,
     ) -> Plan:
+        self._update_count(list(keys))
         params = [self.param_dict[key] for key in keys]
         if scaled := [param.name for param in params if param.lr_mult != 1 or param.wd_mult != 1]:
             problem = f"optax does not know the lr_mult or wd_mult of '{scaled[0]}'"
@@ -152,9 +194,11 @@ class OptaxOptimizer(FusedOptimizer):
         if "row_sparse" in grad_stypes and not (self._warned or takes_sparse_gradients(self.transformation)):
             self._warned = True
             message = "optax needs dense gradients, so each step makes a dense copy of a row_sparse one."
-            warnings.warn(f"{message} interop.adagrad does not.", stacklevel=user_stacklevel())
+            warnings.warn(
+                f"{message} Give the table a group of its own, with 'adagrad'.", stacklevel=user_stacklevel()
+            )
         self.ensure_state()
-        names = tuple(param.name for param in params)
-        if names not in self._recipes:
-            self._recipes.add(names, _Recipe(self.transformation, self._specs, self._tree, names))
-        return Plan(self._recipes[names], [self.rescale_grad], self.state_arrays)
+        names = tuple(map(self.path_of, keys))
+        if (recipe := self._recipes.get(names)) is None:
+            recipe = self._recipes.add(names, _Recipe(self.transformation, self._specs, self._tree, names))
+        return Plan(recipe, [self.rescale_grad], self.state_arrays)

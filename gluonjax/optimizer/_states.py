@@ -1,7 +1,9 @@
 """An optimizer and its states as data and back, for the files of a Trainer, a Module and a kvstore."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
@@ -10,21 +12,25 @@ import numpy as np
 from gluonjax._core.context import Context, cpu
 from gluonjax._core.dtypes import CODES, as_dtype
 from gluonjax._core.errors import MXNetError
-from gluonjax._formats.files import ARRAY_FILE_MAGIC, Unreadable, Writer, foreign
+from gluonjax._core.modes import off_the_record
+from gluonjax._formats.files import ARRAY_FILE_MAGIC, Unreadable, foreign
 from gluonjax._formats.pickled_states import PICKLE_MAGIC, unpickle_states
-from gluonjax._formats.states import Device, Instance, Omitted, read_states, write_states
+from gluonjax._formats.states import Device, Instance, Omitted, read_states
 from gluonjax.lr_scheduler import LRScheduler
-from gluonjax.ndarray import NDArray
+from gluonjax.ndarray import NDArray, zeros
 from gluonjax.ndarray._files import from_stored, to_stored
 from gluonjax.optimizer._base import Optimizer
 from gluonjax.optimizer._optax import OptaxOptimizer
 
-_MASTER_COPY_LAST = ("SGD", "NAG", "LBSGD", "LARS")
-"""In MXNet, these optimizers keep a 16-bit weight's float32 copy after its state, not before."""
 _MXNET_BOOKKEEPING = {"_all_index_update_counts", "allow_np_array", "aggregate_num", "use_fused_step"}
 _MXNET_BOOKKEEPING |= {"skip", "admult", "adaptive", "cumgrads", "weight_previous"}
-_NOT_SAVED = {"param_dict", "_specs", "_tree", "_recipes"}
-"""What an optimizer has from its trainer, or works out again."""
+_NOT_SAVED = {"param_dict", "_first_updates"}
+_NOT_SAVED_OF_OPTAX = _NOT_SAVED | {"_specs", "_tree", "_recipes"}
+"""What an optimizer has from its trainer or its updaters, or works out again."""
+_OWN = "state of "
+"""Starts the kind of an `Instance` that is loaded into the object that the program has made again."""
+Later = list[Callable[[], None]]
+"""Changes to the user's objects, which wait until all of a file has been checked."""
 
 
 class Saved(NamedTuple):
@@ -34,6 +40,8 @@ class Saved(NamedTuple):
     optimizer: Any
     """None if only the states were saved."""
     names: list[str]
+    run: Any = None
+    """The loss scale and the random state, if they were saved."""
     from_mxnet: bool = False
 
 
@@ -53,8 +61,11 @@ def moved(state: Any, ctx: Context) -> Any:
     return mapped(state, lambda each: each.as_in_context(ctx) if isinstance(each, NDArray) else each)
 
 
-def as_data(value: Any, strict: bool) -> Any:
+def as_data(value: Any, strict: bool, outer: tuple[int, ...] = ()) -> Any:
     """`value` as data. What is code is omitted, or with `strict` refused."""
+    if id(value) in outer and not strict:
+        return Omitted(type(value).__name__)
+    inner = partial(as_data, strict=strict, outer=(*outer, id(value)))
     match value:
         case None | bool() | int() | float() | str() | np.number() | np.bool_():
             return value
@@ -63,25 +74,26 @@ def as_data(value: Any, strict: bool) -> Any:
         case NDArray():
             return Device(partial(to_stored, value))
         case list() | tuple():
-            return (list if isinstance(value, list) else tuple)(as_data(each, strict) for each in value)
-        case dict() if all(isinstance(key, int | str) for key in value):
-            return {key: as_data(each, strict) for key, each in value.items()}
+            return (list if isinstance(value, list) else tuple)(map(inner, value))
+        case dict() if all(map(_is_plain_key, value)):
+            return {key: inner(each) for key, each in value.items()}
         case Optimizer() | LRScheduler():
-            not_saved = _NOT_SAVED if isinstance(value, OptaxOptimizer) else {"param_dict"}
+            not_saved = _NOT_SAVED_OF_OPTAX if isinstance(value, OptaxOptimizer) else _NOT_SAVED
             fields = {name: each for name, each in vars(value).items() if name not in not_saved}
-            return Instance(type(value).__name__, as_data(fields, strict))
+            return Instance(type(value).__name__, inner(fields))
     if strict:
         problem = f"Cannot save an optimizer's state that holds a {type(value).__name__}"
         raise MXNetError(f"{problem}. Use arrays and numbers, in lists, tuples and dicts.")
-    return Omitted(type(value).__name__)
+    from gluonjax.optimizer._own_state import state_of
+
+    if (state := state_of(value)) is None:
+        return Omitted(type(value).__name__)
+    fields = {name: data for name, each in state.items() if not isinstance(data := inner(each), Omitted)}
+    return Instance(_OWN + type(value).__name__, fields)
 
 
-def writer(
-    states: Mapping[Any, Any], optimizer: Optimizer, names: Sequence[str] = (), *, with_optimizer: bool = True
-) -> Writer:
-    data = as_data(states, strict=True)
-    described = as_data(optimizer, strict=False) if with_optimizer else Instance(type(optimizer).__name__)
-    return lambda stream: write_states(stream, data, described, list(names))
+def _is_plain_key(key: Any) -> bool:
+    return all(map(_is_plain_key, key)) if type(key) is tuple else isinstance(key, int | float | str | None)
 
 
 def read(stream: BinaryIO, what: str) -> Saved:
@@ -116,33 +128,52 @@ def _blank(saved: Instance, expected: type) -> Any:
     return object.__new__(kind)
 
 
-def restored(value: Any, current: Any, expected: type = Optimizer) -> Any:
+def restored(value: Any, current: Any, expected: type = Optimizer, later: Later | None = None) -> Any:
     """The inverse of `as_data`. What was omitted is taken from its present counterpart."""
     match value:
         case Device():
             return from_stored(value.value, cpu())
         case list() | tuple():
             olds = current if isinstance(current, list | tuple) and len(current) == len(value) else ()
-            items = [restored(each, olds[at] if olds else None, expected) for at, each in enumerate(value)]
+            items = [
+                restored(each, olds[at] if olds else None, expected, later) for at, each in enumerate(value)
+            ]
             return type(olds)(*items) if hasattr(olds, "_fields") else type(value)(items)
         case dict():
             known = current if isinstance(current, dict) else {}
-            return {
-                key: restored(each, known.get(key), LRScheduler if key == "lr_scheduler" else expected)
-                for key, each in value.items()
-            }
+            made: Any = copy.copy(known) if isinstance(known, defaultdict | Counter | OrderedDict) else {}
+            made.clear()
+            for key, each in value.items():
+                made[key] = restored(
+                    each, known.get(key), LRScheduler if key == "lr_scheduler" else expected, later
+                )
+            return made
         case Omitted() if type(current).__name__ == value.kind:
             return current
-        case Omitted():
-            problem = f"its optimizer holds a {value.kind}, which a file cannot"
-            raise Unreadable(f"{problem}. Make the Trainer as it was made before, and then load")
-        case Instance():
-            made: Any = (
-                copy.copy(current) if type(current).__name__ == value.kind else _blank(value, expected)
+        case Instance() if later is not None and value.kind.startswith(_OWN):
+            from gluonjax.optimizer._own_state import blank_container, putting_state, state_of
+
+            kind = value.kind.removeprefix(_OWN)
+            holder = current if type(current).__name__ == kind else blank_container(kind)
+            if holder is not None:
+                state = restored(value.fields, state_of(holder), LRScheduler, later)
+                later.append(putting_state(holder, state))
+                return holder
+        case Instance() if (
+            later is not None and isinstance(current, LRScheduler) and type(current).__name__ == value.kind
+        ):
+            later.append(
+                partial(vars(current).update, restored(value.fields, vars(current), expected, later))
             )
-            vars(made).update(restored(value.fields, vars(made), expected))
+            return current  # the user may hold it too
+        case Instance():
+            made = copy.copy(current) if type(current).__name__ == value.kind else _blank(value, expected)
+            vars(made).update(restored(value.fields, vars(made), expected, later))
             return made
-    return value
+        case _ if not isinstance(value, Omitted):
+            return value
+    problem = f"its optimizer holds a {value.kind.removeprefix(_OWN)}, which a file cannot"
+    raise Unreadable(f"{problem}. Make the Trainer as it was made before, and then load")
 
 
 def _from_mxnet(saved: Instance, current: Optimizer) -> Any:
@@ -159,18 +190,38 @@ def _from_mxnet(saved: Instance, current: Optimizer) -> Any:
     return fresh
 
 
-def unpacked(saved: Saved, current: Optimizer) -> tuple[Optimizer, dict[Any, Any]]:
-    """The saved optimizer, or `current` if there is none, and the states in the order of our updates."""
-    optimizer = current
+@contextmanager
+def unpacked(saved: Saved, current: Optimizer) -> Iterator[tuple[Optimizer, dict[Any, Any]]]:
+    """The saved optimizer, or `current` if there is none, and the states in the order of our updates.
+
+    The present schedule takes the saved one's state at the end of the block, unless that fails.
+    """
+    optimizer, later = current, Later()
+    if isinstance(current, OptaxOptimizer) and saved.optimizer is not None:
+        saved.optimizer.fields.setdefault("sees_paths", False)
     if saved.optimizer is not None:
         counterpart = _from_mxnet(saved.optimizer, current) if saved.from_mxnet else current
-        if not isinstance(optimizer := restored(saved.optimizer, counterpart), Optimizer):
+        if not isinstance(optimizer := restored(saved.optimizer, counterpart, later=later), Optimizer):
             raise Unreadable(f"it holds a {saved.optimizer.kind} in place of an optimizer")
         optimizer.param_dict = current.param_dict
-    has_copies = getattr(optimizer, "multi_precision", False)
-    if saved.from_mxnet and has_copies and type(optimizer).__name__ in _MASTER_COPY_LAST:
-        return optimizer, {key: s[::-1] if isinstance(s, tuple) else s for key, s in saved.states.items()}
-    return optimizer, saved.states
+    yield optimizer, saved.states if saved.from_mxnet else in_other_order(saved.states, optimizer)
+    for change in later:
+        change()
+
+
+def _depth(state: Any) -> int:
+    return 1 + max(map(_depth, state), default=0) if isinstance(state, list | tuple) else 0
+
+
+def in_other_order(states: dict[Any, Any], optimizer: Optimizer) -> dict[Any, Any]:
+    """The states as our files and pickles hold them, with every float32 copy first, or back again."""
+    if not (optimizer._keeps_master_last and getattr(optimizer, "multi_precision", False) and states):
+        return states
+    if optimizer._overrides(Optimizer, "create_state_multi_precision"):
+        return states  # the order is a subclass's own
+    with off_the_record():  # a subclass's state may be a pair too, so only a deeper one has a copy
+        plain = _depth(copy.copy(optimizer).create_state(next(iter(states)), zeros((1, 1))))
+    return {key: state[::-1] if _depth(state) > plain else state for key, state in states.items()}
 
 
 def layout_of(state: Any) -> Any:

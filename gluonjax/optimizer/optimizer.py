@@ -16,6 +16,7 @@ from gluonjax.optimizer._adaptive import (
     RMSProp,
 )
 from gluonjax.optimizer._base import Optimizer, create, register
+from gluonjax.optimizer._groups import Grouped
 from gluonjax.optimizer._momentum import DCASGD, LARS, LBSGD, NAG, SGD, SGLD, Signum, Test, ccSGD
 from gluonjax.optimizer._updater import Updater, get_updater
 
@@ -37,6 +38,7 @@ __all__ = [
     "Adamax",
     "Ftrl",
     "GroupAdaGrad",
+    "Grouped",
     "Nadam",
     "Optimizer",
     "RMSProp",

@@ -1,6 +1,7 @@
 """Where time goes, by block and operator, and why a block was compiled again."""
 
-from gluonjax.gluon._history import Compilation
+from gluonjax._core.public import publish as _publish
+from gluonjax._tracing.history import Compilation
 from gluonjax.profiler._annotations import Counter, Domain, Event, Frame, Marker, Task, scope
 from gluonjax.profiler._compilations import compilations, why_recompiled
 from gluonjax.profiler._control import (
@@ -42,3 +43,5 @@ __all__ = [
     "stop",
     "why_recompiled",
 ]
+
+_publish(globals())

@@ -25,18 +25,22 @@ class _Named:
 
 
 class Domain(_Named):
-    """A heading under which tasks, frames, counters and markers are listed."""
+    """A heading, `name`, under which tasks, frames, counters and markers are listed."""
 
     def new_task(self, name: str) -> Task:
+        """A Task of this domain, called `name`."""
         return Task(self, name)
 
     def new_frame(self, name: str) -> Frame:
+        """A Frame of this domain, called `name`."""
         return Frame(self, name)
 
     def new_counter(self, name: str, value: int | None = None) -> Counter:
+        """A Counter of this domain, called `name`, which starts at `value`."""
         return Counter(self, name, value)
 
     def new_marker(self, name: str) -> Marker:
+        """A Marker of this domain, called `name`."""
         return Marker(self, name)
 
 
@@ -46,33 +50,51 @@ class _Span(_Named):
         self._category, self._open = category, ExitStack()
 
     def start(self) -> None:
+        """Begin the span. While the profiler is off, nothing is recorded."""
         if (recording := Recording.active) is not None:
             self._open.enter_context(recording.annotation(Note(self.name, self._category, {})))
 
     def stop(self) -> None:
+        """End the span."""
         self._open.close()
 
 
 class Task(_Span):
-    """A piece of work from `start` to `stop`. Tasks may overlap."""
+    """A piece of work from `start` to `stop`. Tasks may overlap.
+
+    Args:
+        domain: the Domain under which it is listed.
+        name: its label in the profile.
+    """
 
     def __init__(self, domain: Domain, name: str) -> None:
         super().__init__(domain.name, name)
 
 
 class Frame(Task):
-    """A span that recurs, such as one batch."""
+    """A span that recurs, such as one batch.
+
+    Args:
+        domain: the Domain under which it is listed.
+        name: its label in the profile.
+    """
 
 
 class Event(_Span):
-    """A span that belongs to no domain."""
+    """A span from `start` to `stop`, with the label `name`, that belongs to no domain."""
 
     def __init__(self, name: str) -> None:
         super().__init__("event", name)
 
 
 class Counter(_Named):
-    """A number whose changes are drawn over time."""
+    """A number whose changes are drawn over time.
+
+    Args:
+        domain: the Domain under which it is listed.
+        name: its label in the profile.
+        value: the first value to record. Without one, it counts from 0.
+    """
 
     def __init__(self, domain: Domain, name: str, value: int | None = None) -> None:
         super().__init__(name)
@@ -81,13 +103,16 @@ class Counter(_Named):
             self.set_value(value)
 
     def set_value(self, value: int) -> None:
+        """Make the count `value`, and record that."""
         self._value = int(value)
         _instant(Note(self.name, self._domain.name, {"ph": "C", "args": {printable(self.name): self._value}}))
 
     def increment(self, delta: int = 1) -> None:
+        """Add `delta` to the count, as `+=` does."""
         self.set_value(self._value + delta)
 
     def decrement(self, delta: int = 1) -> None:
+        """Subtract `delta` from the count, as `-=` does."""
         self.set_value(self._value - delta)
 
     def __iadd__(self, delta: int) -> Self:
@@ -100,7 +125,12 @@ class Counter(_Named):
 
 
 class Marker(_Named):
-    """An instant."""
+    """An instant.
+
+    Args:
+        domain: the Domain under which it is listed.
+        name: its label in the profile.
+    """
 
     def __init__(self, domain: Domain, name: str) -> None:
         super().__init__(name)
@@ -116,7 +146,10 @@ class Marker(_Named):
 
 @contextmanager
 def scope(name: str = "<unk>:", append_mode: bool = True) -> Iterator[Any]:
-    """A span that also labels the calls within it. With `append_mode`, after the enclosing scope's name."""
+    """A `with` block that is a span called `name`, and also labels the calls within it.
+
+    With `append_mode`, the name comes after that of the enclosing scope.
+    """
     outer = scopes.name
     scopes.name = (outer if append_mode else "") + name.removesuffix(":") + ":"
     span = _Span("scope", scopes.name)

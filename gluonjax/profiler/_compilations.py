@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from gluonjax.gluon._history import Compilation, History
+from gluonjax._tracing.history import Compilation, History
 
 
 def compilations(compiled: Any) -> list[Compilation]:
-    """The latest 32 calls for which a HybridBlock or a step had to trace or compile, oldest first."""
+    """The latest 32 calls for which `compiled` had to trace or compile, oldest first.
+
+    It is a HybridBlock, or a step from `Trainer.compile`.
+    """
     history = getattr(getattr(compiled, "_cache", None), "history", None)
     if not isinstance(history, History):
         raise TypeError(
@@ -17,7 +20,7 @@ def compilations(compiled: Any) -> list[Compilation]:
 
 
 def why_recompiled(compiled: Any) -> str:
-    """What had changed when a HybridBlock or a compiled step last had to trace or compile.
+    """What had changed when `compiled`, a HybridBlock or a compiled step, last had to trace or compile.
 
     >>> from gluonjax import gluon, nd
     >>> net = gluon.nn.Activation("relu")

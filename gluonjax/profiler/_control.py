@@ -50,15 +50,22 @@ def _check_process(process: str) -> None:
 
 
 def set_kvstore_handle(handle: Any) -> None:
-    """Not supported: it served to profile parameter servers."""
+    """Raises an error, whatever `handle` is: it served to profile parameter servers."""
     _check_process("server")
 
 
 def set_config(**kwargs: Any) -> None:
-    """Set `filename`, `aggregate_stats` and what to profile. What is left out returns to its default.
+    """Say what to profile and where to write it. A setting that `kwargs` leave out returns to its default.
 
-    `profile_imperative` is for single operators, `profile_symbolic` for graphs, and `profile_all` for both.
-    With `continuous_dump`, the file is also written at each stop and at exit.
+    Args:
+        filename: the file of the trace, by default "profile.json".
+        profile_imperative, profile_symbolic: whether single operators, and graphs, are recorded. By default
+            both are.
+        profile_all: if true, both are recorded whatever those two say.
+        aggregate_stats: whether the totals for `dumps` are kept. By default they are not.
+        continuous_dump: whether the file is also written at each stop and at exit. By default it is.
+        profile_process: it must be "worker", since there are no servers.
+        profile_memory, profile_api, dump_period: are accepted, and have no effect.
     """
     if unknown := sorted(kwargs.keys() - _DEFAULTS.keys()):
         raise MXNetError(located(f"set_config has no option {unknown[0]!r}. It has: {', '.join(_DEFAULTS)}."))
@@ -99,7 +106,11 @@ def _interrupted() -> Iterator[None]:
 
 
 def set_state(state: str = "stop", profile_process: str = "worker") -> None:
-    """Start with "run", and stop with "stop"."""
+    """Start profiling if `state` is "run", and stop if it is "stop".
+
+    Args:
+        profile_process: it must be "worker", since there are no servers.
+    """
     _check_process(profile_process)
     if state not in ("run", "stop"):
         raise BadArgument(f"The profiler's state is 'run' or 'stop', not {state!r}.")
@@ -121,14 +132,22 @@ def stop() -> None:
 
 
 def pause(profile_process: str = "worker") -> None:
-    """Leave what follows out of the profile, until `resume`."""
+    """Leave what follows out of the profile, until `resume`.
+
+    Args:
+        profile_process: it must be "worker", since there are no servers.
+    """
     _check_process(profile_process)
     with _Profile.lock, held:
         _end()
 
 
 def resume(profile_process: str = "worker") -> None:
-    """End a pause."""
+    """End a pause.
+
+    Args:
+        profile_process: it must be "worker", since there are no servers.
+    """
     _check_process(profile_process)
     with _Profile.lock, held:
         if _Profile.running:
@@ -161,7 +180,11 @@ def _write() -> None:
 
 
 def dump(finished: bool = True, profile_process: str = "worker") -> None:
-    """Write the trace, and beside it JAX's own in `NAME-xprof`. With `finished`, stop and start afresh."""
+    """Write the trace, and beside it JAX's own in `NAME-xprof`. With `finished`, stop and start afresh.
+
+    Args:
+        profile_process: it must be "worker", since there are no servers.
+    """
     _check_process(profile_process)
     with _interrupted():
         if _Profile.events or _Profile.folders or not os.path.exists(_Profile.config["filename"]):
@@ -171,7 +194,14 @@ def dump(finished: bool = True, profile_process: str = "worker") -> None:
 
 
 def dumps(reset: bool = False, format: str = "table", sort_by: str = "total", ascending: bool = False) -> str:
-    """Counts and times by operator and by layer, if `aggregate_stats` is set. `reset` starts them again."""
+    """Counts and times by operator and by layer, as text. It is empty unless `aggregate_stats` is set.
+
+    Args:
+        reset: whether the totals start again afterwards.
+        format: "table" or "json".
+        sort_by: "total", "avg", "min", "max" or "count".
+        ascending: whether the smallest comes first.
+    """
     _statistics.check_options(format, sort_by, ascending)
     with _interrupted():
         found = _statistics.totals(_Profile.counted, sort_by, ascending)
@@ -187,7 +217,7 @@ def _renamed(old: str, new: str) -> None:
 
 
 def profiler_set_config(mode: str = "symbolic", filename: Path = "profile.json") -> None:
-    """The older `set_config`. `mode` is "symbolic" or "all"."""
+    """The older `set_config`, with its `filename`. `mode` is "symbolic" or "all"."""
     _renamed("profiler_set_config", "set_config")
     if mode not in ("symbolic", "all"):
         raise BadArgument(f"mode is 'symbolic' or 'all', not {mode!r}.")
@@ -195,7 +225,7 @@ def profiler_set_config(mode: str = "symbolic", filename: Path = "profile.json")
 
 
 def profiler_set_state(state: str = "stop") -> None:
-    """The older name of `set_state`."""
+    """The older name of `set_state(state)`."""
     _renamed("profiler_set_state", "set_state")
     set_state(state)
 

@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 
 import jax
 
-from gluonjax._compiler import profiled
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.modes import modes
+from gluonjax._core.settings import Engine
 from gluonjax._core.text import printable
+from gluonjax._execution.kernel import HOST, Kernel
 
 TraceEvent = dict[str, Any]
 """One event in the format of Chrome's and Perfetto's viewers."""
@@ -81,23 +82,33 @@ class Recording:
             os.rmdir(self.folder)
             raise MXNetError(located(f"The profiler cannot start: {error}")) from error
         Recording.active = self
-        profiled.listen(self._call)
+        Kernel.listener = self
 
     def annotation(self, note: Note) -> Any:
         self._notes[id(note)] = note
         return jax.profiler.TraceAnnotation(printable(note.name).replace("#", "_"), gluonjax=id(note))
 
-    def _call(self, program: Any, label: str, is_operator: bool, call: Callable[[], Any]) -> Any:
+    def call(self, kernel: Kernel, run: Callable[[], Any]) -> Any:
         """It waits for the result, so that XLA's events fall within the call that caused them."""
         details = {"block": None if modes.block is None else modes.block.name, "scope": scopes.name}
+        details["engine"] = kernel.engine.value
         fields = {"args": {key: printable(value) for key, value in details.items() if value}}
-        category = "operator" if self._wanted[is_operator] else ""
-        with self.annotation(Note(label, category, fields, None if is_operator else program)):
-            return jax.block_until_ready(call())
+        category = "operator" if self._wanted[kernel.is_operator] else ""
+        program = None if kernel.is_operator else getattr(kernel, "compiled", None)
+        with self.annotation(Note(kernel.label, category, fields, program)):
+            results = run()
+            return results if kernel.place is HOST else jax.block_until_ready(results)
+
+    def layer(self, name: str, run: Callable[..., Any], *arguments: Any) -> Any:
+        """One node of a graph that NumPy runs."""
+        with self.annotation(
+            Note(name, "layer" * self._wanted[False], {"args": {"engine": Engine.NUMPY.value}})
+        ):
+            return run(*arguments)
 
     def stop(self) -> list[TraceEvent]:
         Recording.active = None
-        profiled.listen(None)
+        Kernel.listener = None
         jax.profiler.stop_trace()
         files = Path(self.folder).rglob("*.xplane.pb")
         # Some releases of jaxlib warn as they make their own types, and abort if warnings are errors.
@@ -150,7 +161,7 @@ scopes = _Scopes()
 
 def _forget_in_child() -> None:
     Recording.active = None
-    profiled.listen(None)
+    Kernel.listener = None
 
 
 if hasattr(os, "register_at_fork"):

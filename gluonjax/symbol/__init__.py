@@ -1,5 +1,6 @@
 """Graphs, and every operator as a function that adds a node to one. Also known as `sym`."""
 
+import importlib as _importlib
 from typing import TYPE_CHECKING, Any
 
 from gluonjax._frontend import functions as _functions
@@ -38,6 +39,10 @@ if TYPE_CHECKING:
 
 Variable = var
 _binary = {name: _shared.binary_function(name) for name in _shared.ON_NUMBERS}
-_functions.install(globals(), _generated.FUNCTIONS["op"] | _binary | {"pow": _binary["power"]})
+_functions.install(
+    globals(),
+    _generated.FUNCTIONS["op"] | _binary | {"pow": _binary["power"]},
+    lambda name: _importlib.import_module(f"{__name__}.{name}"),
+)
 Symbol._functions = globals()
 _functions.share_plain_functions(globals(), vars(symbol), _generated.FUNCTIONS["op"])

@@ -12,6 +12,7 @@ from gluonjax._graph.inference import infer
 from gluonjax._graph.ir import AUXILIARY, Entry, Graph, Node, variable
 from gluonjax._graph.naming import NameManager
 from gluonjax._ops.facts import Fact
+from gluonjax._runtime.handle import version_of
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol._inference import partial_shape
 from gluonjax.symbol.symbol import Symbol
@@ -73,7 +74,7 @@ def run_backend(
     who, given = f"Backend {backend.name!r}", {**args, **aux}
     with off_the_record():
         copies = {name: array.detach().copy() for name, array in given.items()}
-        versions = {name: array._cell.version for name, array in copies.items()}
+        versions = {name: version_of(array) for name, array in copies.items()}
         new_args, new_aux = ({name: copies[name] for name in each} for each in (args, aux))
         try:
             with _PassNames(number):
@@ -101,7 +102,7 @@ def run_backend(
 
     def of(nodes: Any) -> Arrays:
         found = {node.name: arrays[node.name] for node in nodes if node.name in arrays}
-        return {n: given[n] if a._cell.version == versions.get(n) else a for n, a in found.items()}
+        return {n: given[n] if version_of(a) == versions.get(n) else a for n, a in found.items()}
 
     return (
         new,

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 from gluonjax import ndarray
-from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context, usable_context
 from gluonjax._core.dtypes import FLOAT32, as_dtype, is_float
 from gluonjax._core.errors import BadArgument, MXNetError, located
 from gluonjax._core.modes import off_the_record, using_modes
 from gluonjax._core.text import printable
+from gluonjax._execution.program import Program
 from gluonjax._graph.inference import Inference, infer
-from gluonjax._graph.ir import Entry, Graph, Node, output_name
+from gluonjax._graph.ir import Entry, Graph, Node, Watched, output_name, watched_values
 from gluonjax._ops.facts import Fact, show_shape
 from gluonjax._runtime import tape
 from gluonjax._runtime.dispatch import invoke
-from gluonjax._runtime.handle import Leaf, spec_of
+from gluonjax._runtime.handle import Leaf, has_history, mark_leaf, spec_of
+from gluonjax._runtime.views import view
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol._inference import arguments_and_states, by_variable, partial_shape
 
@@ -47,22 +49,27 @@ class Executor:
     """A compiled graph with arrays for its variables, made by `Symbol.bind` or `Symbol.simple_bind`.
 
     It reads the arrays anew on each `forward`, and overwrites `outputs`.
+
+    Args:
+        graph: what a Symbol holds. Make an executor by that Symbol's methods, and not by this class.
+        ctx, args, args_grad, grad_req, aux_states: as for `Symbol.bind`.
     """
+
+    _symbol_of: ClassVar[Any]
+    """Makes a Symbol of entries. That class imports this one, and so sets it."""
 
     def __init__(
         self, graph: Graph, ctx: Context, args: Any, args_grad: Any, grad_req: Any, aux_states: Any
     ) -> None:
         arguments, states = arguments_and_states(graph)
         self._graph, self._ctx = Graph(graph.outputs, [*arguments, *states]), usable_context(ctx)
-        self._program, self._requests = Program(self._graph), _requests(grad_req, arguments)
-        self._program.custom_instances = {}
+        self._program, self._requests = (
+            Program(self._graph, custom_instances={}),
+            _requests(grad_req, arguments),
+        )
         self.arg_arrays = _in_order(args, arguments, "args")
         self.aux_arrays = _in_order({} if aux_states is None else aux_states, states, "aux_states")
         self.grad_arrays = _in_order(args_grad or {}, arguments, "args_grad", optional=True)
-        names = [node.name for node in self._graph.inputs]
-        self.arg_dict = dict(zip(names, self.arg_arrays, strict=False))
-        self.grad_dict = dict(zip(names, self.grad_arrays, strict=False))
-        self.aux_dict = dict(zip(names[len(arguments) :], self.aux_arrays, strict=True))
         buffers = [(name, grad) for name, grad in self.grad_dict.items() if grad is not None]
         for name, value in (*self.arg_dict.items(), *self.aux_dict.items(), *buffers):
             if not isinstance(value, NDArray):
@@ -73,24 +80,54 @@ class Executor:
                 )
         facts = infer(self._graph, [spec_of(each) for each in (*self.arg_arrays, *self.aux_arrays)])
         self.outputs = [_zeros(facts[entry], output_name(entry), self._ctx) for entry in graph.outputs]
-        self.output_dict = dict(zip(map(output_name, graph.outputs), self.outputs, strict=True))
         self._recorded: list[NDArray] | None = None
         self._watcher: Callable[[str, NDArray], Any] | None = None
         self._watched: list[str] = []
         """The names of the program's outputs after the graph's own."""
 
+    def _by_name(self, arrays: Sequence[Any], start: int = 0) -> dict[str, Any]:
+        return {node.name: array for node, array in zip(self._graph.inputs[start:], arrays, strict=False)}
+
+    @cached_property
+    def arg_dict(self) -> dict[str, Any]:
+        """The arrays of the arguments, by name."""
+        return self._by_name(self.arg_arrays)
+
+    @cached_property
+    def grad_dict(self) -> dict[str, Any]:
+        """The gradient buffer of each argument by name, or None for one that has none."""
+        return self._by_name(self.grad_arrays)
+
+    @cached_property
+    def aux_dict(self) -> dict[str, Any]:
+        """The arrays of the auxiliary states, by name."""
+        return self._by_name(self.aux_arrays, len(self.arg_arrays))
+
+    @cached_property
+    def output_dict(self) -> dict[str, NDArray]:
+        """The arrays of the outputs, by name."""
+        return dict(zip(map(output_name, self._graph.outputs), self.outputs, strict=True))
+
+    def get_optimized_symbol(self) -> Any:
+        """The graph that was bound. XLA's own optimizations have no form as a Symbol."""
+        return self._symbol_of(self._graph.outputs)
+
     def set_monitor_callback(
         self, callback: Callable[[str, NDArray], Any], monitor_all: bool = False
     ) -> None:
-        """Have `forward` call `callback(name, array)` for each operator's outputs, or its inputs too."""
-        watched = []
-        for node in self._graph.nodes:
-            inputs = zip(node.input_names, node.inputs, strict=True) if monitor_all else ()
-            watched += [(f"{node.name}_{name}", entry) for name, entry in inputs]
-            watched += [(output_name(entry), entry) for entry in node.outputs if node.op]
-        self._watcher, self._watched = callback, [name for name, _ in watched]
-        self._program = Program(Graph([*self._graph.outputs, *(e for _, e in watched)], self._graph.inputs))
-        self._program.custom_instances = {}
+        """Have `forward` call `callback(name, array)` for each operator's outputs, or its inputs too.
+
+        Args:
+            callback: takes the name of a value and an NDArray of it.
+            monitor_all: whether inputs and variables are shown too.
+        """
+        watched = watched_values(self._graph, monitor_all)
+        watched += [Watched(node.name, "", Entry(node)) for node in self._graph.variables if monitor_all]
+        self._watcher, self._watched = callback, [each.name for each in watched]
+        self._program = Program(
+            Graph([*self._graph.outputs, *(each.entry for each in watched)], self._graph.inputs),
+            custom_instances={},
+        )
 
     def _take_over(self, other: Executor) -> None:
         """Reuse what another executor of this graph has compiled, and its monitor."""
@@ -100,16 +137,23 @@ class Executor:
         inputs = [array.detach() for array in self.arg_arrays]
         for array, grad, request in zip(inputs, self.grad_arrays, self._requests, strict=True):
             if grad is not None and request != "null":
-                array._source = Leaf(grad, request)
+                mark_leaf(array, Leaf(grad, request))
         with using_modes(recording, training):
             results = invoke(self._program, [*inputs, *self.aux_arrays], (), NDArray, ctx=self._ctx)
         if self._watcher is not None:
+            from gluonjax.ndarray._shown import ShownArray, ShownName
+
             for name, value in zip(self._watched, results[len(self.outputs) :], strict=True):
-                self._watcher(name, value.detach())
+                self._watcher(ShownName(name), ShownArray.of(value))
         return results[: len(self.outputs)]
 
     def forward(self, is_train: bool = False, **kwargs: Any) -> list[NDArray]:
-        """Copy the given values into their arguments, run the graph, and return `outputs`."""
+        """Copy the given values into their arguments, run the graph, and return `outputs`.
+
+        Args:
+            is_train: whether to run in training mode, and to keep what `backward` needs.
+            **kwargs: new values for arguments, by name, each in the shape that was bound.
+        """
         for name, value in kwargs.items():
             if name not in self.arg_dict:
                 raise TypeError(
@@ -129,18 +173,19 @@ class Executor:
         return self.outputs
 
     def backward(self, out_grads: Any = None, is_train: bool = True) -> None:
-        """Store the gradients of the latest `forward`. Outputs that are losses need no `out_grads`."""
+        """Store the gradients of the latest `forward`. Outputs that are losses need no `out_grads`.
+
+        Args:
+            out_grads: the gradient that arrives at each output: an array, a list, or a dict by name.
+            is_train: whether the backward pass runs in training mode.
+        """
         results = self._recorded or self._run(recording=True, training=False)
         if isinstance(out_grads, Mapping):
             out_grads = [out_grads[name] for name in self.output_dict]
         given = [out_grads] if isinstance(out_grads, NDArray) else list(out_grads or [None] * len(results))
         if len(given) != len(results):
             raise ValueError(located(f"out_grads has {len(given)} arrays, for {len(results)} outputs."))
-        live = [
-            at
-            for at, each in enumerate(results)
-            if each._source is not None and is_float(spec_of(each).dtype)
-        ]
+        live = [at for at, each in enumerate(results) if has_history(each) and is_float(spec_of(each).dtype)]
         if live:
             tape.backward([results[at] for at in live], [given[at] for at in live], True, is_train)
 
@@ -150,7 +195,12 @@ class Executor:
         aux_params: Mapping[str, NDArray] | None = None,
         allow_extra_params: bool = False,
     ) -> None:
-        """Copy arrays, by name, into the bound ones."""
+        """Copy arrays, by name, into the bound ones.
+
+        Args:
+            arg_params, aux_params: dicts of arrays for the arguments and for the auxiliary states, by name.
+            allow_extra_params: whether a name that the graph lacks is passed over. If not, it is an error.
+        """
         pairs = []
         for given, own in ((arg_params, self.arg_dict), (aux_params or {}, self.aux_dict)):
             for name, value in given.items():
@@ -168,7 +218,13 @@ class Executor:
     def reshape(
         self, partial_shaping: bool = False, allow_up_sizing: bool = False, **kwargs: Any
     ) -> Executor:
-        """An executor for inputs of other shapes. Arrays whose shapes stay the same are shared."""
+        """An executor for inputs of other shapes. An array that does not grow shares its first elements.
+
+        Args:
+            partial_shaping: whether variables that are not named may change their shapes too.
+            allow_up_sizing: whether an array may grow, for which a new one of zeros is made.
+            **kwargs: the new shapes, by the names of variables.
+        """
         old = {**self.arg_dict, **self.aux_dict}
         facts = _solve(self._graph, kwargs, {name: array.dtype for name, array in old.items()})
         for node in self._graph.inputs:
@@ -181,11 +237,11 @@ class Executor:
                 )
             if new.size > before.size and not allow_up_sizing:
                 raise BadArgument(f"{printable(node.name)} would grow. Pass allow_up_sizing=True.")
-            old[node.name] = new
+            old[node.name] = resized(before, new)
         grads = {
             name: grad
             if grad.shape == old[name].shape
-            else ndarray.zeros(old[name].shape, self._ctx, grad.dtype)
+            else resized(grad, ndarray.zeros(old[name].shape, self._ctx, grad.dtype))
             for name, grad in self.grad_dict.items()
             if grad is not None
         }
@@ -204,6 +260,16 @@ def _zeros(fact: Fact, name: str, ctx: Context, stype: str = "default") -> NDArr
     return ndarray.zeros(fact.shape, ctx, fact.dtype, stype)
 
 
+def resized(old: NDArray, blank: NDArray) -> NDArray:
+    """The start of `old`'s memory in the shape of `blank`, or `blank` itself if it does not fit there."""
+    if (old.dtype, old.stype) != (blank.dtype, blank.stype) or blank.size > old.size:
+        return blank
+    if old.shape == blank.shape:
+        return old
+    with off_the_record():
+        return view(old, 0, blank.shape, type(old)) if old.stype == "default" else blank
+
+
 def _solve(graph: Graph, shapes: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Inference:
     """Without `dtypes`, the arguments whose shapes are given are float32."""
     facts, given, typed = Inference(), by_variable(graph, (), shapes), by_variable(graph, (), dtypes)
@@ -220,6 +286,8 @@ def _solve(graph: Graph, shapes: Mapping[str, Any], dtypes: Mapping[str, Any]) -
 def simple_bind(
     graph: Graph, ctx: Context, grad_req: Any, dtypes: Mapping[str, Any], shapes: Mapping[str, Any]
 ) -> Executor:
+    names = {node.name for node in graph.variables}  # as in MXNet, other names are ignored
+    shapes, dtypes = ({k: v for k, v in given.items() if k in names} for given in (shapes, dtypes))
     facts, ctx = _solve(graph, shapes, dtypes), usable_context(ctx)
     arguments, states = arguments_and_states(graph)
 

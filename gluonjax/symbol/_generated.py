@@ -6,16 +6,27 @@ from typing import Any
 from gluonjax._core.errors import BadArgument, MXNetError, located
 from gluonjax._core.modes import modes
 from gluonjax._formats.symbol_json import USER_KEYS
-from gluonjax._frontend.functions import Function, describe, generate, not_an_array, split_arguments
-from gluonjax._graph.ir import Entry, variable
+from gluonjax._frontend.functions import (
+    ATTR,
+    CTX,
+    Function,
+    describe,
+    generate,
+    not_an_array,
+    split_arguments,
+)
+from gluonjax._graph.ir import Entry, declare_initializers, variable
 from gluonjax._graph.naming import scoped_annotations, scoped_name
 from gluonjax._ops import Operator
-from gluonjax._runtime.dispatch import invoke
+from gluonjax._runtime.dispatch import CallOptions, invoke
 from gluonjax._runtime.handle import Handle, numpy_kind
-from gluonjax._runtime.tracing import assign_entry, symbolic
+from gluonjax._tracing.trace import assign_entry, entry_of, symbolic
 from gluonjax.symbol.symbol import Symbol
 
-_DEFAULT_INITIALIZERS = {"moving_mean": '["zero", {}]', "moving_var": '["one", {}]'}
+_KEYWORDS = {
+    "name": "name: the name of the node. An input that is left out becomes a variable, `<name>_<input>`.",
+    "attr": ATTR,
+}
 
 
 def _take_annotations(attr: Mapping[str, Any] | None, attrs: dict[str, Any]) -> dict[str, str]:
@@ -30,7 +41,7 @@ def _with_new_variables(
 ) -> list[Handle]:
     """The inputs that the operator takes, with a new variable for each that was not given."""
     if op.name == "UpSampling" and attrs.get("sample_type") == "bilinear" and len(inputs) == 1:
-        weight = variable(f"{name}_weight", annotations={"__init__": '["bilinear", {}]'})
+        weight = variable(f"{name}_weight", annotations=scoped_annotations(annotations))
         return [*inputs, symbolic(Entry(weight), Symbol)]
     if op.variadic:
         return inputs
@@ -39,8 +50,6 @@ def _with_new_variables(
     for label, given in zip(op.inputs, inputs, strict=True):
         if given is None and label in wanted:
             marks = scoped_annotations(annotations)
-            if label in _DEFAULT_INITIALIZERS:
-                marks["__init__"] = _DEFAULT_INITIALIZERS[label]
             given = symbolic(Entry(variable(f"{name}_{label}", annotations=marks)), Symbol)
         if given is not None:
             result.append(given)
@@ -61,7 +70,9 @@ def symbol_function(op: Operator, label: str) -> Function:
         name = scoped_name(name, label.lower())
         inputs = _with_new_variables(op, inputs, attrs, name, annotations)
         kind = numpy_kind(True) if inputs and inputs[0]._flavour else Symbol
-        result = kind._group(invoke(op, inputs, attrs, kind, name=name, annotations=annotations))
+        outputs = invoke(op, inputs, attrs, kind, options=CallOptions(name=name, annotations=annotations))
+        declare_initializers(entry_of(outputs[0]).node)
+        result = kind._group(outputs)
         if out is None:
             result._is_pieces = op.name in ("SliceChannel", "_split_v2")
             return result
@@ -70,7 +81,8 @@ def symbol_function(op: Operator, label: str) -> Function:
         assign_entry(out, result)
         return out
 
-    return describe(function, op, label, ["name", "attr"])
+    takes_context = "ctx" in op.attributes and not op.inputs
+    return describe(function, op, label, {"ctx": CTX} | _KEYWORDS if takes_context else _KEYWORDS)
 
 
 FUNCTIONS = generate(symbol_function)

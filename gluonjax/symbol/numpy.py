@@ -1,5 +1,10 @@
 """`mx.np` on Symbols, which is `F.np` in a hybridized block."""
 
 import importlib
+import sys
 
-__getattr__ = importlib.import_module("gluonjax.numpy._symbol").symbolic_twin("gluonjax.numpy")
+__getattr__ = importlib.import_module("gluonjax.numpy._symbol").symbolic_twin(
+    importlib.import_module("gluonjax.numpy")
+)
+sys.modules.update({f"{__name__}.{name}": __getattr__(name) for name in ("linalg", "random")})
+__path__: list[str] = []

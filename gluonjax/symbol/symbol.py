@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from gluonjax._compiler.portable import remove_amp_casts
-from gluonjax._compiler.program import Program
 from gluonjax._core.context import Context, usable_context
 from gluonjax._core.errors import MXNetError, NotImplementedForSymbol, located
 from gluonjax._core.modes import modes
 from gluonjax._core.notebook import Displayed
 from gluonjax._core.text import printable
+from gluonjax._execution.program import Program
 from gluonjax._formats.files import Path, path_of, write_files
 from gluonjax._formats.graph_writer import write_graph
+from gluonjax._formats.portable import remove_amp_casts
+from gluonjax._formats.symbol_json import USER_KEYS, dunder, marked
 from gluonjax._frontend.indexing import get_item, parse_key, set_item
 from gluonjax._frontend.methods import NUMBER_TYPES, ArrayMethods
 from gluonjax._frontend.shared import unsupported_operand
@@ -24,10 +25,10 @@ from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import to_text
 from gluonjax._ops.binary import BINARY
 from gluonjax._runtime.cell import SYMBOLIC, Cell
-from gluonjax._runtime.dispatch import invoke
+from gluonjax._runtime.dispatch import CallOptions, invoke
 from gluonjax._runtime.handle import Handle
-from gluonjax._runtime.tracing import entry_of, symbolic
 from gluonjax._runtime.views import detached
+from gluonjax._tracing.trace import GraphMode, entry_of, symbolic
 from gluonjax.ndarray import NDArray
 from gluonjax.symbol import _inference
 from gluonjax.symbol._executor import Executor, refuse_options, simple_bind
@@ -47,7 +48,7 @@ class Symbol(ArrayMethods, Displayed):
     """Whether `split` returned it. Even one piece is then counted and picked as a list's would be."""
     _parts: tuple[Symbol, ...] | None
     """The outputs, if there is not exactly one."""
-    _builds_graphs = True
+    _mode, _builds_graphs = GraphMode(), True
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         raise TypeError("A Symbol is made by sym.var(), sym.Group() or an operator.")
@@ -103,7 +104,7 @@ class Symbol(ArrayMethods, Displayed):
         plain = name in _NAMED_WITH_UNDERSCORES or names[0] == "_rpower_scalar"
         hint = names[not plain].lower()
         op, label = OPERATORS[names[0]], scoped_name(None, hint)
-        results = invoke(op, inputs, attrs, Symbol, in_place=in_place, name=label)
+        results = invoke(op, inputs, attrs, Symbol, options=CallOptions(in_place, name=label))
         return self if in_place else results[0]
 
     def __bool__(self) -> bool:
@@ -171,7 +172,11 @@ class Symbol(ArrayMethods, Displayed):
         return None if node is None else node.name
 
     def attr(self, key: str) -> str | None:
-        """One attribute of the node, as a string."""
+        """One attribute of the node, as a string.
+
+        Args:
+            key: the attribute's name. If the node has no such attribute, the result is None.
+        """
         node = self._node()
         found = {} if node is None else _attributes(node)
         return found.get(key, found.get(f"__{key}__"))
@@ -181,10 +186,14 @@ class Symbol(ArrayMethods, Displayed):
         node = self._node()
         if node is None or not all(isinstance(each, str) for each in attributes.values()):
             raise ValueError("_set_attr needs a Symbol of one node, and strings as values.")
-        node.annotations = {**node.annotations, **attributes}
+        node.annotations = {**node.annotations, **marked(attributes)}
 
     def list_attr(self, recursive: bool = False) -> dict[str, str]:
-        """The attributes of the node, as strings."""
+        """The attributes of the node, as strings.
+
+        Args:
+            recursive: must be false. `attr_dict` lists the attributes of all nodes.
+        """
         if recursive:
             raise DeprecationWarning("list_attr(recursive=True) is gone: use attr_dict().")
         return _attributes(self._entries()[0].node)
@@ -241,23 +250,51 @@ class Symbol(ArrayMethods, Displayed):
         """The shapes of arguments, outputs and auxiliary states, given some. 0 is an unknown size.
 
         If any is left unknown, there is a warning and the result is `(None, None, None)`.
+
+        Args:
+            *args: shapes in the order of `list_arguments()`, with None for one that is not known.
+            **kwargs: or shapes by the names of variables.
+
+        >>> from gluonjax import sym
+        >>> sym.FullyConnected(sym.var("x"), num_hidden=2).infer_shape(x=(5, 3))
+        ([(5, 3), (2, 3), (2,)], [(5, 2)], [])
         """
         return _inference.shapes(self._graph(), args, kwargs, partial=False)
 
     def infer_shape_partial(self, *args: Any, **kwargs: Any) -> Any:
-        """Like `infer_shape`, but an unknown shape is `()` and an unknown size 0."""
+        """Like `infer_shape`, but an unknown shape is `()` and an unknown size 0.
+
+        Args:
+            *args: shapes in the order of `list_arguments()`, with None for one that is not known.
+            **kwargs: or shapes by the names of variables.
+        """
         return _inference.shapes(self._graph(), args, kwargs, partial=True)
 
     def infer_type(self, *args: Any, **kwargs: Any) -> Any:
-        """The dtypes of arguments, outputs and auxiliary states, or `(None, None, None)`."""
+        """The dtypes of arguments, outputs and auxiliary states, or `(None, None, None)`.
+
+        Args:
+            *args: dtypes in the order of `list_arguments()`, with None for one that is not known.
+            **kwargs: or dtypes by the names of variables.
+        """
         return _inference.dtypes(self._graph(), args, kwargs, partial=False)
 
     def infer_type_partial(self, *args: Any, **kwargs: Any) -> Any:
-        """Like `infer_type`, but an unknown dtype is None."""
+        """Like `infer_type`, but an unknown dtype is None.
+
+        Args:
+            *args: dtypes in the order of `list_arguments()`, with None for one that is not known.
+            **kwargs: or dtypes by the names of variables.
+        """
         return _inference.dtypes(self._graph(), args, kwargs, partial=True)
 
     def eval(self, ctx: Context | None = None, **kwargs: NDArray) -> list[NDArray]:
-        """The outputs, given an array for each variable by its name."""
+        """The outputs, given an array for each variable by its name.
+
+        Args:
+            ctx: the context to run on, to which the arrays are copied. By default the current one.
+            **kwargs: an NDArray for each variable.
+        """
         graph, ctx = self._graph(), usable_context(ctx)
         for node in graph.inputs:
             if not isinstance(kwargs.get(node.name), NDArray):
@@ -275,7 +312,18 @@ class Symbol(ArrayMethods, Displayed):
         group2ctx: Any = None,
         shared_exec: Any = None,
     ) -> Executor:
-        """An executor on these arrays, each set a list or a dict by name. `shared_exec` is a hint."""
+        """An executor on these arrays, each set a list or a dict by name. `shared_exec` is a hint.
+
+        Args:
+            ctx: the context to run on, where all the arrays must be.
+            args: an array for each of `list_arguments()`.
+            args_grad: the buffers for their gradients. An argument without one gets no gradient.
+            grad_req: "write", "add" or "null": what `backward` does with a gradient's buffer. One for all
+                arguments, or a list or a dict by name.
+            aux_states: an array for each of `list_auxiliary_states()`.
+            group2ctx: not supported. One graph runs on one context.
+            shared_exec: accepted as in MXNet, and without effect.
+        """
         refuse_options("bind", group2ctx=group2ctx)
         return Executor(self._graph(), ctx, args, args_grad, grad_req, aux_states)
 
@@ -291,7 +339,17 @@ class Symbol(ArrayMethods, Displayed):
         shared_buffer: Any = None,
         **kwargs: Any,
     ) -> Executor:
-        """An executor on new arrays of zeros, whose shapes follow from those given by name."""
+        """An executor on new arrays of zeros, whose shapes follow from those given by name.
+
+        Args:
+            ctx: the context on which the arrays are made.
+            grad_req: "write", "add" or "null": what `backward` does with a gradient's buffer. One for all
+                arguments, or a list or a dict by name.
+            type_dict: dtypes by the names of variables. By default they are float32.
+            stype_dict, group2ctx, shared_arg_names, shared_buffer: not supported. Giving one is an error.
+            shared_exec: accepted as in MXNet, and without effect.
+            **kwargs: shapes by the names of variables, enough to infer all the others.
+        """
         sharing = {"shared_arg_names": shared_arg_names, "shared_buffer": shared_buffer}
         refuse_options("simple_bind", stype_dict=stype_dict, group2ctx=group2ctx, **sharing)
         return simple_bind(self._graph(), ctx, grad_req, type_dict or {}, kwargs)
@@ -308,20 +366,42 @@ class Symbol(ArrayMethods, Displayed):
     ) -> Symbol:
         """The graph that a backend makes of this one, which stays as it is.
 
-        `args` and `aux` are dicts of arrays, or lists in order. Dicts get what the backend adds, and
-        lose what it removes. `shape_dict` and `type_dict` describe variables that have no array.
+        Args:
+            backend: the name of a registered backend.
+            args, aux: the arrays of the arguments and of the auxiliary states, as dicts or as lists in order.
+                Dicts get what the backend adds, and lose what it removes.
+            ctx: the current context while the backend runs.
+            shape_dict, type_dict: shapes and dtypes, by name, of variables that have no array.
+            **options: keywords for the backend.
         """
         return self._functions["_backends"].optimize(
             self, backend, args, aux, ctx, shape_dict, type_dict, options
         )
 
+    def get_backend_symbol(self, backend: str) -> Symbol:
+        """`optimize_for`, without arrays.
+
+        Args:
+            backend: the name of a registered backend.
+        """
+        return self.optimize_for(backend)
+
     def tojson(self, remove_amp_cast: bool = False) -> str:
-        """The graph in MXNet's JSON format."""
+        """The graph in MXNet's JSON format.
+
+        Args:
+            remove_amp_cast: whether to leave out the casts that mixed precision put in.
+        """
         graph = inlined(self._graph())
         return write_graph(remove_amp_casts(graph) if remove_amp_cast else graph)
 
     def save(self, fname: Path, remove_amp_cast: bool = True) -> None:
-        """Write the graph's JSON to a file, which `sym.load` and MXNet read."""
+        """Write the graph's JSON to a file, which `sym.load` and MXNet read.
+
+        Args:
+            fname: the path of the file.
+            remove_amp_cast: whether to leave out the casts that mixed precision put in.
+        """
         text = self.tojson(remove_amp_cast).encode()
         write_files({path_of(fname): lambda stream: stream.write(text)})
 
@@ -329,7 +409,13 @@ class Symbol(ArrayMethods, Displayed):
         return self._functions["load_json"], (self.tojson(),)
 
     def astype(self, dtype: Any, copy: bool = True, **kwargs: Any) -> Any:
-        """The value in another dtype."""
+        """The value in another dtype.
+
+        Args:
+            dtype: the new dtype, such as "float16" or `numpy.int32`.
+            copy: if false, a traced value that has this dtype is returned itself.
+            **kwargs: the node's `name` and `attr`.
+        """
         if not copy and self._acts_as_array() and self.dtype == dtype:
             return self
         return self._functions["cast"](self, dtype=dtype, **kwargs)
@@ -349,7 +435,11 @@ class Symbol(ArrayMethods, Displayed):
         return detached(self, type(self))
 
     def as_in_context(self, context: Context) -> Symbol:
-        """In a traced block, the value itself: one graph runs on one context."""
+        """In a traced block, the value itself: one graph runs on one context.
+
+        Args:
+            context: must be the context on which the graph runs.
+        """
         self._traced("as_in_context")
         if context != self.context:
             raise MXNetError(located(f"A traced value cannot move from {self.context} to {context}."))
@@ -364,6 +454,13 @@ class Symbol(ArrayMethods, Displayed):
     asscalar = wait_to_read = backward = asnumpy
 
 
+Executor._symbol_of = Symbol._from_entries
+
+
 def _attributes(node: Node) -> dict[str, str]:
     own: Mapping[str, Any] = {} if node.op is None else node.given
-    return {**{key: to_text(value) for key, value in own.items()}, **node.annotations}
+    found = {**{key: to_text(value) for key, value in own.items()}, **node.annotations}
+    for key in USER_KEYS:  # these are listed in both spellings
+        if (value := found.get(dunder(key), found.get(key))) is not None:
+            found[key] = found[dunder(key)] = value
+    return found

@@ -41,10 +41,12 @@ def _by_dtype(half: float, single: float, double: float, exact: Sequence[str] = 
 
 
 def default_rtols() -> dict[Any, float]:
+    """The relative tolerance for each dtype, as a dict."""
     return _by_dtype(1e-2, 1e-4, 1e-5)
 
 
 def default_atols() -> dict[Any, float]:
+    """The absolute tolerance for each dtype, as a dict."""
     return _by_dtype(1e-1, 1e-3, 1e-20)
 
 
@@ -54,13 +56,13 @@ def default_numeric_eps() -> dict[Any, float]:
 
 
 def effective_dtype(dat: Any) -> np.dtype:
-    """The dtype whose precision to expect of an array."""
+    """The dtype whose precision to expect of the array `dat`: its own, or float16 for bfloat16."""
     dtype = np.dtype(dat.dtype) if hasattr(dat, "dtype") else np.asarray(dat).dtype
     return np.dtype("float16") if dtype.name == "bfloat16" else dtype
 
 
 def get_tolerance(dat: Any, tol: Any, default_tol: dict[Any, float]) -> Any:
-    """`tol` if it is a number. Otherwise its entry for the array's dtype, or else the default's."""
+    """`tol` if it is a number. Otherwise its entry for the dtype of `dat`, or else that of `default_tol`."""
     if isinstance(tol, numbers.Number):
         return tol
     given = {np.dtype(dtype): value for dtype, value in (tol or {}).items()}
@@ -68,29 +70,36 @@ def get_tolerance(dat: Any, tol: Any, default_tol: dict[Any, float]) -> Any:
 
 
 def get_tols(x: Any, y: Any, rtol: Any, atol: Any) -> tuple[float, float]:
-    """The relative and the absolute tolerance for the less precise of two arrays."""
+    """The relative and the absolute tolerance for the less precise of the arrays `x` and `y`.
+
+    `rtol` and `atol` are each a number, a dict by dtype, or None for the defaults.
+    """
     rtol = max(get_tolerance(each, rtol, default_rtols()) for each in (x, y))
     return rtol, max(get_tolerance(each, atol, default_atols()) for each in (x, y))
 
 
 def get_atol(atol: float | None = None, dtype: Any = np.float64) -> float:
+    """`atol`, or if it is None the default absolute tolerance for `dtype`."""
     return default_atols()[np.dtype(dtype)] if atol is None else atol
 
 
 def get_rtol(rtol: float | None = None, dtype: Any = np.float64) -> float:
+    """`rtol`, or if it is None the default relative tolerance for `dtype`."""
     return default_rtols()[np.dtype(dtype)] if rtol is None else rtol
 
 
 def get_etol(etol: float | None = None) -> float:
+    """`etol`, the share of values that may differ, or 0 if it is None."""
     return etol or 0
 
 
 def same(a: Any, b: Any) -> bool:
+    """Whether `a` and `b` have the same shape and exactly the same values."""
     return np.array_equal(on_host(a), on_host(b))
 
 
 def same_array(array1: Any, array2: Any) -> bool:
-    """Whether a write to one NDArray shows in the other."""
+    """Whether a write to the NDArray `array1` shows in `array2`."""
     before = array1.copy()
     try:
         for filling in (0, 1):
@@ -103,6 +112,7 @@ def same_array(array1: Any, array2: Any) -> bool:
 
 
 def checkShapes(a: Any, b: Any) -> None:
+    """Check that the arrays `a` and `b` have the same shape."""
     if a.shape != b.shape:
         raise AssertionError(f"The shapes differ: {a.shape} and {b.shape}.")
 
@@ -120,7 +130,14 @@ def _prepared(
 def almost_equal(
     a: Any, b: Any, rtol: Any = None, atol: Any = None, equal_nan: bool = False, use_broadcast: bool = True
 ) -> bool:
-    """Whether `|a - b| <= atol + rtol * |b|` everywhere. Tolerances follow from the dtypes by default."""
+    """Whether `|a - b| <= atol + rtol * |b|` everywhere.
+
+    Args:
+        a, b: NDArrays, NumPy arrays or numbers.
+        rtol, atol: each is a number or a dict by dtype. By default they follow from the less precise dtype.
+        equal_nan: whether a NaN equals a NaN.
+        use_broadcast: if false, different shapes raise an AssertionError.
+    """
     return np.allclose(*_prepared(a, b, rtol, atol, use_broadcast), equal_nan)
 
 
@@ -131,13 +148,20 @@ def _violations(a: Any, b: Any, rtol: float, atol: float) -> Any:
 
 
 def find_max_violation(a: Any, b: Any, rtol: Any = None, atol: Any = None) -> tuple[Any, float]:
-    """The index of the worst difference, and that difference as a multiple of what is allowed."""
+    """The index of the worst difference, and that difference as a multiple of what is allowed.
+
+    Args:
+        a, b, rtol, atol: as for `almost_equal`.
+    """
     excess = _violations(*_prepared(a, b, rtol, atol))
     return np.unravel_index(np.argmax(excess), excess.shape), float(excess.max())
 
 
 def locationError(a: Any, b: Any, index: Any, names: Sequence[str], maxError: bool = False) -> str:
-    """A line about the two values at `index`."""
+    """A line about the values of `a` and `b` at `index`, which calls the two by `names`.
+
+    With `maxError` it says that this is the largest error.
+    """
     place = f"{'Largest error' if maxError else 'Error'} at {tuple(map(int, index))}"
     return f"{place}: {names[0]}={a[index]:.8g}, {names[1]}={b[index]:.8g}"
 
@@ -165,11 +189,18 @@ def assert_almost_equal(
     use_broadcast: bool = True,
     mismatches: Sequence[int] = (10, 10),
 ) -> None:
-    """Check `almost_equal`. The error shows the worst `mismatches[0]` places."""
+    """Raise an AssertionError unless two arrays are `almost_equal`.
+
+    Args:
+        a, b, rtol, atol, equal_nan, use_broadcast: as for `almost_equal`.
+        names: what the error calls the two arrays.
+        mismatches: the error shows the worst `mismatches[0]` places.
+    """
     _check_close(_prepared(a, b, rtol, atol, use_broadcast), 0, names, equal_nan, mismatches[0])
 
 
 def assert_allclose(a: Any, b: Any, rtol: float = 1e-7, atol: float = 0, equal_nan: bool = True) -> None:
+    """`assert_almost_equal(a, b, rtol, atol, equal_nan=equal_nan)`, with NumPy's defaults."""
     assert_almost_equal(a, b, rtol, atol, equal_nan=equal_nan)
 
 
@@ -183,7 +214,11 @@ def assert_almost_equal_with_err(
     equal_nan: bool = False,
     mismatches: Sequence[int] = (10, 10),
 ) -> None:
-    """As `assert_almost_equal`, but a share `etol` of the values may differ."""
+    """As `assert_almost_equal`, but a share `etol` of the values may differ.
+
+    Args:
+        a, b, rtol, atol, names, equal_nan, mismatches: as for `assert_almost_equal`.
+    """
     _check_close(_prepared(a, b, rtol, atol), get_etol(etol), names, equal_nan, mismatches[0])
 
 
@@ -194,18 +229,23 @@ def _without_nans(a: Any, b: Any) -> tuple[Any, Any]:
 
 
 def almost_equal_ignore_nan(a: Any, b: Any, rtol: Any = None, atol: Any = None) -> bool:
+    """`almost_equal(a, b, rtol, atol)`, only where neither array is NaN."""
     return almost_equal(*_without_nans(a, b), rtol, atol)
 
 
 def assert_almost_equal_ignore_nan(
     a: Any, b: Any, rtol: Any = None, atol: Any = None, names: Sequence[str] = ("a", "b")
 ) -> None:
-    """Compare only where neither array is NaN."""
+    """`assert_almost_equal(a, b, rtol, atol, names)`, only where neither array is NaN."""
     assert_almost_equal(*_without_nans(a, b), rtol, atol, names)
 
 
 def compare_ndarray_tuple(t1: Any, t2: Any, rtol: Any = None, atol: Any = None) -> None:
-    """Compare nested tuples of arrays. None matches anything."""
+    """Check the nested tuples of arrays `t1` and `t2` against each other. None matches anything.
+
+    Args:
+        rtol, atol: as for `almost_equal`.
+    """
     if t1 is None or t2 is None:
         return
     if not isinstance(t1, tuple | list):
@@ -216,7 +256,7 @@ def compare_ndarray_tuple(t1: Any, t2: Any, rtol: Any = None, atol: Any = None) 
 
 
 def assert_exception(f: Callable[..., Any], exception_type: Any, *args: Any, **kwargs: Any) -> None:
-    """Check that `f(*args, **kwargs)` raises this type of exception."""
+    """Check that `f(*args, **kwargs)` raises an `exception_type`."""
     try:
         f(*args, **kwargs)
     except exception_type:

@@ -3,15 +3,16 @@
 import bz2
 import gzip
 import os
-import shutil
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gluonjax import io
+from gluonjax._core.errors import MXNetError
+from gluonjax._formats import download as _download
 from gluonjax._formats.archives import unpack
 from gluonjax._formats.files import write_files
 from gluonjax._formats.idx_arrays import read_mnist
-from gluonjax.gluon import _download
 
 __all__ = [
     "download",
@@ -45,16 +46,28 @@ _MODELS = {
 def download(
     url: str, fname: str | None = None, dirname: str | None = None, overwrite: bool = False, retries: int = 5
 ) -> str:
-    """Fetch `url` as `fname`, by default its last part, into `dirname`, and give the path."""
+    """Fetch `url` as `fname`, by default its last part, into `dirname`, and give the path.
+
+    Args:
+        overwrite: whether a file that is already there is fetched again.
+        retries: how many more times a failed download is tried.
+    """
     path = os.path.join(dirname or "", fname or url.rpartition("/")[2])
     _download.download(url, path, overwrite, retries=retries)
     return path
 
 
 def download_model(model_name: str, dst_dir: str = "./", meta_info: Mapping[str, Any] | None = None) -> Any:
-    """The prefix and epoch for `model.load_checkpoint`, or (None, 0) for an unknown name.
+    """Fetch a published checkpoint.
 
-    `meta_info` maps names to dicts with the URLs of a "symbol" and its "params".
+    Args:
+        model_name: such as "imagenet1k-resnet-18".
+        dst_dir: the folder for its two files.
+        meta_info: a dict from names to dicts with the URLs of a "symbol" and its "params", in place of
+            MXNet's list.
+
+    Returns:
+        The prefix and epoch for `model.load_checkpoint`, or (None, 0) for an unknown name.
     """
     if meta_info is None:
         meta_info = {
@@ -77,12 +90,21 @@ def _mnist_file(name: str, folder: str | None) -> str:
 
 
 def _decompress(opener: Callable[..., Any], source: str, target: str) -> None:
-    with opener(source) as stream:
-        write_files({target: lambda output: shutil.copyfileobj(stream, output)})
+    def pieces() -> Iterator[bytes]:
+        try:
+            with opener(source) as stream:
+                yield from iter(lambda: stream.read(1 << 20), b"")
+        except (OSError, EOFError, zlib.error) as error:
+            raise MXNetError(f"Cannot unpack '{source}': {error}. Delete it, and fetch it again.") from error
+
+    write_files({target: lambda output: output.writelines(pieces())})
 
 
 def get_mnist(path: str | None = None) -> dict[str, Any]:
-    """`train_data`, `train_label`, `test_data` and `test_label`. Images are (n, 1, 28, 28), in [0, 1]."""
+    """MNIST as a dict of NumPy arrays: "train_data", "train_label", "test_data" and "test_label".
+
+    Images are (n, 1, 28, 28), in [0, 1]. The files are kept in the folder `path`, by default the current one.
+    """
     found = {}
     for part, names in _MNIST.items():
         images, labels = read_mnist(*(_mnist_file(name, path) for name in names))
@@ -101,7 +123,12 @@ def get_mnist_ubyte(path: str = "data") -> None:
 def get_mnist_iterator(
     batch_size: int, input_shape: Sequence[int], num_parts: int = 1, part_index: int = 0, path: str = "data"
 ) -> tuple[Any, ...]:
-    """Iterators over the training and the test set. Images are flat unless `input_shape` has three axes."""
+    """Iterators over the training and the test set. Images are flat unless `input_shape` has three axes.
+
+    Args:
+        batch_size, num_parts, part_index: as for `io.MNISTIter`.
+        path: the folder of the files, to which missing ones are fetched.
+    """
     get_mnist_ubyte(path)
     options = {
         "batch_size": batch_size,
@@ -116,6 +143,7 @@ def get_mnist_iterator(
 
 
 def get_mnist_pkl(path: str = "data") -> None:
+    """Put `mnist.pkl.gz` in the folder `path`."""
     download("http://deeplearning.net/data/mnist/mnist.pkl.gz", dirname=path)
 
 
@@ -127,13 +155,16 @@ def get_cifar10(path: str = "data") -> None:
 
 
 def get_zip_data(data_dir: str, url: str, data_origin_name: str) -> None:
-    """Fetch an archive into `data_dir` and unpack it, unless `data_origin_name` is there."""
+    """Fetch the archive at `url` into `data_dir` and unpack it, unless `data_origin_name` is there."""
     if not os.path.exists(os.path.join(data_dir, data_origin_name)):
         unpack(download(url, dirname=data_dir), data_dir)
 
 
 def get_bz2_data(data_dir: str, data_name: str, url: str, data_origin_name: str) -> None:
-    """Fetch a bz2 file as `data_origin_name`, and replace it by its contents, `data_name`."""
+    """Fetch the bz2 file at `url` into `data_dir`, and replace it by its contents, `data_name`.
+
+    `data_origin_name` is the name under which it is fetched.
+    """
     if not os.path.exists(target := os.path.join(data_dir, data_name)):
         archive = download(url, data_origin_name, data_dir)
         _decompress(bz2.open, archive, target)

@@ -73,7 +73,13 @@ def _check_gradient(name: str, request: str, before: Any, after: Any, wanted: An
 
 
 def simple_forward(sym: Any, ctx: Any = None, is_train: bool = False, **inputs: Any) -> Any:
-    """The outputs as NumPy arrays: a list, unless there is just one."""
+    """The outputs of `sym` as NumPy arrays: a list, unless there is just one.
+
+    Args:
+        ctx: where it runs, by default the current context.
+        is_train: whether it runs in training mode.
+        **inputs: the value of each argument, by name.
+    """
     ctx = ctx or current_context()
     executor = sym.bind(ctx, {name: ndarray.array(value, ctx) for name, value in inputs.items()})
     outputs = [each.asnumpy() for each in executor.forward(is_train)]
@@ -91,7 +97,15 @@ def check_symbolic_forward(
     equal_nan: bool = False,
     dtype: Any = np.float32,
 ) -> list[NDArray]:
-    """Compare the outputs in prediction mode with `expected`, and give them."""
+    """Compare the outputs of `sym` in prediction mode with `expected`, and give them.
+
+    Args:
+        location, expected, aux_states: the values of the arguments, the outputs and the auxiliary states.
+            Each is a list in the symbol's order, or a dict by name.
+        rtol, atol, equal_nan: as for `almost_equal`.
+        ctx: where it runs, by default the current context.
+        dtype: that to which NumPy values are converted, or "asnumpy" to keep their own.
+    """
     ctx, arguments, states = _bound(sym, location, aux_states, ctx, dtype)
     outputs, names = sym.bind(ctx, arguments, aux_states=states).forward(), sym.list_outputs()
     for name, wanted in _by_name(expected, names).items():
@@ -115,7 +129,16 @@ def check_symbolic_backward(
     equal_nan: bool = False,
     dtype: Any = np.float32,
 ) -> dict[str, NDArray]:
-    """Compare the arguments' gradients with `expected`, and give them by name."""
+    """Compare the arguments' gradients with `expected`, and give them by name.
+
+    Args:
+        sym, location, rtol, atol, aux_states, ctx, dtype: as for `check_symbolic_forward`.
+        out_grads, expected: the gradients of the outputs, and those to expect of the arguments, as lists or
+            dicts.
+        grad_req: "write", "add" or "null", for all arguments or in a list or a dict.
+        grad_stypes: the storage types of the gradients, in a list or a dict.
+        equal_nan: as for `almost_equal`.
+    """
     ctx, arguments, states = _bound(sym, location, aux_states, ctx, dtype)
     expected, given = _by_name(expected, list(arguments)), _by_name(grad_req, list(arguments))
     requests = {name: given.get(name, "null") for name in expected}
@@ -141,7 +164,15 @@ def numeric_grad(
     use_forward_train: bool = True,
     dtype: Any = np.float32,
 ) -> dict[str, np.ndarray]:
-    """Central differences of the sum of the first output, for each argument in `location`."""
+    """Central differences of the sum of the first output, for each argument in `location`.
+
+    Args:
+        executor: the bound graph.
+        location, aux_states: dicts with the values of the arguments, and of the auxiliary states.
+        eps: the distance between the two points of a difference.
+        use_forward_train: whether the graph runs in training mode.
+        dtype: that of the results.
+    """
 
     def output(name: str, value: np.ndarray) -> np.ndarray:
         executor.arg_dict[name][:] = value
@@ -178,7 +209,14 @@ def check_numeric_gradient(
 ) -> None:
     """Compare the gradient of a random weighting of the output with finite differences.
 
-    `grad_nodes` lists the arguments to check, or maps them to their `grad_req`.
+    Args:
+        sym, location, rtol, atol, aux_states, ctx, dtype: as for `check_symbolic_forward`.
+        numeric_eps: the distance between the two points of a difference. By default it follows from the
+            dtype.
+        grad_nodes: a list of the arguments to check, or a dict from them to their `grad_req`. By default it
+            is all.
+        use_forward_train: whether the graph runs in training mode.
+        grad_stype_dict: the storage types of the gradients, by name.
     """
     ctx, arguments, states = _bound(sym, location, aux_states, ctx, dtype)
     arguments = {name: each.copy() for name, each in arguments.items()}
@@ -208,7 +246,16 @@ def check_speed(
     typ: str = "whole",
     **kwargs: Any,
 ) -> float:
-    """The mean seconds of a "forward" or a "whole" pass, after one that compiles. `kwargs` are shapes."""
+    """The mean seconds of a pass through `sym`, after one that compiles.
+
+    Args:
+        ctx: where it runs, by default the current context.
+        N: the number of passes to time.
+        grad_req: as for `simple_bind`, by default "write".
+        typ: "forward", or "whole" for the backward pass too.
+        location: the arguments' values, by name. Without it they are random.
+        **kwargs: the inputs' shapes by name, in place of `location`.
+    """
     if typ not in ("whole", "forward"):
         raise ValueError(f"typ must be 'whole' or 'forward', not {typ!r}.")
     shapes = kwargs if location is None else {name: value.shape for name, value in location.items()}
@@ -245,9 +292,22 @@ def check_consistency(
     rand_type: Any = np.float64,
     tol: Any = None,
 ) -> dict[str, Any]:
-    """Bind a symbol, or one of a list, by each dict of `simple_bind`'s keywords, and compare the runs.
+    """Run a graph in several settings, such as dtypes, and compare the outputs and the gradients.
 
-    Outputs and gradients must match `ground_truth`, by default those of the widest dtype. It is returned.
+    Args:
+        sym: a Symbol, or a list with one for each setting.
+        ctx_list: for each setting, a dict of `simple_bind`'s keywords: `ctx`, shapes and `type_dict`.
+        scale, use_uniform, rand_type: random arguments are `scale` times normal values, or times uniform ones
+            within 0.92 of zero, and are converted to this dtype first.
+        grad_req: as for `simple_bind`. With "null", only prediction is compared.
+        arg_params, aux_params: values by name, in place of random arguments and of states of zeros.
+        rtol, atol, equal_nan: as for `almost_equal`.
+        raise_on_err: if false, a mismatch is printed and not raised.
+        ground_truth: the results to expect, by name. By default they are those of the widest dtype.
+        tol: stands for `rtol` and `atol` where they are None.
+
+    Returns:
+        The results that were expected, by name.
     """
     rtol, atol = (tol if each is None else each for each in (rtol, atol))
     symbols = sym if isinstance(sym, list | tuple) else [sym] * len(ctx_list)
@@ -293,6 +353,6 @@ def check_consistency(
 
 
 def same_symbol_structure(sym1: Any, sym2: Any) -> bool:
-    """Whether two graphs have the same operators in the same order."""
+    """Whether the graphs `sym1` and `sym2` have the same operators in the same order."""
     first, second = ([node.op and node.op.name for node in each._graph().nodes] for each in (sym1, sym2))
     return first == second

@@ -34,6 +34,7 @@ __all__ = [
 
 
 def default_context() -> context.Context:
+    """This thread's present context."""
     return context.current_context()
 
 
@@ -46,10 +47,12 @@ default_device, set_default_device = default_context, set_default_context
 
 
 def default_dtype() -> type:
+    """The dtype that tests use unless they say otherwise: float32."""
     return np.float32
 
 
 def list_gpus() -> range:
+    """The ids of the GPUs, as a range."""
     return range(context.num_gpus())
 
 
@@ -75,7 +78,7 @@ def retry(n: int) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
 @contextmanager
 def environment(*args: Any) -> Iterator[None]:
-    """Set variables for a `with` block: `(name, value)` or a dict. None removes a variable."""
+    """Set variables for a `with` block. `args` are a name and a value, or a dict. None removes one."""
     values = dict([args]) if len(args) == 2 else dict(*args)
     before = {name: os.environ.get(name) for name in values}
     try:
@@ -103,7 +106,7 @@ def discard_stderr() -> Iterator[None]:
 
 
 class DummyIter(DataIter):
-    """Gives another iterator's first batch for ever, to measure speed without loading."""
+    """Gives the first batch of the iterator `real_iter` for ever, to measure speed without loading."""
 
     def __init__(self, real_iter: Any) -> None:
         super().__init__(real_iter.batch_size)
@@ -115,7 +118,7 @@ class DummyIter(DataIter):
 
 
 def get_im2rec_path(home_env: str = "MXNET_HOME") -> str:
-    """The path of MXNet's `tools/im2rec.py`, under the folder that this variable names."""
+    """The path of MXNet's `tools/im2rec.py`, under the folder that the variable `home_env` names."""
     path = os.path.join(os.environ.get(home_env, ""), "tools", "im2rec.py")
     if not os.path.isfile(path):
         raise FileNotFoundError(f"gluonjax has no im2rec.py. Set {home_env} to a folder of MXNet's source.")
@@ -123,14 +126,17 @@ def get_im2rec_path(home_env: str = "MXNET_HOME") -> str:
 
 
 def is_cd_run() -> bool:
+    """Whether the environment variable `CD_JOB` is 1."""
     return os.environ.get("CD_JOB") == "1"
 
 
 def is_aarch64_run() -> bool:
+    """Whether this machine calls itself aarch64."""
     return platform.machine() == "aarch64"
 
 
 def has_tvm_ops() -> bool:
+    """False: no operator here comes from TVM."""
     return False
 
 

@@ -23,9 +23,15 @@ def compare_optimizer(
     compare_states: bool = True,
     ntensors: int = 1,
 ) -> None:
-    """Check that one update gives the same weights and states. `opt1` gets dense copies.
+    """Check that one update by each of two optimizers gives the same weights and states.
 
-    A list of shapes, or `ntensors` above 1, updates several weights.
+    Args:
+        opt1, opt2: the optimizers. The first gets dense copies of the arrays.
+        shape, dtype: those of the random weight and gradient. A list of shapes updates several weights.
+        w_stype, g_stype: the storage types of the weight and of the gradient.
+        rtol, atol: as for `almost_equal`.
+        compare_states: whether the states are compared too.
+        ntensors: how many weights of one `shape` are updated.
     """
     several = isinstance(shape, list) and not isinstance(shape[0], int)
     for index, size in enumerate(shape if several else [shape] * ntensors):
@@ -52,7 +58,15 @@ def check_gluon_hybridize_consistency(
     rtol: float = 1e-4,
     atol: float = 1e-4,
 ) -> None:
-    """Compare a block's outputs and input gradients, eager and hybridized, and with `numpy_func`."""
+    """Check that a block gives the same results before and after `hybridize()`.
+
+    Args:
+        net_builder: a function that makes the block, which is then initialized.
+        data_l: the list of its inputs.
+        numpy_func: a function of the inputs as NumPy arrays, whose result the outputs must match too.
+        test_grad: whether the gradients of the inputs are compared as well.
+        rtol, atol: as for `almost_equal`.
+    """
     net, runs = net_builder(), []
     net.initialize()
     for hybrid in (False, True):

@@ -19,7 +19,7 @@ def rand(*shape, seed=0):
 def close(actual, expected):
     actual, expected = actual.asnumpy(), np.asarray(expected)
     assert actual.shape == expected.shape
-    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-5, equal_nan=False)
 
 
 @pytest.fixture

@@ -7,22 +7,24 @@ from tests.cli.test_models import GRAPH, run  # noqa: F401
 
 PROGRAM = """\
 import mxnet as mx, numpy as np
-from mxnet import gluon as g, nd, absent1
-import mxnet.absent2.deep
-from mxnet.gluon.nn import Dense, Absent3
+from mxnet import gluon as g, nd, rtc, never_existed
+import mxnet.contrib.onnx.onnx2mx
+from mxnet.base import py_str, check_call
 layers = g.nn
 
 class Net(g.HybridBlock):
     def hybrid_forward(self, ops, x):
-        return ops.contrib.absent4(ops.relu(x).absent_method())
+        return ops.contrib.edge_id(ops.relu(x).unknown_method(), ops.never_existed)
 
-def helper(F, nd, x=nd.absent5):
-    return F.absent6(nd.shadowed, [mx.shadowed for mx in x], np.not_mxnets)
+def helper(F, nd, x=nd.contrib.edge_id):
+    return F.contrib.dgl_subgraph(nd.contrib.edge_id, [mx.rtc for mx in x], np.int, np.never_existed)
 
-front = mx.nd if layers.Absent7 else mx.sym
-front.absent8, front.Symbol, mx.__version__.split, mx.nd.NDArray.absent9
+front = mx.nd if layers.conv_layers._infer_weight_shape else mx.sym
+front.contrib.dgl_adjacency, front.Symbol, mx.__version__.split, mx.nd.NDArray._sync_copyfrom
 mx.own = mx.cpu().device_id
-print(mx.own.anything)
+print(mx.own.anything, np.find_common_type, np.gradient(1), tape.gradient())
+module._sync_params_from_devices(), module.get_params(), store.set_gradient_compression({})
+net.bind(group2ctx={"a": mx.cpu()}), net.bind(group2ctx=None)
 raise SystemExit("never run")
 """
 
@@ -49,37 +51,51 @@ def test_names_are_followed_through_aliases_and_scopes(check, saved):
     assert check({"train.py": saved}) == (
         1,
         [
-            "train.py:2: mxnet.absent1",
-            "train.py:3: mxnet.absent2.deep (mxnet.absent2)",
-            "train.py:4: mxnet.gluon.nn.Absent3",
-            "train.py:9: F.contrib.absent4",
-            "train.py:11: mxnet.nd.absent5",
-            "train.py:12: F.absent6",
-            "train.py:14: mxnet.gluon.nn.Absent7",
-            "train.py:15: F.absent8",
-            "train.py:15: mxnet.nd.NDArray.absent9",
-            "1 file(s): 9 use(s) of what is not supported.",
+            "train.py:2: mxnet.rtc",
+            "train.py:3: mxnet.contrib.onnx.onnx2mx",
+            "train.py:4: mxnet.base.check_call",
+            "train.py:9: F.contrib.edge_id",
+            "train.py:11: mxnet.nd.contrib.edge_id",
+            "train.py:12: F.contrib.dgl_subgraph",
+            "train.py:14: mxnet.gluon.nn.conv_layers._infer_weight_shape",
+            "train.py:15: F.contrib.dgl_adjacency",
+            "train.py:15: mxnet.nd.NDArray._sync_copyfrom",
+            "train.py:17: numpy.find_common_type",
+            "train.py:18: method _sync_params_from_devices()",
+            "train.py:18: method set_gradient_compression()",
+            "train.py:19: argument group2ctx=",
+            "1 file(s): 13 use(s) of what is not supported.",
         ],
         "",
     )
 
 
-def test_an_operator_that_only_explains_its_absence_counts(check):
-    lines = check({"a.py": "from mxnet import nd\nnd.contrib.quantize_v2"})[1]
-    assert lines[0] == "a.py:2: mxnet.nd.contrib.quantize_v2"
+def test_what_is_imported_of_an_installed_package_is_read_too(check, tmp_path_factory, monkeypatch):
+    (package := tmp_path_factory.mktemp("site") / "client").mkdir()
+    files = {"__init__": "from . import used", "used": "import mxnet.rtc", "unused": "import mxnet.tvmop"}
+    for name, text in files.items():
+        (package / f"{name}.py").write_text(f"{text}\nraise SystemExit")
+    monkeypatch.syspath_prepend(package.parent)
+    lines = [f"{package / 'used.py'}:1: mxnet.rtc", "3 file(s): 1 use(s) of what is not supported."]
+    assert check({"a.py": "import json, client"}) == (1, lines, "")
+
+
+def test_a_script_for_mxnet_2_is_held_to_its_names(check):
+    text = "import mxnet as mx\nmx.gluon.metric.Accuracy, mx.npx.sldwin_atten_score"
+    assert check({"a.py": text})[1][:-1] == ["a.py:2: mxnet.npx.sldwin_atten_score"]
 
 
 def test_a_project_that_can_run_passes(check):
     files = {
-        "a.py": "try:\n  from mxnet import absent as m\n"
+        "a.py": "try:\n  from mxnet import rtc as m\n"
         "except ImportError:\n  from mxnet import metric as m\nm.F1",
         "torch_model.py": "import torch.nn.functional as F\nF.absent\ndef f(F): F.absent",
         "latin.py": b"# coding: latin-1\nfrom .mxnet import caf\xe9\nx = x.next",
         "model-symbol.json": GRAPH.read_bytes(),
-        **dict.fromkeys(["env/pyvenv.cfg", "env/a.py", ".git/a.py", "config.json"], "import mxnet.absent"),
+        **dict.fromkeys(["env/pyvenv.cfg", "env/a.py", ".git/a.py", "config.json"], "import mxnet.rtc"),
     }
     lines = [
-        "a.py:2: mxnet.absent, but the code handles its absence",
+        "a.py:2: mxnet.rtc, but the code handles its absence",
         "4 file(s): no use(s) of what is not supported.",
     ]
     assert check(files) == (0, lines, "")
@@ -89,12 +105,12 @@ def test_cells_share_names_and_may_hold_ipythons_own_lines(check):
     cells = [
         "%pip install x\nimport mxnet as mx",
         "%%bash\nmx.shell x",
-        "%%time\nif 1:\n  !ls\n  mx.absent",
+        "%%time\nif 1:\n  !ls\n  mx.rtc",
         "x = (",
         "mx.cpu?",
     ]
     status, lines, errors = check({"a.ipynb": notebook(*cells)})
-    assert (status, lines[:-1]) == (1, ["a.ipynb:cell 4:4: mxnet.absent"])
+    assert (status, lines[:-1]) == (1, ["a.ipynb:cell 4:4: mxnet.rtc"])
     assert "Cannot load all of 'a.ipynb': cell 5, line 1 is not Python 3" in errors
 
 
@@ -105,9 +121,9 @@ def test_a_symbol_file_gives_the_line_of_each_node(check):
 
 
 def test_a_file_that_cannot_be_read_is_named_and_the_rest_are_checked(check):
-    files = {"a.py": "\nprint 'old'", "b.ipynb": "{", "c-symbol.json": "[]", "d.py": "import mxnet.absent"}
+    files = {"a.py": "\nprint 'old'", "b.ipynb": "{", "c-symbol.json": "[]", "d.py": "import mxnet.rtc"}
     status, lines, errors = check(files)
-    assert (status, lines[0]) == (1, "d.py:1: mxnet.absent")
+    assert (status, lines[0]) == (1, "d.py:1: mxnet.rtc")
     for part in ("'a.py': line 2 is not Python 3", "'b.ipynb': it is not a notebook", "'c-symbol.json'"):
         assert part in errors
 

@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -89,3 +90,12 @@ def test_bad_input_gets_one_message_and_status_1(run, tmp_path, command, files, 
 def test_a_misspelled_shape_is_a_usage_error(run):
     status, _, err = run("inspect", GRAPH, "--shape", "1,1,5,5")
     assert (status, "data=1,3,224,224" in err) == (2, True)
+
+
+def test_inspect_lists_every_custom_operator(run):
+    nodes = [{"op": "null", "name": "data", "inputs": []}]
+    for at, kind in enumerate(["first_kind", "second_kind"]):
+        nodes.append({"op": "Custom", "name": f"n{at}", "attrs": {"op_type": kind}, "inputs": [[at, 0, 0]]})
+    Path("custom.json").write_text(json.dumps({"nodes": nodes, "heads": [[2, 0, 0]]}))
+    status, out, _ = run("inspect", "custom.json")
+    assert (status, out.split()[3:]) == (1, ["first_kind", "1", "second_kind", "1"])

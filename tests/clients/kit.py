@@ -35,6 +35,14 @@ def uniform(*shape):
     return lambda rng: [rng.uniform(-1, 1, shape).astype("float32")]
 
 
+class Batches(mx.io.NDArrayIter):
+    """It waits for each step, or MXNet's `fit` may read BatchNorm's statistics before their last update."""
+
+    def next(self):
+        mx.nd.waitall()
+        return super().next()
+
+
 def randomize(net):
     """Give each initialized parameter a value that depends only on its path and shape."""
     for path, param in net._collect_params_with_prefix().items():

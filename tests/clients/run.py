@@ -23,19 +23,14 @@ import mxnet as mx
 import numpy as np
 
 from tests.clients import kit
+from tests.clients.programs.staging import refuse_the_network
 
 FOLDER = Path("out/clients")
 RESULTS = FOLDER / "results.json"
 # MXNet's RNN operator fails with oneDNN switched off, and video models with it on. So `record` runs
 # twice, once with MXNET_MKLDNN_ENABLED=0.
 NEED_ONEDNN = ("gluonnlp", "gluonts")
-
-
-def refuse_the_network(event, arguments):
-    if event in ("socket.getaddrinfo", "socket.gethostbyname") or (
-        event == "socket.connect" and isinstance(arguments[1], tuple)
-    ):
-        raise RuntimeError("A check tried to download something. Pass pretrained_base=False, or the like.")
+FAIL_WITH_ONEDNN = ("gluonts.WaveNet", "gluonts.SimpleFeedForward")  # on some processors
 
 
 def all_checks():
@@ -109,7 +104,8 @@ def main():
     for name, check in checks.items():
         if options.words and not any(word in name for word in options.words):
             continue
-        if recording and (check.client in NEED_ONEDNN) == (os.environ.get("MXNET_MKLDNN_ENABLED") == "0"):
+        needs_onednn = check.client in NEED_ONEDNN and not name.startswith(FAIL_WITH_ONEDNN)
+        if recording and needs_onednn == (os.environ.get("MXNET_MKLDNN_ENABLED") == "0"):
             continue
         passed = name in results and not results[name]["problems"]
         if (FOLDER / f"{name}.npz").exists() if recording else options.failed and passed:

@@ -36,7 +36,10 @@ def true_boxes():
 def yolo_call(net, images):
     """In training, YOLO takes its targets and gives its losses."""
     if not mx.autograd.is_recording():
-        return net(images)
+        ids, scores, boxes = net(images)
+        # Scores that differ only by rounding may come in either order, so classes and boxes decide it.
+        order = np.lexsort([*boxes[0].asnumpy().T, ids[0, :, 0].asnumpy()])
+        return [each[0, order.tolist()] for each in (ids, scores, boxes)]
     boxes, ids = true_boxes()
     with mx.autograd.pause(train_mode=True):
         _, anchors, offsets, maps, *_ = net(images)

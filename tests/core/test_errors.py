@@ -89,10 +89,10 @@ def test_a_failed_first_call_leaves_shapes_open(hybrid):
 
 
 def test_an_array_kept_from_a_trace_explains_itself():
-    net, kept = Encoder(), []
+    net, kept = Encoder(), set()  # in a list, each call would store its real array
     net.initialize()
     trainer = gluon.Trainer(net.collect_params(), "sgd")
-    trainer.compile(lambda x: kept.append(x) or net(x))(nd.ones((1, 8)))
+    trainer.compile(lambda x: kept.add(x) or net(x))(nd.ones((1, 8)))
     for use in (lambda x: x.asnumpy(), lambda x: x + 1, lambda x: x.shape):
         with pytest.raises(mx.MXNetError, match="while a block or a step was being traced"):
-            use(kept[0])
+            use(*kept)

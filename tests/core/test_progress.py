@@ -10,8 +10,8 @@ import warnings
 import pytest
 
 from gluonjax import nd
-from gluonjax._compiler.xla import Target
 from gluonjax._core import progress
+from gluonjax._execution.xla.target import Target
 from gluonjax.gluon import nn
 
 
@@ -32,6 +32,7 @@ def read_until(reader, ending):
     return text
 
 
+@pytest.mark.xla
 def test_a_long_compilation_counts_its_seconds(terminal, monkeypatch):
     reader, seen, compile = terminal(), [], Target.compile
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)

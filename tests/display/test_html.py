@@ -69,6 +69,13 @@ def test_flops_without_a_graph_are_those_that_the_graph_gives():
         )
 
 
+def test_layers_that_multiply_by_no_weight_show_no_flops():
+    net = stack(nn.Embedding(5, 3), nn.ReflectionPad2D(1))
+    net.initialize()
+    net(nd.ones((1, 2, 3)))
+    assert [row[-1] for row in Page(net).rows] == ["0", "0"]
+
+
 def test_a_block_that_never_ran_shows_what_is_known_and_stays_as_it_was(compilations):
     net = stack(nn.Dense(3, in_units=2), nn.Dense(5))
     assert Page(net).rows == [["0", "Dense", "", "9", "?"], ["1", "Dense", "", "?", "?"]]

@@ -93,7 +93,7 @@ BAD_FILES = {
     "dtype, object": _npy(b"{'descr': '|O', 'fortran_order': False, 'shape': (1,)}"),
     "header is damaged": _npy(b"print('evaluated')"),
     "claims 33 axes": ONE_ARRAY + struct.pack("<i", 33),
-    "code 9": ONE_ARRAY + struct.pack("<iqiii", 1, 1, 1, 0, 9),
+    "code 13": ONE_ARRAY + struct.pack("<iqiii", 1, 1, 1, 0, 13),
 }
 
 
@@ -172,3 +172,15 @@ def test_a_sparse_array_of_zeros(stype, tmp_path):
     nd.save(tmp_path / "a", nd.sparse.zeros(stype, (3, 2)))
     (loaded,) = nd.load(tmp_path / "a")
     assert (loaded.stype, loaded.shape, loaded.data.size) == (stype, (3, 2), 0)
+
+
+@pytest.mark.parametrize(
+    ("code", "stored", "read"), [(8, "i2", "i4"), (9, "u2", "i4"), (10, "u4", "i8"), (11, "u8", "i8")]
+)
+def test_the_integers_that_mxnet_2_added_are_read_as_wider_ones(tmp_path, code, stored, read):
+    values = np.array([np.iinfo(stored).min, min(np.iinfo(stored).max, 2**63 - 1)], stored)
+    array = struct.pack("<Iiiqiii", 0xF993FAC9, 0, 1, 2, 1, 0, code) + values.tobytes()
+    (tmp_path / "saved").write_bytes(struct.pack("<QQQ", 0x112, 0, 1) + array + struct.pack("<Q", 0))
+    np.save(tmp_path / "saved.npy", values)
+    for (loaded,) in map(nd.load, (tmp_path / "saved", tmp_path / "saved.npy")):
+        assert (loaded.asnumpy().tolist(), loaded.dtype) == (values.tolist(), np.dtype(read))

@@ -50,7 +50,7 @@ def test_spellings_of_old_releases():
     conv["param"] = {"kernel": "(1L,1L)", "num_filter": "1", "no_bias": "1", "cudnn_tune": "off"}
     conv["attr"] = {"weight_lr_mult": "0.5", "mood": "calm"}
     loaded = load(graph(weight, conv, node("argmax", 2, axis="-1"), version=None))
-    assert loaded.attr_dict()["w"] == {"__lr_mult__": "0.5"}
+    assert loaded.attr_dict()["w"] == {"__lr_mult__": "0.5", "lr_mult": "0.5"}
     assert loaded.get_children().attr("mood") == "calm"
     assert_close(loaded.eval(data=nd.array([[[[1, 2], [9, 3]]]]), w=nd.ones((1, 1, 1, 1))), [np.array([2])])
 
@@ -71,7 +71,7 @@ BAD_GRAPHS = {
     "output 1 of variable 'data'": graph() | {"heads": [[0, 1]]},
     "takes 3 input": graph(node("FullyConnected", 0, num_hidden="2")),
     "num_hidden='2\\*2' is invalid": graph(node("FullyConnected", 0, 0, 0, num_hidden="2*2")),
-    "no attribute 'colour'": graph(node("exp", 0, colour="red")),
+    "no attribute 'colour'": graph(node("sum", 0, colour="red")),
     "no attribute 'training'": graph(node("Dropout", 0, training="True")),
     "limit is 4,000,000": graph(node("SliceChannel", 0, num_outputs=str(10**12))),
     "limit is 10,000": graph(node("RNN", 0, 0, 0, mode="gru", state_size="1", num_layers=str(10**11))),
@@ -122,3 +122,12 @@ def test_old_operators_give_mxnets_values_and_gradients(case):
 def test_multicast_chooses_one_dtype(narrow, dtype):
     results = nd.amp_multicast(nd.ones(1, dtype="float16"), nd.ones(2), num_outputs=2, cast_narrow=narrow)
     assert [each.dtype for each in results] == [dtype, dtype]
+
+
+def test_an_operator_without_attributes_may_carry_any():
+    nodes = [
+        {"op": "null", "name": "x", "inputs": []},
+        {"op": "relu", "name": "y", "attrs": {"stage": "2"}, "inputs": [[0, 0, 0]]},
+    ]
+    graph = sym.load_json(json.dumps({"nodes": nodes, "heads": [[1, 0, 0]]}))
+    assert graph.eval(x=nd.array([-1, 2]))[0].asnumpy().tolist() == [0, 2]

@@ -7,7 +7,7 @@ import pytest
 
 import gluonjax as mx
 from gluonjax import autograd, gluon, nd, np, npx
-from gluonjax._runtime.trace_cache import flatten
+from gluonjax._tracing.arguments import flatten
 from gluonjax.gluon import loss, nn, rnn
 from gluonjax.gluon.data.vision import transforms
 from tests.support import assert_close, stack, train_step, weights
@@ -120,9 +120,9 @@ def test_compiled_steps_and_pure_functions_see_numpy_arrays(numpy_mode, compilat
     net, ids = Net(), np.array([3, 0, 3])
     net.initialize("ones")
     step = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.75}).compile(net)
-    assert repr(step(ids)) == "array(2.)"
+    assert repr(step(ids, batch_size=3)) == "array(2.)"
     compilations.take()
-    assert repr(step(ids)) == "array(1.)" and compilations.take() == 0
+    assert repr(step(ids, batch_size=3)) == "array(1.)" and compilations.take() == 0
     assert_close(weights(net), [[[1], [1], [1], [0]]])
     apply, params, state = mx.functional(net)
     assert apply(params, state, numpy.array([1, 2, 0], "float32"))[0].tolist() == 2

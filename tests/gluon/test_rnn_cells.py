@@ -11,7 +11,9 @@ from gluonjax.gluon import nn, rnn
 from gluonjax.gluon.contrib import rnn as extra
 from tests.blocks import shared
 from tests.differences import outputs_and_gradients
-from tests.support import assert_close, rand
+from tests.support import assert_close, assert_differs, rand
+
+pytestmark = pytest.mark.filterwarnings("error:.*has changed")
 
 
 class Unrolled(gluon.HybridBlock):
@@ -111,7 +113,7 @@ def test_variational_dropout_keeps_its_mask_for_a_sequence(rates, hybrid):
         first, second = (net(nd.ones((2, 3, 40)))[0].asnumpy() for _ in range(2))
     assert set(first.ravel()) == {0, 2}
     assert (first == first[:, :1]).all()
-    assert (first != second).any()
+    assert_differs(first, second)
 
 
 def test_a_hybridized_cell_keeps_its_mask_until_reset():
@@ -124,9 +126,9 @@ def test_a_hybridized_cell_keeps_its_mask_until_reset():
 
     first = step(cell)
     assert (step(cell) == first).all()
-    assert (step(copy.deepcopy(cell)) != first).any()
+    assert_differs(step(copy.deepcopy(cell)), first)
     cell.reset()
-    assert (step(cell) != first).any()
+    assert_differs(step(cell), first)
 
 
 @pytest.mark.parametrize("hybrid", [False, True])

@@ -9,7 +9,7 @@ import pytest
 
 import gluonjax as mx
 from gluonjax import gluon, nd, sym
-from gluonjax._compiler import shape_count
+from gluonjax._tracing import shape_count
 from gluonjax.gluon import nn, rnn
 from tests.blocks import shared
 from tests.differences import outputs_and_gradients
@@ -46,6 +46,7 @@ def test_the_lowered_program_does_not_grow_with_the_length():
     assert re.sub(r"\d+", "0", short) == re.sub(r"\d+", "0", long)
 
 
+@pytest.mark.filterwarnings("ignore:The hooks of")
 def test_one_trace_serves_every_batch_size_and_length(rng):
     net = ready(stack(rnn.GRU(3), nn.Dense(1, flatten=False)), True)
     calls = []
@@ -114,9 +115,10 @@ def test_the_tuned_step_does_not_join_the_weights(rng):
     assert flat not in gluon.Trainer(net.collect_params(), "sgd").compile(net).lower(x).as_text()
 
 
+@pytest.mark.xla
 def test_a_block_that_meets_very_many_shapes_warns_once(monkeypatch):
     monkeypatch.setattr(shape_count, "MANY_SHAPES", 4)
-    net = ready(nn.Flatten(), True)
+    net = ready(nn.Activation("relu"), True)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for length in (1, 2, 3, 1, 2, 3):
@@ -125,5 +127,5 @@ def test_a_block_that_meets_very_many_shapes_warns_once(monkeypatch):
         for length in range(4, 10):
             net(nd.zeros((length, 2)))
     (warning,) = caught
-    assert re.search(r"compiled for 4 different shapes.*bucketing.*\n  in Flatten", str(warning.message))
+    assert re.search(r"compiled for 4 different shapes.*bucketing.*\n  in Activation", str(warning.message))
     assert warning.filename == __file__

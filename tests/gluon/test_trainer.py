@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -74,3 +77,62 @@ def test_a_failed_step_puts_back_states_that_are_kept_in_a_dict():
     with pytest.raises(ZeroDivisionError):
         train_step(gluon.Trainer(net.collect_params(), Failing()), net, nd.ones((1, 1)))
     assert_close(sums, [[0], [0]])
+
+
+def unit_layer():
+    layer = nn.Dense(1, in_units=1, use_bias=False)
+    layer.initialize("ones")
+    return layer
+
+
+@pytest.mark.parametrize("route", ["step", "update", "compile"])
+def test_trainers_that_share_an_optimizer_keep_their_own_multipliers(route):
+    frozen, decaying, optimizer = unit_layer(), unit_layer(), mx.optimizer.SGD(learning_rate=0.25, wd=1)
+    frozen.weight.lr_mult, frozen.weight.wd_mult, decaying.weight.wd_mult = 0, 0, 2
+    pairs = [(net, gluon.Trainer(net.collect_params(), optimizer)) for net in (frozen, decaying)]
+    for net, trainer in pairs:
+        if route == "compile":
+            trainer.compile(net)(nd.ones((1, 1)))
+        else:
+            with autograd.record():
+                loss = net(nd.ones((1, 1)))
+            loss.backward()
+            getattr(trainer, route)(1)
+    assert [net.weight.data().asscalar() for net, _ in pairs] == [1, 0.25]
+
+
+def test_a_new_trainer_does_not_divide_by_the_last_ones_batch_size():
+    optimizer = mx.optimizer.SGD(learning_rate=1, rescale_grad=0.5)
+    for net in (unit_layer(), unit_layer()):
+        train_step(gluon.Trainer(net.collect_params(), optimizer), net, nd.ones((4, 1)))
+        assert net.weight.data().asscalar() == 0.5
+
+
+def test_a_copy_of_a_trainer_follows_its_parameters_multipliers():
+    net = unit_layer()
+    net.weight.lr_mult = 0.5
+    net, trainer = copy.deepcopy((net, gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1})))
+    train_step(trainer, net, nd.ones((1, 1)))
+    assert net.weight.data().asscalar() == 0.5
+
+
+def test_a_trainer_that_has_taken_a_step_is_pickled_with_its_momentum():
+    net = unit_layer()
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 0.25, "momentum": 0.5})
+    train_step(trainer, net, nd.ones((1, 1)))
+    net, trainer = pickle.loads(pickle.dumps((net, trainer)))
+    train_step(trainer, net, nd.ones((1, 1)))
+    assert net.weight.data().asscalar() == 1 - 0.25 - (0.125 + 0.25)
+
+
+def test_a_subclass_may_change_the_scale_as_in_mxnet():
+    class Averaging(gluon.Trainer):
+        def __init__(self, params):
+            super().__init__(params, "sgd", {"learning_rate": 1})
+            self._scale /= 4
+
+    net = unit_layer()
+    trainer = Averaging(net.collect_params())
+    train_step(trainer, net, nd.ones((1, 1)))
+    assert (trainer._params, trainer._optimizer.rescale_grad) == ([net.weight], 0.25)
+    assert net.weight.data().asscalar() == 0.75

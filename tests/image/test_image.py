@@ -72,10 +72,31 @@ def test_records_can_be_shuffled_without_an_index_and_fill_a_large_batch(tmp_pat
     assert (batch.data[0].asnumpy() == [pixels(key).transpose(2, 0, 1) for key in keys]).all()
 
 
-def test_an_image_without_a_box_is_left_out_and_boxes_are_drawn(tmp_path):
-    path = write_records(tmp_path, [png(np.zeros((8, 8, 3)))] * 2, [[2, 5, 0, 0, 0, 0, 0], BOX])
-    with pytest.warns(UserWarning, match="record 0 .* has no box"):
-        (drawn,) = image.ImageDetIter(1, (3, 8, 8), path).draw_next(color=(9, 0, 0), thickness=1)
+def test_a_list_relabels_indexed_records_and_leaves_none_out(tmp_path):
+    path = write_records(tmp_path, [png(pixels(key)) for key in range(2)])
+    files = {"path_imgrec": path, "path_imgidx": tmp_path / "data.idx", "path_imglist": tmp_path / "a.lst"}
+    (tmp_path / "a.lst").write_text("1\t7\tb\n0\t5\ta\n")
+    assert image.ImageIter(2, (3, 6, 8), **files).next().label[0].asnumpy().tolist() == [5, 7]
+    (tmp_path / "a.lst").write_text("1\t7\tb\n")
+    with pytest.raises(MXNetError, match="no line for record 0"):
+        image.ImageIter(2, (3, 6, 8), **files).next()
+
+
+def test_listed_labels_are_read_in_their_dtype(tmp_path):
+    (tmp_path / "a.lst").write_text(f"1\t{2**24 + 1}\ta.png\n")
+    for source in ({"path_imglist": tmp_path / "a.lst"}, {"imglist": [[2**24 + 1, "a.png"]]}):
+        assert image.ImageIter(1, (3, 6, 8), dtype="int64", **source).imglist[1][0].tolist() == [2**24 + 1]
+
+
+def test_an_image_without_a_box_is_refused(tmp_path):
+    path = write_records(tmp_path, [png(pixels(0))] * 2, [BOX, [2, 5, 0, 0, 0, 0, 0]])
+    with pytest.raises(RuntimeError, match=r"record 1 .* has no box"):
+        image.ImageDetIter(1, (3, 8, 8), path)
+
+
+def test_boxes_are_drawn(tmp_path):
+    path = write_records(tmp_path, [png(np.zeros((8, 8, 3)))], [BOX])
+    (drawn,) = image.ImageDetIter(1, (3, 8, 8), path).draw_next(color=(9, 0, 0), thickness=1)
     assert drawn[4, :, 0].tolist() == [0, 0, 9, 0, 0, 0, 9, 0]
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from gluonjax import gluon, nd
-from gluonjax._formats.dialect import is_mxnets
 from gluonjax._formats.numpy_graphs import needs_mxnet_2
 from gluonjax._ops import OPERATORS
 from tests.interchange import models
@@ -79,5 +78,5 @@ def test_iree_runs_the_stablehlo(build, tmp_path):
 
 def test_only_operators_that_mxnet_has_are_written(crossed):
     theirs = set((crossed["conv"][0].parent / "operators.txt").read_text().split())
-    written = {op.name: is_mxnets(op) and not needs_mxnet_2(op) for op in OPERATORS.values()}
+    written = {op.name: op.in_mxnet and not needs_mxnet_2(op) for op in OPERATORS.values()}
     assert {name for name, is_written in written.items() if is_written != (name in theirs)} == set()

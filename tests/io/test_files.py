@@ -9,7 +9,7 @@ import pytest
 
 import gluonjax as mx
 from gluonjax import MXNetError, io
-from gluonjax.io._augmentation import _shifted_in_hls
+from gluonjax.io._augmentation import shifted_in_hls
 from tests.images import pixels, png, write_records
 
 
@@ -75,6 +75,12 @@ def test_each_epoch_of_records_has_a_new_order_and_parts_do_not_overlap():
     assert parts == [[0, 1, 2], [3, 4, 5]]
 
 
+def test_an_index_that_repeats_a_key_loses_no_record(tmp_path):
+    index = tmp_path / "data.idx"
+    index.write_text("".join(f"0\t{line.split()[1]}\n" for line in index.read_text().splitlines()))
+    assert (images(path_imgidx="data.idx") == ORIGINALS).all()
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -108,7 +114,7 @@ def test_a_random_crop_is_a_window_on_the_image():
 
 def test_shifts_in_hls_agree_with_colorsys():
     image = pixels(0)
-    for before, after in zip(image[0] / 255, _shifted_in_hls(image, 18, 20, -30)[0], strict=True):
+    for before, after in zip(image[0] / 255, shifted_in_hls(image, 18, 20, -30)[0], strict=True):
         hue, *rest = np.add(colorsys.rgb_to_hls(*before), [0.1, 20 / 255, -30 / 255])
         np.testing.assert_allclose(
             after, 255 * np.array(colorsys.hls_to_rgb(hue % 1, *np.clip(rest, 0, 1))), atol=1
@@ -155,3 +161,13 @@ def test_an_unknown_option_is_reported():
 def test_bad_arguments_are_named(make, cause):
     with pytest.raises(MXNetError, match=cause):
         make()
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(("side", "rows", "columns"), [(4, 4, 5), (5, 5, 6), (15, 15, 20)])
+def test_resizing_only_the_crop_gives_the_pixels_of_resizing_all(channels, side, rows, columns):
+    top, left = (rows - 3) // 2, (columns - 4) // 2
+    whole = images(data_shape=(channels, 6, 8), dtype="uint8").transpose(0, 2, 3, 1)
+    resized = [mx.image.imresize(mx.nd.array(each, dtype="uint8"), columns, rows).asnumpy() for each in whole]
+    expected = np.array(resized)[:, top : top + 3, left : left + 4].transpose(0, 3, 1, 2)
+    np.testing.assert_array_equal(images(data_shape=(channels, 3, 4), resize=side), expected)

@@ -43,6 +43,7 @@ def test_a_step_is_three_programs_and_a_known_batch_size_compiles_nothing(compil
     assert compilations.take() == 0
 
 
+@pytest.mark.xla
 def test_the_update_reuses_the_weights_memory():
     module = linear()
     step(module)
@@ -106,3 +107,13 @@ def test_what_is_not_supported_is_named():
         linear().init_optimizer("dist_async", force_init=True)
     with pytest.raises(TypeError, match="takes a DataBatch"):
         linear().forward(nd.ones((2, 2)))
+
+
+def test_a_short_batch_has_the_first_rows_of_the_states():
+    module = mx.mod.Module(mx.sym.var("data") + mx.sym.var("state"), label_names=None, state_names=["state"])
+    module.bind([("data", (3, 1))], for_training=False)
+    module.init_params()
+    module.set_states([[mx.nd.array([[1], [2], [3]])]])
+    for rows in (2, 3):
+        module.forward(mx.io.DataBatch([mx.nd.zeros((rows, 1))]))
+        assert module.get_outputs()[0].asnumpy().ravel().tolist() == [1, 2, 3][:rows]

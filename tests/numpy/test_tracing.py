@@ -57,7 +57,7 @@ def test_a_compiled_step_takes_and_gives_arrays_of_np():
     weight.initialize()
     trainer = gluon.Trainer([weight], "sgd", {"learning_rate": 1})
     step = trainer.compile(lambda x: (np.dot(x, weight.data()).sum(), (x > 0).sum()))
-    loss, count = step(np.array(VALUES))
+    loss, count = step(np.array(VALUES), batch_size=2)
     assert [(type(r), r.shape, r.dtype, r.item()) for r in (loss, count)] == [
         (np.ndarray, (), "float32", 6),
         (np.ndarray, (), "int64", 4),
@@ -141,3 +141,16 @@ def test_mxnets_import_paths():
     assert on_arrays is mx.nd.np is np
     assert ndarray is np.ndarray
     assert type(mx.sym.np.random.uniform(size=2)) is _Symbol
+
+
+@pytest.mark.parametrize("join", ["concatenate", "vstack"])
+def test_an_empty_array_can_be_joined_and_split_off_again(join):
+    net = hybridized(lambda F, full, empty: F.np.split(getattr(F.np, join)([full, empty, full]), [2, 2]))
+    full, empty = np.array(VALUES), np.ones((0, 3))
+    assert_close(list(net(full, empty)), [VALUES, VALUES[:0], VALUES])
+    full.attach_grad()
+    empty.attach_grad()
+    with mx.autograd.record():
+        parts = net(full, empty)
+    mx.autograd.backward(list(parts))
+    assert_close([full.grad, empty.grad], [numpy.full((2, 3), 2), VALUES[:0]])

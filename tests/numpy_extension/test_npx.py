@@ -60,8 +60,8 @@ def test_calls_in_the_style_of_either_release():
 
 
 def test_an_absent_operator_is_named():
-    with pytest.raises(AttributeError, match="'quantized_conv': it is not a supported operator"):
-        _ = npx.quantized_conv
+    with pytest.raises(AttributeError, match=r"intgemm_take_weight\b.* is not (a )?supported"):
+        _ = npx.intgemm_take_weight
 
 
 def test_gradients_of_the_operators_of_release_2(rng):

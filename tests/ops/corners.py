@@ -106,7 +106,8 @@ row("CTCLoss", X(4, 3, 4), [[1, 1, 1], [1, 1, 2], [0, 0, 0]])  # too long, just 
 
 
 def softmax(scores):
-    return np.exp(scores) / np.exp(scores).sum(-1, keepdims=True)
+    powers = np.exp(scores - scores.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
 
 
 def convolved_channels_last(data, weight):
@@ -130,7 +131,7 @@ values("transpose", X(2, 3), axes=(-1, 0), expect=np.transpose)
 values("dot", WHOLE, WHOLE, expect=lambda a, b: (a * b).sum(keepdims=True, dtype="int32"))
 values("mean", A([200, 100, 6], "uint8"), expect=lambda x: np.array([102], "uint8"))
 MIDDLE = {"act_type": "rrelu", "lower_bound": 0.25, "upper_bound": 0.75}
-row("LeakyReLU", X(2, 4), **MIDDLE, expect=lambda x: (np.maximum(x, x / 2), 1 - np.float32(x < 0) / 2))
+row("LeakyReLU", X(2, 4), **MIDDLE, expect=lambda x: (np.maximum(x, x / 2), (1 + np.float32(x > 0)) / 2))
 
 # Bad calls
 
@@ -158,7 +159,6 @@ rejected("depth_to_space", X(1, 3, 2, 2), block_size=2)
 rejected("slice_axis", X(4), axis=0, begin=2, end=2)
 rejected("slice_axis", X(4), axis=0, begin=0, end=9)
 rejected("slice_like", X(2, 2), X(3, 3))
-rejected("take", X(3), [3], mode="raise")
 rejected("pick", X(2, 3), [1])
 rejected("one_hot", [1], depth=-1)
 rejected("scatter_nd", [1], [[1, 0]], shape=(3,))

@@ -90,10 +90,8 @@ row(
     X(2, 6),
     expect=lambda x: 3 * np.fft.ifft(x[:, ::2] + 1j * x[:, 1::2]).real.astype("float32"),
 )
-SKETCH = np.float32([[0, 1], [-1, 0], [0, -1]])
-row(
-    "_contrib_count_sketch", X(2, 3), [[1, 0, 1]], [[1, -1, -1]], out_dim=2, expect=lambda x, h, s: x @ SKETCH
-)
+SKETCH = X(2, 3), [[1, 0, 1]], [[1, -1, -1]]
+row("_contrib_count_sketch", *SKETCH, out_dim=2, expect=lambda x, h, s: np.c_[-x[:, 1], x[:, 0] - x[:, 2]])
 
 # Indices
 

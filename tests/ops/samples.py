@@ -25,7 +25,7 @@ row("clip", X(8), a_min=-0.5, a_max=0.3)
 row("Cast", X(4, low=-9, high=9), dtype="int32", gradient=None)
 row("Cast", X(4), dtype="float64")
 row("add_n", X(2, 3), X(2, 3), X(2, 3))
-row("multi_all_finite", X(2, 3), X(4), expect=lambda a, b: np.ones(1, "float32"))
+row("multi_all_finite", X(2, 3), X(4), expect=lambda a, b: np.float32([np.isfinite(np.append(a, b)).all()]))
 row("where", [[1, 0, 2], [0, 0, -1]], X(2, 3), X(2, 3))
 row("where", [0, 1], X(2, 3), X(2, 3))
 
@@ -58,7 +58,7 @@ row(
     scalar=2,
     begin=(2,),
     end=(None,),
-    expect=lambda x: np.append(x[:2], x[2:] * 0 + 2),
+    expect=lambda x: np.append(x[:2], np.full_like(x[2:], 2)),
 )
 
 # Reductions and order
@@ -265,7 +265,7 @@ row(
     output_dim=3,
     expect=lambda _, w: w[[2, 0, 2]],
 )
-row("_lookup_ids", [2, 0, 9], rows=4, expect=lambda _: np.int32([3, 1, 4]))
+row("_lookup_ids", [2, 0, 9], rows=4, expect=lambda ids: np.int32(ids + 1))
 row("_contrib_boolean_mask", X(3, 2), [1, 0, 2], expect=lambda x, _: x[[0, 2]])
 
 # Operators of saved graphs

@@ -99,3 +99,7 @@ def test_importing_everything_brings_operators_and_no_plumbing():
 def test_a_mistake_is_named(call, kind, words):
     with pytest.raises(kind, match=words):
         call()
+
+
+def test_unravel_index_takes_the_largest_integer_for_an_unknown_size():
+    assert nd.unravel_index(nd.array([7, 2]), shape=(2**63 - 1, 3)).asnumpy().tolist() == [[2, 0], [1, 2]]

@@ -35,15 +35,15 @@ def test_each_name_and_alias_is_a_real_attribute_where_mxnet_has_it(F):
 
 
 def test_an_absent_operator_says_why():
-    with pytest.raises(mx.MXNetError, match=r"_contrib_quantize is not supported: .* 8-bit"):
-        nd.contrib.quantize(nd.ones(1))
+    with pytest.raises(mx.MXNetError, match=r"_contrib_quantize_asym is not supported: .* 8-bit"):
+        nd.contrib.quantize_asym(nd.ones(1))
     with pytest.raises(mx.MXNetError, match="rand_zipfian"):
         sym._internal._sample_unique_zipfian(range_max=3)
     graph = json.loads(sym.relu(sym.var("x")).tojson())
-    graph["nodes"][1]["op"] = "_sg_mkldnn_conv"
-    with pytest.raises(mx.MXNetError, match=r"_sg_mkldnn_conv \(it is a fusion"):
+    graph["nodes"][1]["op"] = "_sg_mkldnn_selfatt_qk"
+    with pytest.raises(mx.MXNetError, match=r"_sg_mkldnn_selfatt_qk \(of 8-bit"):
         sym.load_json(json.dumps(graph))
-    assert "quantize" not in vars(nd.contrib)
+    assert "quantize_asym" not in vars(nd.contrib)
 
 
 def test_nodes_have_mxnets_names():
@@ -117,9 +117,3 @@ def test_adamw_on_symbols_takes_a_number_as_its_scale():
     )
     assert_close(executor.forward(), [[1 - 0.1 * 0.1 / 0.001**0.5]])
     assert_close(executor.aux_arrays, [[0.2], [0.004]])
-
-
-def test_a_take_that_must_raise_cannot_be_in_a_pure_function():
-    block = mx.gluon.nn.HybridLambda(lambda F, x: F.take(x, x, mode="raise"))
-    with pytest.raises(mx.MXNetError, match="Use mode='clip' there"):
-        block.lower(nd.zeros(2))

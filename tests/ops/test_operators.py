@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from collections import defaultdict
 from itertools import chain
 
@@ -12,6 +13,7 @@ import gluonjax as mx
 from gluonjax._frontend.functions import public_attributes
 from gluonjax._ops import OPERATORS
 from tests.ops.rows import RECORDING, ROWS, listed, names, run
+from tests.support import assert_differs
 
 TESTED_ELSEWHERE = {"_vjp", "_custom_gradient"}
 """These need subgraphs, which only autograd makes."""
@@ -19,6 +21,9 @@ TESTED_ELSEWHERE |= {"_foreach", "_while_loop", "_cond"}
 """These need subgraphs too: see gluon/test_control_flow.py."""
 TESTED_ELSEWHERE |= {"Custom"}
 """It has no function of its own: see test_operator.py."""
+TESTED_ELSEWHERE |= {
+    name for name in OPERATORS if re.search("quantize|_sg_mkldnn|calibrate|_release2_", name)
+}
 TESTED_ELSEWHERE |= {op.name for op in OPERATORS.values() if op.name.startswith(("_np", "_jax_numpy"))}
 """These have a table of their own: see numpy/."""
 TESTED_ELSEWHERE |= {"reset_arrays"}
@@ -27,8 +32,16 @@ TESTED_ELSEWHERE |= {"digamma", "masked_softmax", "masked_log_softmax"}
 """Only MXNet 2 has them: see numpy_extension/."""
 TESTED_ELSEWHERE |= {"_partition"}
 """Only a backend makes it: see backends/."""
+TESTED_ELSEWHERE |= {"_attention", "_cached_attention", "_fill_slots", "_count_slots", "_rms_norm"}
+"""See gluon/nn/test_attention.py."""
+TESTED_ELSEWHERE |= {"_pool_bags", "_row_ids", "_rows"}
+"""See gluon/nn/test_embedding.py."""
+TESTED_ELSEWHERE |= {"_recompute", "_weighted", "_add_part", "_print", "_after", "_matmul"}
+"""See gluon/training/test_step_options.py and test_debug.py."""
 TESTED_ELSEWHERE |= {"_sparse_adagrad_update", "_merge_rows"}
 """These take no dense input: see optimizer/test_adagrad.py and test_sparse_only.py."""
+TESTED_ELSEWHERE |= {"_dot_square_sum"}
+"""Only a pass makes it: see module/test_sparse_models.py."""
 
 RECORDED = json.loads(gzip.decompress(RECORDING.read_bytes()))
 TOLERANCE = {"float16": 2e-3, "float32": 2e-5, "float64": 1e-6}
@@ -157,8 +170,8 @@ def test_random_values_have_the_right_moments_and_follow_the_seed(row):
     for terms, expected in [(drawn, mean), (np.square(drawn - mean[..., None]), variance)]:
         standard_error = terms.std(-1) / np.sqrt(terms.shape[-1])
         assert np.all(np.abs(terms.mean(-1, "float64") - expected) <= 4 * standard_error + 1e-6)
-    assert not np.array_equal(draw(None)[0], drawn)
-    assert not np.array_equal(draw(2)[0], drawn)
+    assert_differs(draw(None)[0], drawn)
+    assert_differs(draw(2)[0], drawn)
     assert np.array_equal(draw(1)[0], drawn)
     # Samplers with rejection loops are slow to compile, and all become operators in one way.
     if not any(word in row.op for word in ("gamma", "poisson", "binomial")):

@@ -5,8 +5,6 @@ import pytest
 
 import gluonjax as mx
 from gluonjax import autograd, nd, sym
-from gluonjax._compiler import program
-from gluonjax._core.cache import BoundedCache
 from tests.differences import check_gradients
 from tests.support import assert_close, rand
 
@@ -23,10 +21,9 @@ SETTINGS = [
 
 
 @pytest.fixture(params=["tuned", "plain"])
-def lowering(request, monkeypatch):
-    monkeypatch.setenv("GLUONJAX_PLAIN", str(int(request.param == "plain")))
-    for cache in ("_calls", "_programs"):  # or the other lowering's executables would be reused
-        monkeypatch.setattr(program, cache, BoundedCache(100))
+def lowering(request, change):
+    if request.param == "plain":
+        change(tuned=False)
 
 
 def sigmoid(x):

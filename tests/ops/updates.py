@@ -67,6 +67,8 @@ def averages(g, mean, var):
 
 
 def adamw(weight, grad, mean, var, scale=2):
+    if scale == 0 or not np.isfinite(scale):
+        return weight, mean, var
     mean, var = averages(limited(scale * grad), mean, var)
     return weight - 0.5 * (0.1 * mean / (np.sqrt(var) + 0.01) + 0.2 * weight), mean, var
 
@@ -79,7 +81,7 @@ def mixed_adamw(weight, grad, mean, var, master, scale):
 def adamax(weight, grad, mean, peak):
     g = limited(2 * grad + 0.2 * weight)
     mean, peak = 0.8 * mean + 0.2 * g, np.maximum(0.7 * peak, abs(g))
-    return weight - 0.1 * mean / peak, mean, peak
+    return weight - 0.1 * mean / np.where(peak == 0, 1, peak), mean, peak
 
 
 def nadam(weight, grad, mean, var):
@@ -102,23 +104,27 @@ def dcasgd(weight, grad, mom, previous):
 
 
 def lars(weight, grad, mom):
-    size = np.linalg.norm(weight)
-    rate = 0.1 * 0.5 * size / (np.linalg.norm(2 * grad) + 0.2 * size + 0.01)
+    size, slope = np.linalg.norm(weight), np.linalg.norm(2 * grad)
+    rate = 0.1 * (0.5 * size / (slope + 0.2 * size + 0.01) if size > 0 and slope > 0 else 1)
     mom = 0.9 * mom - rate * (limited(2 * grad) + 0.2 * weight)
     return weight + mom, mom
+
+
+def ratio(size, length):
+    return size / length if size != 0 and length != 0 else 1
 
 
 def lamb(weight, grad, mean, var):
     mean, var = averages(limited(2 * grad), mean, var)
     step = mean / (1 - 0.8**2) / (np.sqrt(var / (1 - 0.7**2)) + 0.01) + 0.2 * weight
-    return weight - 0.1 * np.linalg.norm(weight) / np.linalg.norm(step) * step, mean, var
+    return weight - 0.1 * ratio(np.linalg.norm(weight), np.linalg.norm(step)) * step, mean, var
 
 
 def lans(weight, grad, mean, var):
     g = grad / np.linalg.norm(grad)
     mean, var = averages(g, mean, var)
     steps = [each / (np.sqrt(var / (1 - 0.7**2)) + 0.01) + 0.2 * weight for each in (mean / (1 - 0.8**2), g)]
-    first, second = (0.1 * np.linalg.norm(weight) / np.linalg.norm(step) * step for step in steps)
+    first, second = (0.1 * ratio(np.linalg.norm(weight), np.linalg.norm(step)) * step for step in steps)
     return weight - 0.8 * first - 0.2 * second, mean, var
 
 
@@ -135,7 +141,7 @@ def mixed_lamb_direction(weight, grad, mean, var, master):
 
 
 def mixed_lamb_step(weight, g, r1, r2, master):
-    return master - 0.1 * r1 / r2 * g
+    return master - 0.1 * ratio(r1, r2) * g
 
 
 def group_adagrad(weight, grad, history):

@@ -86,3 +86,30 @@ def test_lowering_a_step_does_not_advance_the_state():
     assert "scatter" in step.lower(nd.array([1])).as_text()
     step(nd.array([1]))
     assert_close(table.weight.data(), [[1], [0.5], [1], [1]])
+
+
+@pytest.mark.parametrize("change", ["freeze", "move"])
+def test_the_state_outlasts_a_frozen_parameter_and_a_move(change):
+    net = nn.Dense(1, in_units=1)
+    net.initialize("zeros")
+    rates = optax.piecewise_constant_schedule(1.0, {1: 0.25})
+    trainer = gluon.Trainer(net.collect_params(), optax.sgd(rates, momentum=0.5))
+    train_step(trainer, net, nd.ones((1, 1)))
+    if change == "freeze":
+        net.bias.grad_req = "null"
+    else:
+        net.reset_ctx(mx.cpu(1))
+    train_step(trainer, net, nd.ones((1, 1), net.weight.list_ctx()[0]))
+    assert net.weight.data().asscalar() == -1 - 0.25 * (1 + 0.5)
+
+
+def test_a_trainer_that_is_given_anothers_optimizer_has_a_state_of_its_own():
+    nets, optimizer = [nn.Dense(1, in_units=1, prefix="") for _ in range(2)], optax.sgd(1.0, momentum=0.5)
+    trainers = []
+    for net in nets:
+        net.initialize("zeros")
+        trainers.append(gluon.Trainer(net.collect_params(), optimizer))
+        optimizer = trainers[-1].optimizer
+    for trainer, net in zip(trainers, nets, strict=True):
+        train_step(trainer, net, nd.ones((1, 1)))
+    assert [net.weight.data().asscalar() for net in nets] == [-1, -1]

@@ -2,13 +2,12 @@
 
 import copy
 
-import numpy as np
 import pytest
 
 import gluonjax as mx
 from gluonjax import gluon, nd
 from gluonjax.gluon import nn
-from tests.support import assert_close, rand, stack, train_step, weights
+from tests.support import assert_close, assert_differs, rand, stack, train_step, weights
 
 MOMENTUM = {"sgd", "nag", "lars", "lbsgd", "dcasgd"}
 NAMES = sorted(
@@ -42,7 +41,7 @@ def test_a_compiled_step_on_a_table_equals_the_plain_loop(name):
     for ids in ([[0, 1]], [[3, 3]]):
         train_step(trainer, plain, nd.array(ids))
         step(nd.array(ids))
-    assert not np.array_equal(weights(plain)[0], before[0])
+    assert_differs(weights(plain)[0], before[0])
     assert_close(weights(compiled), weights(plain))
 
 
@@ -134,3 +133,46 @@ def test_adamw_and_lamb_operators_agree_with_their_optimizers(mixed):
     lists = arrays()
     getattr(nd.contrib, f"multi_{prefix}lamb_update")(*lists, [1], [0.1], [0.1], out=lists[0])
     assert_close(lists[0][0], expected(mx.optimizer.LAMB(0.1, wd=0.1)))
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "groupadagrad"])
+def test_a_subclass_chooses_each_weights_rate_and_decay(name, compiled):
+    base = mx.optimizer.Optimizer.opt_registry[name]
+
+    class Choosing(base):
+        def _get_lr(self, index):
+            return [0.1, 0.3][index]
+
+        def _get_wd(self, index):
+            return [0.4, 0.2][index]
+
+    def trained(optimizer, lr_mults, wd_mults):
+        net = nn.Dense(1, in_units=1, bias_initializer="ones")
+        net.initialize("ones")
+        net.bias.lr_mult, net.weight.lr_mult = lr_mults
+        net.bias.wd_mult, net.weight.wd_mult = wd_mults
+        trainer = gluon.Trainer(net.collect_params(), optimizer)
+        step = trainer.compile(net) if compiled else lambda x: train_step(trainer, net, x)
+        step(nd.ones((1, 1)))
+        return weights(net)
+
+    expected = trained(base(learning_rate=0.1, wd=0.2), (1, 3), (2, 1))
+    assert_close(trained(Choosing(), (1, 1), (1, 1)), expected)
+
+
+def test_a_hook_that_is_assigned_to_one_optimizer_is_called():
+    optimizer, weight = mx.optimizer.Adam(learning_rate=0.5), nd.ones(2)
+    optimizer._get_lr = lambda index: 0.0
+    mx.optimizer.get_updater(optimizer)(0, nd.ones(2), weight)
+    assert weight.asnumpy().tolist() == [1, 1]
+
+
+def test_a_subclass_of_lbsgd_chooses_the_warmup():
+    class Tripled(mx.optimizer.LBSGD):
+        def _get_lbmult(self, nup):
+            return 3
+
+    weight = nd.ones(2)
+    mx.optimizer.get_updater(Tripled(learning_rate=0.25))(0, nd.ones(2), weight)
+    assert weight.asnumpy().tolist() == [0.25, 0.25]

@@ -1,5 +1,6 @@
 """States outside a Trainer. MXNet 1.9.1 wrote the fixtures after one step of `sgd()` from [1, 2] to zero."""
 
+import pickle
 from collections import namedtuple
 from pathlib import Path
 
@@ -79,3 +80,10 @@ def test_a_state_in_any_container_follows_its_parameter_to_another_context(holde
         loss.backward()
         trainer.step(1)
     assert param.data().asnumpy().tolist() == [6, 6]
+
+
+def test_an_updater_that_has_updated_is_pickled_with_its_states():
+    updater, weight = mx.optimizer.get_updater(mx.optimizer.SGD(learning_rate=1, momentum=0.5)), nd.zeros(1)
+    updater(0, nd.ones(1), weight)
+    pickle.loads(pickle.dumps(updater))(0, nd.ones(1), weight)
+    assert weight.asscalar() == -1 - (0.5 + 1)

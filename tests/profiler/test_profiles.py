@@ -74,7 +74,7 @@ def test_eager_operators_are_counted_unless_paused_and_name_their_block(trace_fi
     rows = [line.split()[:2] for line in table[table.index("operator") + 4 :][:2]]
     assert rows == [["Activation", "2"], ["_plus_scalar", "1"]] and times() == {}
     first = next(e for e in json.loads(trace_file.read_text())["traceEvents"] if e["name"] == "Activation")
-    assert first["args"] == {"block": "gate", "scope": "outer:inner:"}
+    assert first["args"] == {"block": "gate", "scope": "outer:inner:", "engine": "NumPy"}
 
 
 def test_tasks_counters_and_markers(trace_file):

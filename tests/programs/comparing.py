@@ -28,6 +28,10 @@ class Route(NamedTuple):
     is_asked: Callable = lambda program: True
     excuses: tuple = ()
     """Words of the errors with which it may refuse any program."""
+    reference: Callable | None = None
+    """Gives the eager answers, if the route changes the program or its inputs."""
+    changed: Callable = lambda program: program
+    """The program that it really runs, for a report."""
 
 
 def graph_refusal(program):
@@ -82,11 +86,14 @@ def _differs(found, wanted):
         return found != wanted
     if (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
         return True
+    if not np.isfinite(wanted).all():  # an infinity would make any error small enough
+        return True
     return not (abs(found - wanted) <= TOLERANCE * abs(wanted).max(initial=1)).all()
 
 
 def _compare(route, program, reference, counts):
     refusal = route.refusal(program)
+    reference = reference if route.reference is None else route.reference(program)
     try:
         with tempfile.TemporaryDirectory() as folder:
             seen = route.run(program, f"{folder}/net")
@@ -100,6 +107,10 @@ def _compare(route, program, reference, counts):
     for key, wanted in reference.items():
         if route.hides(program, key):
             continue
+        if key not in seen and key[1] == "resized":  # a file may refuse a shape
+            counts[route.name, "refused shapes"] += key[2] == 0
+            continue
+        counts[route.name, "other shapes"] += key[1:] == ("resized", 0)
         if key not in seen:
             # A file lacks the inputs and parameters that no output depends on.
             if key[1] != "output" and (may_skip_parameters(program) or key[2] in program.inputs):
@@ -146,13 +157,14 @@ def check(seeds, routes=ROUTES, shrinks=3, report=print):
                 small, found = (
                     _shrunk(route, program, found.kind) if len(failures) < shrinks else (program, found)
                 )
-                failures.append(f"{route.name} disagrees: {found.kind}\n{describe(small)}\n{found.detail}\n")
+                text = describe(route.changed(small))
+                failures.append(f"{route.name} disagrees: {found.kind}\n{text}\n{found.detail}\n")
                 report(failures[-1])
     return counts, failures
 
 
 def summary(counts):
-    columns = ("ran", "trained", "refused", "arrays", "gradients")
+    columns = ("ran", "trained", "refused", "arrays", "gradients", "other shapes", "refused shapes")
     routes = dict.fromkeys(name for name, _ in counts if name != "feature")
     lines = [f"{name}: " + ", ".join(f"{counts[name, each]} {each}" for each in columns) for name in routes]
     used = sorted((name, count) for (kind, name), count in counts.items() if kind == "feature")

@@ -42,6 +42,8 @@ class Program(NamedTuple):
     optimizer: tuple
     grad_req: str
     steps: int
+    keywords: tuple = ()
+    """The arguments that are no arrays."""
 
 
 def names_in(text):
@@ -148,6 +150,7 @@ def _lines(body, indent):
 def source(program):
     """The block, as the Python that every route runs."""
     parameters = [name for name in program.members if name in program.values]
+    arguments = ", ".join([*program.inputs, *parameters, *program.keywords])
     shapes = ", ".join(f"{name}: {program.values[name].shape}" for name in program.inputs)
     return "\n".join(
         [
@@ -156,7 +159,7 @@ def source(program):
             "        super().__init__(prefix='')",
             *(f"        self.{name} = {text}" for name, text in program.members.items()),
             "",
-            f"    def hybrid_forward(self, F, {', '.join([*program.inputs, *parameters])}):  # {shapes}",
+            f"    def hybrid_forward(self, F, {arguments}):  # {shapes}",
             *_lines(program.body, " " * 8),
             f"        return [{', '.join(program.outputs)}]",
         ]

@@ -26,8 +26,9 @@ def optimizer_of(program):
     return name, {"learning_rate": 0.25, **options}
 
 
-def built(mx, program):
-    scope = {"autograd": mx.autograd, "gluon": mx.gluon, "nn": mx.gluon.nn}
+def built(mx, program, scope=None):
+    scope = {} if scope is None else scope
+    scope.update(autograd=mx.autograd, gluon=mx.gluon, nn=mx.gluon.nn)
     exec(compile(source(program), f"<program {program.seed}>", "exec"), scope)
     net = scope["Net"]()
     net.initialize()
@@ -125,6 +126,8 @@ class Run:
         compiled = trainer.compile(loss_and_outputs, ignore_stale_grad=True)
 
         def step(when, batches):
+            for param in self.trained.values():
+                param.zero_grad()
             _, outputs = compiled(
                 [list(each.values()) for each in batches.values()], self.heads(), batch_size=3
             )

@@ -4,6 +4,7 @@ import pytest
 
 import gluonjax as mx
 from tests.programs import running
+from tests.programs.changing import CHANGING, RESIZED
 from tests.programs.comparing import ROUTES, Route, check
 from tests.programs.generator import generate
 from tests.programs.program import features, walk
@@ -20,6 +21,13 @@ def test_every_route_agrees_with_the_eager_one():
     assert counts["hybridized", "gradients"] > 10
     wanted = ["write through a view", "lookup in a body", "batch norm", "shared parameters"]
     assert [name for name in wanted if not counts["feature", name]] == []
+
+
+def test_state_that_changes_between_calls_is_followed_and_files_serve_other_shapes():
+    counts, failures = check(SEEDS[:1], CHANGING, shrinks=0)
+    assert not failures and [counts[route.name, "trained"] for route in CHANGING] == [1, 1]
+    counts, failures = check([4, 5], [RESIZED], shrinks=0)
+    assert not failures and counts[RESIZED.name, "other shapes"] and counts[RESIZED.name, "refused shapes"]
 
 
 def test_a_gradient_that_is_slightly_wrong_is_reported():

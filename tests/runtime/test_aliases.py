@@ -1,4 +1,6 @@
-"""Writes that change a value but not its history: through `detach`, and under `pause`."""
+"""Writes through aliases. Through `detach`, and under `pause`, they change a value but not its history."""
+
+import weakref
 
 import numpy as np
 import pytest
@@ -121,3 +123,68 @@ def test_a_traced_body_cannot_write_outside_through_a_detached_alias():
     net.hybridize()
     with pytest.raises(MXNetError, match="cannot write in place to an array from outside"):
         net(nd.array([2, 3]))
+
+
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_the_transpose_of_a_vector_is_the_vector_and_that_of_a_matrix_a_copy(hybrid):
+    def tripled_through_its_transpose(F, x):
+        y = x * 1
+        transposed = y.T
+        transposed *= 3
+        return y
+
+    net = nn.HybridLambda(tripled_through_its_transpose)
+    net.hybridize(hybrid)
+    assert net(nd.ones(2)).asnumpy().tolist() == [3, 3]
+    assert net(nd.ones((1, 2))).asnumpy().tolist() == [[1, 1]]
+
+
+def tripled(written, read, x):
+    """The value of `read` after a recorded write to `written`, and the gradient of that for `x`."""
+    with autograd.record():
+        written *= 3
+        result = read * 1
+    result.backward()
+    return result.asnumpy().tolist(), x.grad.asnumpy().tolist()
+
+
+def in_both_flavours():
+    x = nd.ones(2)
+    x.attach_grad()
+    with autograd.record():
+        y = x * 1
+    return x, y, y.as_np_ndarray()
+
+
+def test_a_write_through_a_numpy_alias_is_differentiated():
+    x, y, alias = in_both_flavours()
+    assert tripled(alias, y, x) == ([3, 3], [3, 3])
+
+
+def test_a_numpy_alias_follows_a_write_to_its_base():
+    x, y, alias = in_both_flavours()
+    assert tripled(y, alias.as_nd_ndarray().as_np_ndarray(), x) == ([3, 3], [3, 3])
+
+
+def test_a_buffer_that_is_filled_through_an_earlier_alias_is_differentiated():
+    x, buffer = nd.ones(2), nd.zeros(2)
+    alias = buffer.as_np_ndarray()
+    x.attach_grad()
+    with autograd.record():
+        alias[:] = x * 2
+    assert tripled(alias, buffer, x) == ([6, 6], [6, 6])
+
+
+def test_a_write_to_a_view_of_a_numpy_alias_is_differentiated():
+    x, y, alias = in_both_flavours()
+    with autograd.record():
+        part = alias[1:]
+    assert tripled(part, y, x) == ([1, 3], [1, 3])
+
+
+def test_an_alias_does_not_keep_its_twin_alive():
+    _, y, alias = in_both_flavours()
+    reference = weakref.ref(y)
+    del y
+    assert reference() is None
+    assert alias.tolist() == [1, 1]

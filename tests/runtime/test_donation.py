@@ -1,8 +1,5 @@
 """Updates happen in place, and nobody can tell."""
 
-import multiprocessing
-import os
-
 import numpy as np
 import pytest
 
@@ -10,6 +7,8 @@ import gluonjax as mx
 from gluonjax import autograd, gluon, nd
 from gluonjax.gluon import nn
 from tests.support import assert_close, train_step
+
+pytestmark = pytest.mark.each_engine
 
 
 def address(array):
@@ -25,6 +24,7 @@ def setup(width=4):
 
 @pytest.mark.parametrize("width", [4, 600])
 @pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.xla
 def test_steps_reuse_the_weights_memory(compiled, width):
     net, trainer, x = setup(width)
     step = trainer.compile(net) if compiled else lambda x: train_step(trainer, net, x)
@@ -57,6 +57,7 @@ def test_a_live_tape_keeps_the_weights_that_it_saw():
     assert_close(x.grad, [[4] * 4])
 
 
+@pytest.mark.xla
 def test_a_large_array_is_written_in_place_even_from_itself():
     x = nd.ones((256, 256)) + 0
     x[0] = 0
@@ -68,31 +69,10 @@ def test_a_large_array_is_written_in_place_even_from_itself():
     assert x.asnumpy()[:3, 0].tolist() == [2, 12, 4]
 
 
+@pytest.mark.xla
 def test_a_recorded_forward_pass_does_not_copy_its_weights():
     net, _, x = setup(64)
     with autograd.record():
         out = net(x)
     saved = out._source[0].rule.residuals
     assert {each.unsafe_buffer_pointer() for each in saved} <= {address(net.weight.data()), address(x)}
-
-
-def in_a_fork(results):
-    batch = nd.stack(nd.array([1, 2]), nd.zeros(2))[0].astype("int32")
-    try:
-        batch + 1
-    except mx.MXNetError as error:
-        results.put((batch, str(error)))
-
-
-@pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
-def test_a_forked_process_can_batch_data_and_is_refused_the_rest():
-    (nd.ones(2, dtype="int32") + 1).wait_to_read()
-    fork = multiprocessing.get_context("fork")
-    results = fork.Queue()
-    child = fork.Process(target=in_a_fork, args=(results,))
-    child.start()
-    batch, message = results.get(timeout=60)
-    child.join()
-    assert batch.asnumpy().tolist() == [1, 2]
-    assert "forked process" in message

@@ -11,7 +11,7 @@ import gluonjax as mx
 from gluonjax import autograd, gluon, nd
 from gluonjax._core import interrupts
 from gluonjax._core.interrupts import held
-from gluonjax._runtime import dispatch
+from gluonjax._runtime import running
 from gluonjax.gluon import nn
 from tests.soak import interrupting
 from tests.soak.jobs import Heavy, Rehearsed
@@ -134,20 +134,21 @@ def test_an_exception_while_tracing_leaves_nothing_behind(rehearsed, compiled):
 
 
 def fail_in_the_donating_call(job, monkeypatch, consumes):
-    claim = dispatch._claim
+    claim = running.claim
 
-    def claim_and_fail(positions, cells, values):
-        claim(positions, cells, values)
-        for at in positions if consumes else ():
+    def claim_and_fail(kernel, cells, values):
+        claim(kernel, cells, values)
+        for at in kernel.donated if consumes else ():
             values[at].delete()
         values.append("one argument too many")
 
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr(dispatch, "_claim", claim_and_fail)
+        patch.setattr(running, "claim", claim_and_fail)
         job.step()
 
 
 @pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.xla
 def test_a_call_that_fails_before_it_takes_any_memory_loses_nothing(rehearsed, compiled, monkeypatch):
     run = rehearsed("adam", compiled)
     fail_in_the_donating_call(run.job, monkeypatch, consumes=False)
@@ -155,6 +156,7 @@ def test_a_call_that_fails_before_it_takes_any_memory_loses_nothing(rehearsed, c
 
 
 @pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.xla
 def test_a_lost_parameter_says_to_reload_and_that_repairs_it(rehearsed, compiled, monkeypatch, tmp_path):
     run = rehearsed("adam", compiled)
     job, weight = run.job, run.job.params[0]

@@ -3,15 +3,15 @@
 import ast
 import gc
 import itertools
-import weakref
-from collections import defaultdict, deque
 
 import pytest
 
 from gluonjax import nd
-from gluonjax._compiler import program
 from gluonjax._core.cache import BoundedCache
-from gluonjax._runtime import trace_cache
+from gluonjax._execution import tiers
+from gluonjax._execution.kernel import Kernel
+from gluonjax._runtime import calls
+from gluonjax._tracing import guards
 from gluonjax.gluon import nn
 from tests.soak.memory import held_after, stepper
 from tests.support import ROOT
@@ -38,32 +38,25 @@ def test_dropped_nets_leave_nothing_behind():
     assert late.objects < early.objects + 20
 
 
-def test_a_full_cache_forgets_its_oldest_entries():
+def test_a_full_cache_forgets_what_was_used_least_recently():
     cache = BoundedCache(32)
     for number in range(1000):
-        cache.add(number, number)
-        assert len(cache) <= 32
-    assert list(cache)[-29:] == list(range(971, 1000))
+        cache.add(number, str(number))
+        assert len(cache) <= 32 and cache.get(0) == "0"
+    assert [number for number in range(1, 1000) if cache.get(number)][-28:] == list(range(972, 1000))
 
 
-def test_the_executables_of_all_operators_have_one_bound(monkeypatch):
-    monkeypatch.setattr(program, "_SHARED_EXECUTABLES", 4)
-    monkeypatch.setattr(program, "_shared", defaultdict(deque))
-    made, build = [], program.Executable
-
-    def noted(*arguments):
-        made.append(weakref.ref(executable := build(*arguments)))
-        return executable
-
-    monkeypatch.setattr(program, "Executable", noted)
+def test_the_kernels_of_all_operators_have_one_bound(monkeypatch):
+    monkeypatch.setattr(tiers, "_shared", (BoundedCache(4), BoundedCache(4)))
+    monkeypatch.setattr(calls, "_calls", BoundedCache(4))
     for size, dtype in itertools.product(range(7001, 7006), ("int8", "uint8")):
         assert nd.array([1] * size).astype(dtype).asnumpy().sum() == size
     gc.collect()
-    assert len(made) == 10 and sum(each() is not None for each in made) == 4
+    assert sum(isinstance(each, Kernel) for each in gc.get_objects()) == 4
 
 
 def test_a_block_keeps_a_bounded_number_of_traces(monkeypatch):
-    monkeypatch.setattr(trace_cache, "_LIMIT", 3)
+    monkeypatch.setattr(guards, "LIMIT", 3)
     traced = []
 
     def note(F, x, label):
@@ -77,7 +70,7 @@ def test_a_block_keeps_a_bounded_number_of_traces(monkeypatch):
     assert traced == list("abcda")
 
 
-UNBOUNDED = {"_cli/check.py", "numpy/_symbol.py"}
+UNBOUNDED = {"numpy/_symbol.py"}
 """Their keys are the names in the package."""
 
 

@@ -4,7 +4,7 @@ import threading
 
 import gluonjax as mx
 from gluonjax import autograd, nd
-from gluonjax._runtime import trace_cache
+from gluonjax._tracing import guards
 from gluonjax.gluon import nn
 from tests.soak import threads
 
@@ -23,7 +23,7 @@ def test_threads_can_read_and_predict_while_one_trains():
 
 
 def test_threads_get_their_own_answers_from_a_cache_that_is_too_small(monkeypatch):
-    monkeypatch.setattr(trace_cache, "_LIMIT", 2)
+    monkeypatch.setattr(guards, "LIMIT", 2)
     net = nn.HybridLambda(lambda F, x, factor: x * factor)
     net.hybridize()
     found = threads.together(lambda n: [net(nd.ones(1), n + 0.5).asscalar() for _ in range(10)])

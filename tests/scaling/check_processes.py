@@ -13,7 +13,7 @@ import pytest
 from gluonjax import nd
 from tests.scaling import jobs
 from tests.scaling.models import ConvNet, NoisyRecommender, Recommender, mesh_of
-from tests.scaling.worker import TIMEOUT
+from tests.scaling.worker import TIMEOUT, large_table
 from tests.support import ROOT, assert_close
 from tests.test_docs import run_example
 
@@ -36,6 +36,12 @@ def test_two_processes_follow_the_curve_of_one_device(tmp_path):
         assert_close(np.concatenate(parts, 1), np.array(alone.train(range(20))))
         for rank in range(2):
             assert_close(saved(tmp_path / f"{kind.__name__}-{rank}.params"), alone.weights())
+
+
+def test_a_table_starts_in_shards_with_the_values_of_one_device(tmp_path):
+    jobs.run(tmp_path, "sharded_start")
+    parts = [np.load(tmp_path / f"losses-{rank}.npy") for rank in range(2)]
+    assert_close(np.concatenate(parts, 1), np.array(large_table()))
 
 
 def test_mistakes_are_errors_in_every_process(tmp_path):

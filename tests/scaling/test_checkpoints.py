@@ -34,7 +34,7 @@ def test_a_run_resumes_on_another_number_of_devices(tmp_path):
     expected = model.train(range(3, 6))
     resumed = NoisyRecommender(mesh_of(2), seed=1)
     assert resumed.step.load_checkpoint(tmp_path) == 3
-    tables = [resumed.net.user.weight.data(), *resumed.trainer._states[0]]
+    tables = [resumed.net.user.weight.data(), *resumed.trainer._train_state.updates.states[0]]
     assert list(map(part_shape, tables)) == [(2048, 6)] * 3
     assert_close(resumed.train(range(3, 6)), expected)
     assert_close(resumed.weights(), model.weights())

@@ -9,7 +9,7 @@ from jax.sharding import PartitionSpec as P
 import gluonjax as mx
 from gluonjax import autograd, gluon, nd
 from gluonjax.gluon import nn
-from gluonjax.gluon._loss_scaler import LossScaler
+from gluonjax.optimizer._loss_scaler import LossScaler
 from tests.scaling.hlo import collectives
 from tests.scaling.models import BATCH, ROWS, WIDTH, ConvNet, NoisyRecommender, Recommender, mesh_of
 from tests.support import assert_close, stack
@@ -17,7 +17,7 @@ from tests.support import assert_close, stack
 
 def part_shape(array):
     """The shape of what one device holds."""
-    (whole,) = jax.tree.leaves(array._cell.whole)
+    (whole,) = jax.tree.leaves(array._cell.value)
     return whole.sharding.shard_shape(whole.shape)
 
 
@@ -98,7 +98,7 @@ def test_a_step_reuses_the_memory_of_its_weights():
     model = Linear(mesh_of(8), partition=BY_ROW)
     for _ in range(2):
         model.step(nd.array(X))
-    before = model.weight._cell.whole
+    before = model.weight._cell.value
     model.weight.asnumpy()
     model.step(nd.array(X))
     assert before.is_deleted()
@@ -121,8 +121,10 @@ def test_states_follow_their_parameter_on_a_mesh_of_two_axes():
     theirs = Linear(mesh, optax.sgd(0.25, momentum=0.9), partition=rules)
     for model in (adam, by_row, theirs):
         model.step(nd.array(X))
-    assert [part_shape(each) for each in (adam.weight, *adam.trainer._states[0])] == [(2, 2)] * 3
-    assert part_shape(by_row.trainer._states[0]) == (2, 1)
+    assert [part_shape(each) for each in (adam.weight, *adam.trainer._train_state.updates.states[0])] == [
+        (2, 2)
+    ] * 3
+    assert part_shape(by_row.trainer._train_state.updates.states[0]) == (2, 1)
     assert list(map(part_shape, theirs.trainer.optimizer.state_arrays)) == [(2, 2)]
     assert_close(theirs.weight, Linear.after(START, X))
 
@@ -132,7 +134,9 @@ def test_a_row_sparse_table_is_partitioned_with_its_history():
     table.initialize("ones")
     trainer = gluon.Trainer(table.collect_params(), "adagrad", {"learning_rate": 0.5})
     trainer.compile(table, mesh_of(8), partition={table.weight: P("data")})(nd.array([3, 15] * 4))
-    assert [part_shape(table.weight._data[0]), part_shape(trainer._states[0])] == [(2, 2)] * 2
+    assert [part_shape(table.weight._data[0]), part_shape(trainer._train_state.updates.states[0])] == [
+        (2, 2)
+    ] * 2
     rows = table.weight.row_sparse_data(nd.array([2, 3, 15]))
     assert_close(rows.data, [[1, 1], [0.5, 0.5], [0.5, 0.5]])
 
@@ -179,7 +183,7 @@ def test_extras_closures_and_arguments_of_other_lengths():
     step = model.trainer.compile(loss, mesh_of(8))
     for value in (1, 2):
         shift[:] = value
-        _, extras = step(nd.array(X), scale=nd.array([0]))
+        _, extras = step(nd.array(X), scale=nd.array([0]), batch_size=1)
         assert_close(extras["prediction"] * 2, 2 * (X @ START.T + value))
     assert_close(total, [2 * X.sum()])
 

@@ -10,6 +10,7 @@ import pytest
 
 import gluonjax as mx
 from gluonjax import autograd, gluon, nd
+from gluonjax._runtime.planned import Plan
 from tests.scaling.models import BATCH, ConvNet, NoisyRecommender, Recommender, mesh_of
 from tests.support import assert_close
 
@@ -27,6 +28,25 @@ def curves():
         model, name = kind(mesh_of(), seed=seed), kind.__name__
         np.save(f"{name}-{rank}.npy", model.train(range(20), own_part()))
         model.net.save_parameters(f"{name}-{rank}.params")
+
+
+def large_table(**options):
+    """The losses of two steps that accumulate, on a table of 256 MB, for this process's part of the batch."""
+    mx.random.seed(mx.distributed.rank())  # process 0's draws count
+    table = gluon.nn.Embedding(1 << 20, 64, sparse_grad=True)
+    table.initialize(mx.init.Normal(1))
+    trainer = gluon.Trainer(table.collect_params(), "adagrad", {"initial_accumulator_value": 0.1})
+    step = trainer.compile(lambda ids: (table(ids) ** 2).sum(axis=1), **options)
+    ids = np.array_split(np.arange(8, dtype="int32") << 17, mx.distributed.num_workers())
+    return [step(ids[mx.distributed.rank()]).asnumpy() for _ in range(2)]
+
+
+def sharded_start():
+    drawn, part = [], Plan.part
+    Plan.part = lambda *args: drawn.append((values := part(*args)).nbytes) or values
+    rules = {"weight": jax.sharding.PartitionSpec("data")}
+    np.save(f"losses-{mx.distributed.rank()}.npy", large_table(mesh=mesh_of(), partition=rules, accumulate=2))
+    assert set(drawn) == {64 << 20}  # a quarter: what one of the job's four devices holds
 
 
 def mistakes():

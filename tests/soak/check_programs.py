@@ -1,14 +1,16 @@
 """Many random programs agree on every route. `make programs` also gives them to MXNet."""
 
+from tests.programs.changing import CHANGING, RESIZED
 from tests.programs.comparing import ROUTES, check, summary
 
 SEEDS = range(1000, 1200)
 
 
 def test_every_route_agrees_with_the_eager_one():
-    counts, failures = check(SEEDS)
+    counts, failures = check(SEEDS, [*ROUTES, *CHANGING, RESIZED])
     print(f"\n{summary(counts)}")
     assert not failures
-    for route in ROUTES:
+    assert counts[RESIZED.name, "other shapes"] > 0.2 * len(SEEDS)
+    for route in (*ROUTES, *CHANGING):
         assert counts[route.name, "trained"] > 0.85 * len(SEEDS)
         assert counts[route.name, "refused"] > 0

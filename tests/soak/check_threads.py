@@ -1,6 +1,6 @@
 """Eight threads on one net: many first calls, many later ones, and caches that are too small."""
 
-from gluonjax._compiler import program
+from gluonjax._execution import tiers
 from tests.soak import threads
 
 
@@ -14,7 +14,7 @@ def test_later_calls():
 
 
 def test_calls_whose_executables_keep_being_evicted(monkeypatch):
-    monkeypatch.setattr(program, "_EXECUTABLES_PER_PROGRAM", 2)
+    monkeypatch.setattr(tiers, "KERNELS_PER_PROGRAM", 2)
     assert threads.call_a_new_net(calls=10, shapes=4) == 1
 
 

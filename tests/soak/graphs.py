@@ -2,7 +2,10 @@
 
 import gluonjax as mx
 from gluonjax import gluon, nd
-from gluonjax._compiler.program import Program
+from gluonjax._core.settings import current_settings
+from gluonjax._execution.kernel import Signature
+from gluonjax._execution.program import Program
+from gluonjax._execution.xla.translation import Translation
 from gluonjax._runtime.handle import spec_of
 from gluonjax.gluon import nn, rnn
 
@@ -73,11 +76,11 @@ def stages(kind, nodes, folder):
     backwards = mx.sym.Group([mx.sym.concat(*links), links[-1] + mx.sym.var("end")])
     assert backwards.infer_shape(end=(1, 2))[0] == [(1, 2), (1, 2)]
     yield "infer"
-    traced = net._cache.latest[0]
+    traced = net._cache.latest.traced
     specs = tuple(map(spec_of, traced.inputs([x], x.context)))
     program = Program(traced.graph, parameters=range(1, len(specs)))
     for training, wrt in ((False, ()), (True, (1,))):  # every pass, the CPU rewrite too; nothing is compiled
-        program.executable(specs, None, training, wrt, [])
+        Translation(program, Signature(specs, None, training, wrt, current_settings()))
     yield "passes"
     params = {name: param.data() for name, param in net.collect_params().items()}
     aux = {name: params.pop(name) for name in symbol.list_auxiliary_states()}

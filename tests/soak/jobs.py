@@ -92,7 +92,9 @@ class Job:
     def trained(self):
         """Everything that an update changes."""
         optimizer = self.trainer.optimizer
-        states = jax.tree.leaves([self.trainer._states, getattr(optimizer, "state_arrays", ())])
+        states = jax.tree.leaves(
+            [self.trainer._train_state.updates.states, getattr(optimizer, "state_arrays", ())]
+        )
         weights = [each for param in self.params if param.grad_req != "null" for each in param.list_data()]
         return {
             "arrays": [each.asnumpy().tobytes() for each in (*weights, *states)],

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from gluonjax import gluon, nd
-from gluonjax._compiler.executable import Executable
+from gluonjax._execution.kernel import Kernel
 from gluonjax.gluon import nn
 from tests.support import train_step
 
@@ -25,7 +25,7 @@ def held():
     gc.collect()
     objects, status = gc.get_objects(), Path("/proc/self/status")
     resident = status.read_text().split("VmRSS:")[1].split()[0] if status.exists() else 0
-    executables = sum(issubclass(type(each), Executable) for each in objects)
+    executables = sum(issubclass(type(each), Kernel) for each in objects)
     return Held(round(int(resident) / 1024, 1), len(objects), len(jax.live_arrays()), executables)
 
 

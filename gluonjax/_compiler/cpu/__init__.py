@@ -1,20 +1,32 @@
-"""Passes and lowerings for XLA's CPU back end. They look only at the graph and its shapes."""
+"""Passes and lowerings for XLA's CPU back end. They look only at the graph and its shapes.
 
-from gluonjax._compiler.cpu.chunks import chunks_for
-from gluonjax._compiler.cpu.options import compile_program, options_for
-from gluonjax._compiler.cpu.ordering import distinct_ids
-from gluonjax._compiler.cpu.rewrite import has_work, tune
-from gluonjax._compiler.cpu.scratch import keeping
-from gluonjax._compiler.cpu.updates import apply_flat, numbers_at
+They are loaded when XLA first needs them, which a short program never does.
+"""
 
-__all__ = [
-    "apply_flat",
-    "chunks_for",
-    "compile_program",
-    "distinct_ids",
-    "has_work",
-    "keeping",
-    "numbers_at",
-    "options_for",
-    "tune",
-]
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gluonjax._compiler.cpu.chunks import chunks_for
+    from gluonjax._compiler.cpu.ordering import distinct_ids
+    from gluonjax._compiler.cpu.rewrite import has_work, tune
+    from gluonjax._compiler.cpu.scratch import keeping
+    from gluonjax._compiler.cpu.updates import apply_flat, numbers_at
+
+__all__ = ["apply_flat", "chunks_for", "distinct_ids", "has_work", "keeping", "numbers_at", "tune"]
+_HOMES = {
+    "apply_flat": "updates",
+    "chunks_for": "chunks",
+    "distinct_ids": "ordering",
+    "has_work": "rewrite",
+    "keeping": "scratch",
+    "numbers_at": "updates",
+    "tune": "rewrite",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]

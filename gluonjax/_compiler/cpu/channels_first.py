@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from gluonjax._compiler.cpu.products import times
-from gluonjax._compiler.cpu.windows import Axes, Axis, shifts, stored, tap_count, taps, total
+from gluonjax._compiler.cpu.windows import Axes, Axis, shifts, tap_count, taps, total
+from gluonjax._ops.storing import stored
 
 _MOST_TERMS = 36
 

@@ -12,11 +12,9 @@ from jax import lax
 from gluonjax._core.spec import Spec
 from gluonjax._graph.inference import Inference, infer
 from gluonjax._graph.ir import Entry, Graph, Node
-from gluonjax._ops.normalization import uses_batch_statistics
 
 LARGE = 16 << 20
 """A batch is cut up if an activation takes more bytes. In a chunk, it takes an eighth to a half of that."""
-_LAYERS = frozenset({"Convolution", "Deconvolution", "Pooling", "FullyConnected", "Flatten", "LRN"})
 
 
 class Chunks(NamedTuple):
@@ -42,29 +40,17 @@ def _keeps_samples_apart(node: Node, shapes: Sequence[Any], batched: Sequence[bo
     """`shapes` and `batched` describe the inputs, and `rank` the output."""
     if node.op is None or len(node.outputs) > 1:
         return False
-    name, attrs = node.op.name, node.attrs
     if node.op.elementwise and not node.op.random:
         pairs = zip(shapes, batched, strict=True)
         return all(
             len(shape) == rank if is_batch else len(shape) < rank or shape[0] == 1
             for shape, is_batch in pairs
         )
-    if name == "Concat":
-        return all(batched) and attrs["dim"] % rank != 0
-    if any(batched[1:]) or rank < 2:
+    only_data_is_batched = all(batched) if node.op.variadic else not any(batched[1:])
+    if rank < 2 or not only_data_is_batched:
         return False
-    match name:
-        case "BatchNorm":
-            return attrs["axis"] % rank != 0 and not uses_batch_statistics(attrs)
-        case "softmax" | "log_softmax":
-            return attrs["axis"] % rank != 0 and len(shapes) == 1
-        case "Dropout":
-            return not attrs["training"] and attrs["mode"] != "always"
-        case "Reshape":
-            return attrs["shape"][:1] in ((0,), (-1,)) and not attrs["reverse"]
-        case "LeakyReLU":
-            return attrs["act_type"] != "rrelu" and all(len(s) < rank or s[0] == 1 for s in shapes[1:])
-    return name in _LAYERS
+    apart = node.op.keeps_samples_apart
+    return apart(node.attrs, shapes) if callable(apart) else apart
 
 
 def _bytes(facts: Inference, entry: Entry) -> int:

@@ -2,29 +2,18 @@
 
 import enum
 import math
-import os
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler.cpu import depthwise, tap_products, winograd
 from gluonjax._compiler.cpu.products import times, times_transposed
-from gluonjax._compiler.cpu.windows import (
-    MOST_TAPS,
-    Axes,
-    Axis,
-    padded,
-    shifts,
-    stored,
-    tap_count,
-    taps,
-    total,
-)
+from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, Axis, padded, shifts, tap_count, taps, total
+from gluonjax._ops.storing import stored
 
-_BUNDLE = 32
-"""Groups with fewer channels than this are convolved together, by a filter that is zero between them."""
+_WIDE_GROUP = 32
+"""From this many channels on, a group is worth a convolution of its own."""
 
 
 class Method(enum.Enum):
@@ -35,7 +24,7 @@ class Method(enum.Enum):
     PRODUCT_FIRST = "one matrix product for all taps, and a sum of its shifted parts"
     CROPPED = "a matrix product for each tap, which leaves out the padding"
     DEPTHWISE = "a sum of shifted products"
-    GROUPS = "an ordinary convolution for each bundle of groups"
+    GROUPS = "an ordinary convolution for each group, or one batched product of their patches"
     WINOGRAD = "products of transformed tiles"
 
 
@@ -43,7 +32,7 @@ def _suits_winograd(
     axes: Axes, pixels: int, channels: int, filters: int, filter_is_cached: bool, for_gradient: bool
 ) -> bool:
     plain = len(axes) == 2 and all(axis[1:4] == (3, 1, 1) and axis.outputs >= 8 for axis in axes)
-    if not plain or os.environ.get("GLUONJAX_WINOGRAD") == "0":
+    if not plain:
         return False
     if min(channels, filters) >= 64:
         return pixels >= (512 if filter_is_cached else 8 * filters)
@@ -132,9 +121,14 @@ def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Arr
         last = axes[-1]._replace(kernel=1, stride=1, dilate=1, before=0, after=0)
         rows = jnp.concatenate(shifts(x, x.ndim - 2, axes[-1]), -1)
         return _native(rows, w.reshape(*w.shape[:-3], 1, -1, w.shape[-1]), (*rest, last))
+    return times(_patches(x, axes), w.reshape(-1, w.shape[-1]))
+
+
+def _patches(x: Array, axes: Axes) -> Array:
+    """Padded `x`, with the whole window moved into the channels."""
     for position in reversed(range(len(axes))):
         x = _unfolded(x, position + 1, axes[position])
-    return times(x, w.reshape(-1, w.shape[-1]))
+    return x
 
 
 def _unfolded(x: Array, position: int, axis: Axis) -> Array:
@@ -174,14 +168,16 @@ def _by_channel(x: Array, w: Array, axes: Axes, groups: int) -> Array:
 
 
 def _grouped(x: Array, w: Array, axes: Axes, groups: int) -> Array:
-    *window, inputs, filters = w.shape
-    together = max(n for n in range(1, max(_BUNDLE // inputs, 1) + 1) if groups % n == 0)
-    bundles = groups // together
-    own = jnp.moveaxis(w.reshape(-1, 1, inputs, bundles, together, filters // groups), 3, 0)
-    blocks = jnp.where(np.eye(together, dtype=bool)[:, None, :, None], stored(own), 0)
-    blocks = blocks.reshape(bundles, *window, together * inputs, -1)
-    channels, outputs = blocks.shape[-2:]
-    method = choose_method(x.shape[0], axes, channels, outputs, 1, filter_is_cached=True, exact=True)
-    # Unrolled: inside a loop, the gradient of XLA's convolution is 30 times slower.
-    pairs = zip(jnp.split(stored(x), bundles, -1), jnp.unstack(stored(blocks)), strict=True)
-    return stored(jnp.concatenate([convolve(stored(part), own, axes, 1, method) for part, own in pairs], -1))
+    inputs, outputs = w.shape[-2], w.shape[-1] // groups
+    filters = stored(jnp.moveaxis(w.reshape(*w.shape[:-1], groups, outputs), -2, 0))
+    if inputs >= _WIDE_GROUP:
+        method = choose_method(x.shape[0], axes, inputs, outputs, 1, filter_is_cached=True, exact=True)
+        # Unrolled: inside a loop, the gradient of XLA's convolution is 30 times slower.
+        pairs = zip(jnp.split(stored(x), groups, -1), jnp.unstack(filters), strict=True)
+        return stored(
+            jnp.concatenate([convolve(stored(part), own, axes, 1, method) for part, own in pairs], -1)
+        )
+    images = stored(jnp.moveaxis(stored(x).reshape(*x.shape[:-1], groups, inputs), -2, 0))
+    patches = _patches(stored(padded(images.reshape(-1, *images.shape[2:]), axes)), axes)
+    products = patches.reshape(groups, -1, patches.shape[-1]) @ filters.reshape(groups, -1, outputs)
+    return stored(stored(products).swapaxes(0, 1)).reshape(len(x), *patches.shape[1:-1], -1)

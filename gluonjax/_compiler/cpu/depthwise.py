@@ -9,16 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from gluonjax._compiler.cpu.windows import (
-    MOST_TAPS,
-    Axes,
-    gather_gradient,
-    padded,
-    stored,
-    tap_count,
-    taps,
-    total,
-)
+from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, gather_gradient, padded, tap_count, taps, total
+from gluonjax._ops.storing import stored
 
 _MOST_FOLDS = 8
 
@@ -29,19 +21,21 @@ def convolve(x: Array, w: Array, axes: Axes) -> Array:
         return _unrolled(x, w, axes)
     first, across = axes[0], tap_count(axes[1:])
     rows = max(MOST_TAPS // 2 // across, 1)
-    spare = -first.kernel % rows
-    bands = jnp.pad(w, [(0, spare * across), (0, 0)]).reshape(-1, rows * across, w.shape[1])
-    wide = stored(padded(x, (first._replace(after=first.after + spare * first.dilate), *axes[1:])))
-    length = (first.outputs - 1) * first.stride + (rows - 1) * first.dilate + 1
-    inner = [first._replace(size=length, kernel=rows)]
-    inner += [axis._replace(size=size) for axis, size in zip(axes[1:], wide.shape[2:-1], strict=True)]
-    bare = tuple(axis._replace(before=0, after=0) for axis in inner)
+    count, left = divmod(first.kernel, rows)
+    wide = stored(padded(x, axes))
 
-    def add_band(sums: Array, band: Any) -> tuple[Array, None]:
-        return sums + _unrolled(lax.dynamic_slice_in_dim(wide, band[0], length, 1), band[1], bare), None
+    def band(row: Any, weights: Array) -> Array:
+        kernel = len(weights) // across
+        length = (first.outputs - 1) * first.stride + (kernel - 1) * first.dilate + 1
+        seen = lax.dynamic_slice_in_dim(wide, row * first.dilate, length, 1)
+        pairs = zip((first._replace(kernel=kernel), *axes[1:]), seen.shape[1:-1], strict=True)
+        return _unrolled(seen, weights, tuple(a._replace(size=size, before=0, after=0) for a, size in pairs))
 
-    zeros = jnp.zeros((x.shape[0], *(axis.outputs for axis in axes), w.shape[1]), x.dtype)
-    return lax.scan(add_band, zeros, (np.arange(len(bands), dtype="int32") * rows * first.dilate, bands))[0]
+    bands, rest = jnp.split(w, [count * rows * across])
+    shape = (x.shape[0], *(axis.outputs for axis in axes), w.shape[1])
+    start = band(count * rows, rest) if left else jnp.zeros(shape, x.dtype)
+    steps = (np.arange(count, dtype="int32") * rows, bands.reshape(count, -1, w.shape[1]))
+    return lax.scan(lambda sums, step: (sums + band(*step), None), start, steps)[0]
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
@@ -89,15 +83,15 @@ def _filter_gradient(wide: Array, dy: Array, axes: Axes) -> Array:
 def _backward(axes: Axes, saved: Any, dy: Array) -> tuple[Array, Array]:
     wide, w = saved
     dy = stored(dy)
-    dx = gather_gradient([dy], axes, lambda table, grad: grad * _rows_at(w, table))
-    return dx, _filter_gradient(wide, dy, axes)
+    return gather_gradient([dy], axes, partial(_share, w)), _filter_gradient(wide, dy, axes)
 
 
-def _rows_at(w: Array, table: np.ndarray) -> Array:
-    """The rows that a table of `gather_gradient` names."""
+def _share(w: Array, table: np.ndarray, grad: Array) -> Array:
+    """The gradient times the rows that a table of `gather_gradient` names."""
     if table.size == 1:
-        return lax.index_in_dim(w, table.item(), keepdims=False)
-    return stored(jnp.take(w, table, 0, mode="fill", fill_value=0))
+        return grad * lax.index_in_dim(w, table.item(), keepdims=False)
+    products = grad * stored(jnp.take(w, table, 0, mode="clip"))
+    return products if table.max() < len(w) else jnp.where(table[..., None] < len(w), products, 0)
 
 
 _unrolled.defvjp(_forward, _backward)

@@ -8,14 +8,15 @@ from gluonjax._compiler.cpu import channels_first, operators
 from gluonjax._compiler.cpu.convolution import Method, choose_method
 from gluonjax._compiler.cpu.layouts import Layouts, add, is_op, with_bias
 from gluonjax._compiler.cpu.regrouping import cell_axes, suits_cells
-from gluonjax._compiler.cpu.transposed import phase_axes
-from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, axes_of
+from gluonjax._compiler.cpu.transposed import has_whole_phases, phase_axes
+from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, Axis, axes_of
 from gluonjax._core.dtypes import FLOAT64
 from gluonjax._graph.ir import Entry, Node
 from gluonjax._ops import Operator
 from gluonjax._ops.convolution import channels_last, split_layout, transposed_edges, window_of
 from gluonjax._ops.normalization import uses_batch_statistics
 from gluonjax._ops.pooling import pooling_edges
+from gluonjax._ops.storing import SMALL_LOOP_BYTES
 
 
 def _is_relu(node: Node) -> bool:
@@ -50,7 +51,7 @@ def _sliding(new: Layouts, node: Node, axes: Axes, filters: int, factors: Sequen
         factors = [add(node, operators.FRAME_FILTER, factors[:1]), *factors[1:]]
         images, channels, axes = batch * axes[0].outputs, channels * axes[0].kernel, axes[1:]
     method = choose_method(images, axes, channels, filters, groups, cached, exact, new.for_gradient)
-    if method in (Method.NATIVE, Method.ROWS) and suits_cells(axes, channels, cached):
+    if method in (Method.NATIVE, Method.ROWS) and suits_cells(axes, channels):
         image = add(node, operators.CELLS, [image], axes=axes)
         factors = [add(node, operators.CELL_FILTER, factors[:1], axes=axes), *factors[1:]]
         axes, method = cell_axes(axes), Method.NATIVE
@@ -92,10 +93,16 @@ def deconvolution(new: Layouts, node: Node) -> bool:
     # Along an axis of one element any stride does the same, and this one leaves no padding.
     rows = zip(sizes, slide.span, slide.stride, strict=True)
     slide = slide._replace(stride=tuple(span if size == 1 else stride for size, span, stride in rows))
-    weight = add(node, operators.PHASE_FILTERS, [_filter(new, node)], slide=slide, groups=groups)
-    filters = node.attrs["num_filter"] * math.prod(slide.stride)
-    phases = _sliding(new, node, phase_axes(sizes, slide), filters, [weight])
-    # The window was lengthened to a multiple of the stride, and so is the image.
+    weight, filters = _filter(new, node), node.attrs["num_filter"]
+    if has_whole_phases(slide):
+        weight = add(node, operators.PHASE_FILTERS, [weight], slide=slide, groups=groups)
+        phases = _sliding(new, node, phase_axes(sizes, slide), filters * math.prod(slide.stride), [weight])
+    else:
+        weight = add(node, operators.TAP_FILTERS, [weight], groups=groups)
+        points = tuple(Axis(size, 1, 1, 1, 0, 0) for size in sizes)
+        products = _sliding(new, node, points, filters * math.prod(slide.kernel), [weight])
+        phases = add(node, operators.OVERLAP, [products], slide=slide, groups=groups)
+    # The phases end at a multiple of the stride.
     spare = [-span % stride for span, stride in zip(slide.span, slide.stride, strict=True)]
     cuts = tuple((before, after + more) for (before, after), more in zip(edges, spare, strict=True))
     image = add(node, operators.INTERLEAVE, [phases], strides=slide.stride, groups=groups, cuts=cuts)
@@ -129,6 +136,11 @@ def batch_norm(new: Layouts, node: Node) -> bool:
     return True
 
 
+def _suits_global_max(shape: Any, sizes: Any) -> bool:
+    """It counts places in floats, and compares its input with the maximum, so that must be `stored`."""
+    return math.prod(sizes) < 2**24 and 4 * math.prod(shape) > SMALL_LOOP_BYTES
+
+
 def pooling(new: Layouts, node: Node) -> bool:
     data, attrs = node.inputs[0], node.attrs
     already, kind = channels_last(attrs["layout"]), attrs["pool_type"]
@@ -138,7 +150,7 @@ def pooling(new: Layouts, node: Node) -> bool:
         if kind == "avg" and (already or data in new.born_last):
             image = new.channels_last(data, already)
             result = add(node, operators.GLOBAL_AVERAGE_POOL, [image])
-        elif kind == "max" and math.prod(sizes) < 2**24:  # it counts places in floats
+        elif kind == "max" and _suits_global_max(new.shape(data), sizes):
             last = already or data in new.born_last
             image = new.channels_last(data, already or not last)
             positions = tuple(range(2 - last, 2 - last + len(sizes)))

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from gluonjax._compiler.cpu.windows import stored
 from gluonjax._ops.normalization import inverse_power
+from gluonjax._ops.storing import stored
 
 Triple = tuple[Array, Array, Array]
 
@@ -21,19 +21,18 @@ def batch_norm(x: Array, gamma: Array, beta: Array, eps: float) -> Triple:
 
 def _forward(x: Array, gamma: Array, beta: Array, eps: float) -> tuple[Triple, Any]:
     x = stored(x)
-    mean, variance, inverse, scale, shift = _statistics(x, gamma, beta, eps)
-    return (x * scale + shift, mean, variance), (x, mean, inverse, scale)
+    mean, variance, inverse, scale = _statistics(x, gamma, eps)
+    return ((-mean + x) * scale + beta, mean, variance), (x, mean, inverse, scale)
 
 
-@partial(jax.jit, static_argnums=3)
-def _statistics(x: Array, gamma: Array, beta: Array, eps: float) -> Any:
-    """`x - mean` has one reader, here and below. With two, XLA would write it to memory."""
+@partial(jax.jit, static_argnums=2)
+def _statistics(x: Array, gamma: Array, eps: float) -> Any:
+    """A pass spells `x - mean` differently each time. With two readers, XLA would write it to memory."""
     others = tuple(range(x.ndim - 1))
     mean = x.mean(others)
     variance = jnp.square(x - mean).mean(others)
     inverse = lax.rsqrt(variance + eps)
-    scale = gamma * inverse
-    return mean, variance, inverse, scale, beta - mean * scale
+    return mean, variance, inverse, gamma * inverse
 
 
 @partial(jax.jit, static_argnums=0)
@@ -43,7 +42,7 @@ def _backward(eps: float, saved: Any, gradients: Triple) -> Triple:
     dbeta = dy.sum(others)
     dgamma = (dy * (x - mean)).sum(others) * inverse
     slope = inverse * dgamma / count
-    return stored((dy - x * slope + (mean * slope - dbeta / count)) * scale), dgamma, dbeta
+    return stored((dy + (mean - x) * slope - dbeta / count) * scale), dgamma, dbeta
 
 
 batch_norm.defvjp(_forward, _backward)

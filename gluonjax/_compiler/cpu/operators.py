@@ -20,7 +20,6 @@ from gluonjax._compiler.cpu import (
     softmax,
     transposed,
 )
-from gluonjax._compiler.cpu.windows import stored
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.attributes import Opaque
 from gluonjax._ops.facts import Attrs, Facts, replaced, tie_dtypes
@@ -30,6 +29,7 @@ from gluonjax._ops.normalization import along, moving_average
 from gluonjax._ops.ordering import select
 from gluonjax._ops.pooling import window_counts
 from gluonjax._ops.rnn import run_layers
+from gluonjax._ops.storing import stored
 
 
 def _private(name: str, **traits: Any) -> Callable[[Callable[..., Any]], Operator]:
@@ -65,6 +65,16 @@ def TO_FIRST(data: Array) -> Array:
 @_private("Deconvolution")
 def PHASE_FILTERS(weight: Array, *, slide: Opaque, groups: int) -> Array:
     return transposed.phase_filters(weight, slide, groups)
+
+
+@_private("Deconvolution")
+def TAP_FILTERS(weight: Array, *, groups: int) -> Array:
+    return transposed.tap_filters(weight, groups)
+
+
+@_private("Deconvolution")
+def OVERLAP(data: Array, *, slide: Opaque, groups: int) -> Array:
+    return transposed.overlap(data, slide, groups)
 
 
 @_private("Deconvolution")
@@ -138,7 +148,7 @@ def MAX_POOL(data: Array, *, axes: Opaque) -> Array:
 def SUM_POOL(data: Array, *, axes: Opaque, average: Opaque) -> Array:
     """`average` is None, or the arguments of `window_counts`."""
     sums = pooling.sum_pool(data, axes)
-    return sums if average is None else sums * (1 / window_counts(*average))[..., None].astype(data.dtype)
+    return sums if average is None else sums / window_counts(*average)[..., None].astype(data.dtype)
 
 
 @_private("Pooling")

@@ -6,8 +6,8 @@ One pixel's channels then fall in the same few sets of the cache, and push each 
 import jax
 from jax import Array
 
-from gluonjax._compiler.cpu.windows import stored
 from gluonjax._ops.attributes import Ints
+from gluonjax._ops.storing import stored
 
 
 def collide(shape: Ints) -> bool:

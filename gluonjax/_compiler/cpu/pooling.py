@@ -15,11 +15,11 @@ from gluonjax._compiler.cpu.windows import (
     Axis,
     gather_gradient,
     padded,
-    stored,
     tap_count,
     taps,
     total,
 )
+from gluonjax._ops.storing import can_be_stored, stored
 
 _MOST_TAPS_AT_ONCE = 9
 
@@ -53,6 +53,8 @@ def _max_pool(x: Array, axes: Axes) -> Array:
 def _max_forward(x: Array, axes: Axes) -> tuple[Array, Array]:
     candidates, none = taps(stored(padded(x, axes, -np.inf)), axes), float(tap_count(axes))
     y = stored(reduce(jnp.maximum, candidates))
+    if not can_be_stored(x):  # computed again, a tap may not equal its own maximum
+        return y, jnp.where(jnp.isnan(y), none, jnp.stack(candidates).argmax(0)).astype(x.dtype)
     marks = (jnp.where(tap == y, float(number), none) for number, tap in enumerate(candidates))
     return y, reduce(jnp.minimum, marks).astype(x.dtype)
 
@@ -117,5 +119,5 @@ global_max_pool.defvjp(_global_forward, _global_backward)
 def global_average_pool(x: Array) -> Array:
     """A product, because a reduction would pull the layers before it into one slow fusion."""
     batch, *sizes, channels = x.shape
-    share = jnp.full((batch, 1, math.prod(sizes)), 1 / math.prod(sizes), x.dtype)
-    return (share @ x.reshape(batch, -1, channels)).reshape(batch, *[1] * len(sizes), channels)
+    sums = jnp.ones((batch, 1, math.prod(sizes)), x.dtype) @ x.reshape(batch, -1, channels)
+    return (sums / math.prod(sizes)).reshape(batch, *[1] * len(sizes), channels)

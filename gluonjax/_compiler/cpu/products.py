@@ -3,7 +3,7 @@
 import jax
 from jax import Array, lax
 
-from gluonjax._compiler.cpu.windows import stored
+from gluonjax._ops.storing import stored
 
 
 def _rows(x: Array) -> Array:

@@ -14,9 +14,9 @@ import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler.cpu import products
-from gluonjax._compiler.cpu.windows import stored
 from gluonjax._ops import rnn
 from gluonjax._ops.rnn import Cell, States, Weights, hold
+from gluonjax._ops.storing import stored
 
 
 class _ForwardCell(Cell):

@@ -3,10 +3,10 @@
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
-from gluonjax._compiler.cpu.windows import Axes, Axis, pad_edges, shifts, stored, tap_count
+from gluonjax._compiler.cpu.windows import Axes, Axis, pad_edges, shifts
+from gluonjax._ops.storing import stored
 
 _FEW_CHANNELS = 32
 
@@ -20,19 +20,17 @@ def frames(x: Array, axis: Axis) -> Array:
 
 def cell_axes(axes: Axes) -> Axes:
     """How the window moves over cells of one stride."""
-    kernels = [-(-axis.kernel // axis.stride) for axis in axes]
+    kernels = [axis.kernel // axis.stride for axis in axes]
     return tuple(Axis(a.outputs + k - 1, k, 1, 1, 0, 0) for a, k in zip(axes, kernels, strict=True))
 
 
-def suits_cells(axes: Axes, channels: int, forward_only: bool) -> bool:
+def suits_cells(axes: Axes, channels: int) -> bool:
     """XLA is slow on few channels, and a strided convolution's gradient multiplies mostly zeros.
 
-    The price is a window lengthened to whole cells, which without a gradient must be small.
+    The window must be whole cells. Lengthened by zero weights, it would take in its neighbours' NaN.
     """
-    cell = int(np.prod([axis.stride for axis in axes]))
-    fits = cell > 1 and all(axis.dilate == 1 and axis.kernel >= axis.stride for axis in axes)
-    growth = tap_count(cell_axes(axes)) * cell / tap_count(axes)
-    return fits and channels <= _FEW_CHANNELS and growth <= (1.4 if forward_only else 2)
+    fits = all(axis.dilate == 1 and axis.kernel % axis.stride == 0 for axis in axes)
+    return fits and channels <= _FEW_CHANNELS and any(axis.stride > 1 for axis in axes)
 
 
 def _split(sizes: Any, strides: Any) -> list[int]:
@@ -53,8 +51,7 @@ def cells(x: Array, axes: Axes) -> Array:
 
 def cell_filter(weight: Any, axes: Axes) -> Any:
     """The filter for `cells`, in NumPy or JAX."""
-    pad, rank = np.pad if isinstance(weight, np.ndarray) else jnp.pad, len(axes)
-    wide = pad(weight, [(0, 0), (0, 0), *((0, -axis.kernel % axis.stride) for axis in axes)])
-    split = wide.reshape(*wide.shape[:2], *_split(wide.shape[2:], [axis.stride for axis in axes]))
+    rank = len(axes)
+    split = weight.reshape(*weight.shape[:2], *_split(weight.shape[2:], [axis.stride for axis in axes]))
     ordered = split.transpose(0, *range(3, 2 * rank + 2, 2), 1, *range(2, 2 * rank + 1, 2))
     return ordered.reshape(weight.shape[0], -1, *ordered.shape[-rank:])

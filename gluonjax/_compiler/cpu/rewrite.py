@@ -44,9 +44,9 @@ def _follow_layout(new: Layouts, node: Node, op: Operator) -> bool:
     if op.name == "Concat":
         given["dim"] = (0, *range(2, rank), 1).index(node.attrs["dim"] % rank)
     elif not op.elementwise and not (
-        op.name in ("Dropout", "LeakyReLU") and len(node.inputs) == 1 and not given.get("axes")
+        op.name in ("Dropout", "LeakyReLU") and len(node.inputs) == 1 and not op.draws(node.attrs)
     ):
-        return False
+        return False  # in another layout, other elements would get the random numbers
     if any(len(new.shape(entry)) != rank for entry in node.inputs):
         return False
     inputs = [new.channels_last(entry) for entry in node.inputs]
@@ -159,7 +159,7 @@ _RULES: dict[str, Callable[[Layouts, Node], bool]] = {
     "RNN": _recurrent,
     "softmax": _softmax,
     "pick": _cross_entropy,
-    **dict.fromkeys(["Embedding", "take"], _lookup),
+    **dict.fromkeys(["Embedding", "take", "_rows"], _lookup),
     **dict.fromkeys(["sort", "argsort", "topk"], _ordering),
     **dict.fromkeys(["argmax", "argmin"], _extreme_position),
 }

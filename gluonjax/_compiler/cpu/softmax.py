@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from gluonjax._compiler.cpu.windows import stored
+from gluonjax._compiler.cpu.windows import extreme_number
+from gluonjax._ops.storing import stored
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
@@ -18,7 +19,7 @@ def picked_log_softmax(scores: Array, labels: Array, axis: int) -> Array:
 
 def _picked_forward(scores: Array, labels: Array, axis: int) -> tuple[Array, Any]:
     scores = stored(scores)
-    top = lax.stop_gradient(scores).max(axis, keepdims=True)
+    top = extreme_number(scores, axis)
     log_total = jnp.log(jnp.exp(scores - top).sum(axis, keepdims=True))
     picked = jnp.take_along_axis(scores, labels, axis, mode="clip")
     return picked - top - log_total, (scores, top, log_total, labels)
@@ -41,7 +42,7 @@ def softmax(scores: Array, axis: int) -> Array:
 
 
 def _softmax_forward(scores: Array, axis: int) -> tuple[Array, Array]:
-    powers = jnp.exp(scores - lax.stop_gradient(scores).max(axis, keepdims=True))
+    powers = jnp.exp(scores - extreme_number(scores, axis))
     shares = stored(powers * (1 / powers.sum(axis, keepdims=True)))
     return shares, shares
 

@@ -10,7 +10,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from gluonjax._compiler.cpu.products import times
-from gluonjax._compiler.cpu.windows import Axes, Axis, pad_edges, shifts, stored, total
+from gluonjax._compiler.cpu.windows import Axes, Axis, pad_edges, shifts, total
+from gluonjax._ops.storing import stored
 
 
 def convolve_at_once(x: Array, w: Array, axes: Axes) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from jax import Array, lax
 
-from gluonjax._compiler.cpu.windows import stored
+from gluonjax._ops.storing import stored
 
 _VECTOR = 16
 

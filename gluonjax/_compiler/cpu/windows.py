@@ -6,18 +6,16 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from gluonjax._ops.attributes import Ints
 from gluonjax._ops.convolution import Window
+from gluonjax._ops.storing import stored
 
 MOST_TAPS = 64
 """A method with an operation for each tap takes too long to compile beyond this many."""
-_SMALL_LOOP_BYTES = 1024
-"""XLA makes one kernel of a loop whose body moves fewer bytes, and fails or aborts on a barrier in it."""
 
 
 class Axis(NamedTuple):
@@ -56,10 +54,14 @@ def total(terms: Iterable[Array]) -> Array:
     return reduce(jnp.add, terms)
 
 
-def stored(x: Any) -> Array:
-    """`x`, computed once and kept in memory. XLA would repeat its work in every loop that reads it."""
-    size = sum(part.size * part.dtype.itemsize for part in jax.tree.leaves(x))
-    return lax.optimization_barrier(x) if size > _SMALL_LOOP_BYTES else x
+def extreme_number(x: Array, axis: int, largest: bool = True) -> Array:
+    """A maximum or minimum that may skip NaN, which saves a pass. It keeps the axis, and has no gradient."""
+    start, choose = (-np.inf, lax.max) if largest else (np.inf, lax.min)
+    # JAX would turn `choose` itself into the usual reduction.
+    found = lax.reduce(
+        lax.stop_gradient(x), np.asarray(start, x.dtype), lambda a, b: choose(a, b), [axis % x.ndim]
+    )
+    return jnp.expand_dims(found, axis)
 
 
 def pad_edges(x: Array, edges: Sequence[tuple[int, int]], fill: Any = 0) -> Array:

@@ -36,7 +36,7 @@ def overlaps(lhs: Array, rhs: Array) -> Array:
     height = jnp.maximum(jnp.minimum(bottom, bottom2) - jnp.maximum(top, top2), 0)
     shared = width * height
     union = (right - left) * (bottom - top) + (right2 - left2) * (bottom2 - top2) - shared
-    return jnp.where(shared > 0, shared / union, 0)
+    return jnp.where(shared == 0, 0, shared / jnp.where(shared == 0, 1, union))
 
 
 def encoded(boxes: Array, anchors: Array) -> Array:
@@ -62,7 +62,12 @@ def _iou_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 @operator("_contrib_box_iou", shape=_iou_shape, differentiable=False)
 def box_iou(lhs: Array, rhs: Array, *, format: Format = "corner") -> Array:
-    """The intersection over union of each box of `lhs` with each of `rhs`."""
+    """The intersection over union of each box of `lhs` with each of `rhs`.
+
+    Args:
+        lhs, rhs: boxes, (..., 4). The result has the leading axes of `lhs`, and then those of `rhs`.
+        format: "corner" for (left, top, right, bottom), or "center" for (x, y, width, height).
+    """
     pairs = overlaps(*(reformatted(each.reshape(-1, 4), format, "corner") for each in (lhs, rhs)))
     return pairs.reshape((*lhs.shape[:-1], *rhs.shape[:-1]) or (1,))
 
@@ -83,7 +88,21 @@ def _encode_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 def box_encode(
     samples: Array, matches: Array, anchors: Array, refs: Array, means: Array, stds: Array
 ) -> list[Array]:
-    """The targets that move each anchor onto the box of `refs` that it matches, and a mask of `samples`."""
+    """The targets that move each anchor onto the box of `refs` that it matches, and a mask of `samples`.
+
+    A target is `(t - means) / stds`. Here t holds the shift of the center in x and y, in units of the
+    anchor's size, and then the logarithms of the ratios of the widths and of the heights.
+
+    Args:
+        samples: (batch, anchors). Only an anchor whose value is above 0.5 gets a target.
+        matches: (batch, anchors), each anchor's position in `refs`.
+        anchors: corner boxes, (batch, anchors, 4).
+        refs: the true corner boxes, (batch, objects, 4).
+        means, stds: (4,), which normalize the targets.
+
+    Returns:
+        The targets and the mask, each (batch, anchors, 4). Both are 0 for the other anchors.
+    """
     matched = jnp.take_along_axis(refs, positions(matches, refs.shape[1])[..., None], 1, mode="clip")
     mask = jnp.broadcast_to(samples[..., None] > 0.5, anchors.shape)
     return [jnp.where(mask, (encoded(matched, anchors) - means) / stds, 0), mask]
@@ -108,7 +127,17 @@ def box_decode(
     clip: float = -1.0,
     format: Format = "center",
 ) -> Array:
-    """Corner boxes from predicted offsets. A positive `clip` bounds the logarithms of the scales."""
+    """Corner boxes from predicted offsets. A positive `clip` bounds the logarithms of the scales.
+
+    Args:
+        data: (batch, anchors, 4): the shifts in x and y in units of the anchor's size, then the logarithms of
+            the scales of its width and height.
+        anchors: (1, anchors, 4), or a set for each sample.
+        std0, std1, std2, std3: the factors by which the four offsets are multiplied first.
+        clip: if positive, the largest logarithm of a scale.
+        format: that of the anchors: "center" for (x, y, width, height), or "corner" for (left, top, right,
+            bottom).
+    """
     shifts, log_scales = halves(data * jnp.array([std0, std1, std2, std3], data.dtype))
     log_scales = jnp.minimum(log_scales, clip) if clip > 0 else log_scales
     return decoded(shifts, log_scales, reformatted(anchors, format, "center"))
@@ -142,6 +171,15 @@ def bipartite_matching(
     """Greedy matches of a matrix's rows and columns: each row's column and each column's row, or -1.
 
     As in MXNet, a positive `topk` allows `topk + 1` matches.
+
+    Args:
+        data: scores, (..., rows, columns). Pairs are taken from the best down, each row and column once.
+        is_ascend: whether smaller scores are better.
+        threshold: only a pair whose score is better than this can match.
+        topk: if positive, it limits the number of matches.
+
+    Returns:
+        Two arrays, (..., rows) and (..., columns).
     """
     if data.ndim < 2:
         raise ValueError("data must be a matrix of scores, or a batch of them")

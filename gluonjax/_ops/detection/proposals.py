@@ -6,6 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from gluonjax._core.platforms import for_each
+from gluonjax._core.public import like
 from gluonjax._ops.attributes import Floats
 from gluonjax._ops.detection.boxes import decoded, halves, reformatted
 from gluonjax._ops.detection.suppression import best_first, survivors
@@ -63,6 +65,25 @@ def multi_proposal(
     """For each image, `rpn_post_nms_top_n` rows of its position and a box. Too few boxes are repeated.
 
     A row of `im_info` is an image's height, width and scale.
+
+    Args:
+        cls_prob: (batch, 2 * anchors, height, width): all background scores, then all object scores. There is
+            an anchor for each ratio and scale.
+        bbox_pred: (batch, 4 * anchors, height, width), the offsets of each anchor.
+        im_info: (batch, 3).
+        rpn_pre_nms_top_n: how many of the best boxes enter suppression. If it is not positive, all do.
+        rpn_post_nms_top_n: how many boxes each image gives.
+        threshold: a box is suppressed if its intersection over union with a better one is above this.
+        rpn_min_size: a box with a side shorter than this, times the image's scale, gets the lowest score.
+        scales: the sizes of the anchors, in units of `feature_stride`.
+        ratios: their ratios of height to width.
+        feature_stride: how many pixels of the image one position of the feature map stands for.
+        output_score: whether the scores, (batch * rpn_post_nms_top_n, 1), are a second output.
+        iou_loss: if true, the offsets are added to the corners. If not, they are shifts and logarithms of
+            scales.
+
+    Returns:
+        (batch * rpn_post_nms_top_n, 5): the image's position in the batch, then left, top, right and bottom.
     """
     batch, channels, height, width = cls_prob.shape
     anchors = _anchors(height, width, feature_stride, scales, ratios).astype(cls_prob.dtype)
@@ -92,7 +113,7 @@ def multi_proposal(
 
     foreground = jnp.moveaxis(cls_prob[:, channels // 2 :], 1, -1)
     offsets = jnp.moveaxis(bbox_pred, 1, -1).reshape(batch, *anchors.shape)
-    boxes, scores = lax.map(propose, (foreground, offsets, im_info))
+    boxes, scores = for_each(propose, (foreground, offsets, im_info))
     images = lax.broadcasted_iota(boxes.dtype, (batch, rpn_post_nms_top_n, 1), 0)
     rois = jnp.concatenate([images, boxes], -1).reshape(-1, 5)
     return [rois, scores.reshape(-1, 1)] if output_score else [rois]
@@ -105,9 +126,9 @@ def _one_image_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 
 def proposal(*inputs: Array, **attrs: Any) -> list[Array]:
-    """`MultiProposal` for a batch of one image."""
     return multi_proposal(*inputs, **attrs)
 
 
+proposal.__doc__ = like(multi_proposal, "`MultiProposal` for a batch of one image.")
 proposal.__wrapped__ = multi_proposal  # type: ignore[attr-defined]
 operator("_contrib_Proposal", shape=_one_image_shape, **_TRAITS)(proposal)

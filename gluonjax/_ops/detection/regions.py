@@ -14,9 +14,11 @@ import numpy as np
 from jax import Array, lax
 
 from gluonjax._core.dtypes import accumulator
+from gluonjax._core.platforms import for_each
 from gluonjax._ops.attributes import Ints
-from gluonjax._ops.bilinear import Taps, bilinear_taps, blend, onto_edge, pixel_table
-from gluonjax._ops.facts import Attrs, Facts, Rule
+from gluonjax._ops.bilinear import Taps, bilinear_taps, blend, onto_edge, pixel_table, weighted
+from gluonjax._ops.facts import Attrs, Facts, InferenceRule
+from gluonjax._ops.layout import namespace_for
 from gluonjax._ops.table import operator
 
 Sampler = Callable[[Array, Array, Array], Taps]
@@ -33,7 +35,7 @@ def _for_each_sample(
     """Fold `add(total, which rois, taps)` over all samples of all regions, a chunk at a time."""
     counts = grids[:, 0] * grids[:, 1]
     ends = counts.cumsum(dtype="int32")
-    chunk = int(np.clip(_CHUNK_ELEMENTS // math.prod(pooled[1:]), 1, 256))
+    chunk = jax.core.min_dim(jax.core.max_dim(_CHUNK_ELEMENTS // math.prod(pooled[1:]), 1), 256)
 
     def add_chunk(number: Array, total: Array) -> Array:
         samples = number * chunk + jnp.arange(chunk, dtype="int32")
@@ -66,7 +68,7 @@ def _summed_backward(sampler: Sampler, pooled: Ints, saved: Any, incoming: Array
     def spread(total: Array, owners: Array, taps: Taps) -> Array:
         own = incoming[owners]
         for at, weight in taps:
-            total = total.at[at].add(own * weight[..., None], mode="drop")
+            total = total.at[at].add(weighted(own, weight), mode="drop")
         return total
 
     zeros = jnp.zeros((no_columns.shape[0], pooled[-1]), incoming.dtype)
@@ -107,7 +109,9 @@ def _score_map_table(data: Array, maps: int) -> Array:
     return pixel_table(by_map.reshape(data.shape), maps)
 
 
-def _region_shape(columns: int, channels: Callable[[Attrs, Any], Any] = lambda attrs, size: size) -> Rule:
+def _region_shape(
+    columns: int, channels: Callable[[Attrs, Any], Any] = lambda attrs, size: size
+) -> InferenceRule:
     def rule(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
         data, rois = inputs[:2]
         bins = (
@@ -164,7 +168,22 @@ def roi_align(
     position_sensitive: bool = False,
     aligned: bool = False,
 ) -> Array:
-    """The mean of `sample_ratio` squared bilinear samples in each bin, or of about one for each pixel."""
+    """The mean of `sample_ratio` squared bilinear samples in each bin, or of about one for each pixel.
+
+    Args:
+        data: feature maps, (batch, channels, height, width).
+        rois: (regions, 5): the image's position in the batch, then left, top, right and bottom.
+        pooled_size: the number of bins down and across.
+        spatial_scale: the factor from the boxes' coordinates to those of the feature maps, such as 1 / 16.
+        sample_ratio: the number of samples along each side of a bin. If it is not positive, it follows the
+            bin's size.
+        position_sensitive: if true, each bin reads channels of its own, and the result has the channels
+            divided by the number of bins.
+        aligned: if true, the scaled boxes are moved back by half a pixel, and may be smaller than one pixel.
+
+    Returns:
+        (regions, channels, *pooled_size).
+    """
     rois = _fixed(rois, data)
     corners = rois[:, 1:] * spatial_scale - 0.5 * aligned
     start, size = corners[:, :2], corners[:, 2:] - corners[:, :2]
@@ -177,7 +196,19 @@ def roi_align(
 def rotated_roi_align(
     data: Array, rois: Array, *, pooled_size: Ints, spatial_scale: float, sampling_ratio: int = -1
 ) -> Array:
-    """`ROIAlign` for boxes given as center x and y, width, height and an angle in degrees."""
+    """`ROIAlign` for boxes given as center x and y, width, height and an angle in degrees.
+
+    Args:
+        data: feature maps, (batch, channels, height, width).
+        rois: (regions, 6): the image's position in the batch, then the box.
+        pooled_size: the number of bins down and across.
+        spatial_scale: the factor from the boxes' coordinates to those of the feature maps, such as 1 / 16.
+        sampling_ratio: the number of samples along each side of a bin. If it is not positive, it follows the
+            bin's size.
+
+    Returns:
+        (regions, channels, *pooled_size).
+    """
     image, center, size, angle = jnp.split(_fixed(rois, data), [1, 3, 5], 1)
     scaled = [image, center * spatial_scale, jnp.maximum(size * spatial_scale, 1), jnp.radians(angle)]
     return _aligned(data, jnp.hstack(scaled), pooled_size, sampling_ratio, own_maps=False, turned=True)
@@ -190,7 +221,17 @@ def _exact_quotient(size: Array, count: int) -> Array:
 
 @operator("ROIPooling", shape=_region_shape(5))
 def roi_pooling(data: Array, rois: Array, *, pooled_size: Ints, spatial_scale: float) -> Array:
-    """The maximum of each bin, with the box and the bins rounded to whole pixels."""
+    """The maximum of each bin, with the box and the bins rounded to whole pixels.
+
+    Args:
+        data: feature maps, (batch, channels, height, width).
+        rois: (regions, 5): the image's position in the batch, then left, top, right and bottom.
+        pooled_size: the number of bins down and across.
+        spatial_scale: the factor from the boxes' coordinates to those of the feature maps, such as 1 / 16.
+
+    Returns:
+        (regions, channels, *pooled_size).
+    """
     channels, height, width = data.shape[1:]
     rois, table = _fixed(rois, data), pixel_table(data)
 
@@ -214,14 +255,15 @@ def roi_pooling(data: Array, rois: Array, *, pooled_size: Ints, spatial_scale: f
             row, column = jnp.divmod(step, wide.max())
             at = corner + jnp.minimum(row, high - 1) * width + jnp.minimum(column, wide - 1)
             seen = values.at[at].get(mode="clip")
-            return jnp.maximum(seen, state[0]), jnp.where(seen > state[0], at[..., None], state[1])
+            wins = (seen > state[0]) | jnp.isnan(seen)
+            return jnp.maximum(seen, state[0]), jnp.where(wins, at[..., None], state[1])
 
         first = values.at[corner].get(mode="clip")
         start = first, jnp.broadcast_to(corner[..., None], first.shape)
         return lax.fori_loop(jnp.int32(1), high.max() * wide.max(), look, start)[1]
 
-    best = lax.map(best_pixels, (corner, high, wide))
-    maxima = table.at[best, np.arange(channels, dtype="int32")].get(mode="clip")
+    best = for_each(best_pixels, (corner, high, wide))
+    maxima = table.at[best, namespace_for(channels).arange(channels, dtype="int32")].get(mode="clip")
     return jnp.moveaxis(jnp.where(filled[..., None], maxima, 0), -1, 1)
 
 
@@ -247,7 +289,19 @@ def _whole_pixel_box(rois: Array, scale: float) -> tuple[Array, Array]:
 def psroi_pooling(
     data: Array, rois: Array, *, spatial_scale: float, output_dim: int, pooled_size: int, group_size: int = 0
 ) -> Array:
-    """The mean of each bin in a score map of its own, as in R-FCN."""
+    """The mean of each bin in a score map of its own, as in R-FCN.
+
+    Args:
+        data: score maps, (batch, output_dim * group_size**2, height, width).
+        rois: (regions, 5): the image's position in the batch, then left, top, right and bottom.
+        spatial_scale: the factor from the boxes' coordinates to those of the feature maps, such as 1 / 16.
+        output_dim: the number of channels in the result.
+        pooled_size: the number of bins along each side.
+        group_size: the number of score maps along each side of a box. 0 means `pooled_size`.
+
+    Returns:
+        (regions, output_dim, pooled_size, pooled_size).
+    """
     (height, width), groups, bins = data.shape[2:], group_size or pooled_size, (pooled_size, pooled_size)
     rois = _fixed(rois, data)
     start, size = _whole_pixel_box(rois, spatial_scale)
@@ -287,7 +341,25 @@ def deformable_psroi_pooling(
     trans_std: float = 0.0,
     no_trans: bool = False,
 ) -> Array:
-    """`PSROIPooling` of bilinear samples, where `trans` moves each part of a box, for each class."""
+    """`PSROIPooling` of bilinear samples, where `trans` moves each part of a box, for each class.
+
+    Args:
+        data: score maps, (batch, output_dim * group_size**2, height, width).
+        rois: (regions, 5): the image's position in the batch, then left, top, right and bottom.
+        trans: (regions, 2 * classes, part_size, part_size), the shifts in x and y, in units of the box's
+            size. The number of classes must divide `output_dim`.
+        spatial_scale: the factor from the boxes' coordinates to those of the feature maps, such as 1 / 16.
+        output_dim: the number of channels in the result.
+        group_size: the number of score maps along each side of a box. 0 means `pooled_size`.
+        pooled_size: the number of bins along each side.
+        part_size: the number of parts along each side of a box. 0 means `pooled_size`.
+        sample_per_part: the number of samples along each side of a bin.
+        trans_std: the factor by which `trans` is multiplied.
+        no_trans: if true, no `trans` is given and nothing is moved.
+
+    Returns:
+        (regions, output_dim, pooled_size, pooled_size).
+    """
     (height, width), parts = data.shape[2:], part_size or pooled_size
     rois, groups = _fixed(rois, data), group_size or pooled_size
     shifts = jnp.zeros((rois.shape[0], 2, parts, parts), rois.dtype) if trans is None else trans * trans_std

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from gluonjax._core.dtypes import accumulator
+from gluonjax._core.platforms import for_each
 from gluonjax._ops.detection.boxes import Format, overlaps, reformatted
 from gluonjax._ops.facts import same_shape
 from gluonjax._ops.table import operator
@@ -40,11 +42,15 @@ def survivors(
     far, and then with itself. A positive `wanted` stops the search when it has found as many.
     """
     size = boxes.shape[0]
-    tile = min(size, _TILE)
+    # Any number of boxes fits into whole tiles if one more is added.
+    tile, padding, is_tiled = _TILE, _TILE, True
+    if isinstance(size, int):
+        tile = min(size, _TILE)
+        padding, is_tiled = -size % tile, size > tile
     rows = boxes.astype(accumulator(boxes.dtype))
     if classes is not None:
         rows = jnp.concatenate([rows, jnp.trunc(classes.astype(rows.dtype))[:, None]], 1)
-    rows = jnp.pad(rows, [(0, -size % tile), (0, 0)])
+    rows = jnp.pad(rows, [(0, padding), (0, 0)])
     within = jnp.arange(tile, dtype="int32")
 
     def conflicts(first: Array, second: Array) -> Array:
@@ -60,10 +66,10 @@ def survivors(
             return alive & ~(conflicts(others, own) & (number * tile + within < found)[:, None]).any(0)
 
         alive = start + within < count
-        if size > tile:
+        if is_tiled:
             alive = lax.fori_loop(jnp.int32(0), (found + tile - 1) // tile, against_kept, alive)
         alive = _unsuppressed(alive, conflicts(own, own))
-        places = jnp.where(alive, found + alive.cumsum(dtype="int32") - 1, len(kept))
+        places = jnp.where(alive, found + alive.cumsum(dtype="int32") - 1, kept.shape[0])
         return (
             start + tile,
             kept.at[places].set(start + within, mode="drop"),
@@ -73,8 +79,8 @@ def survivors(
     def unfinished(state: tuple[Array, Array, Array]) -> Array:
         return (state[0] < count) & (state[2] < (wanted if wanted > 0 else size))
 
-    start = jnp.int32(0), jnp.full(len(rows), size, "int32"), jnp.int32(0)
-    _, kept, found = lax.while_loop(unfinished, next_tile, start) if size > tile else next_tile(start)
+    start = jnp.int32(0), jnp.full(rows.shape[:1], size, "int32"), jnp.int32(0)
+    _, kept, found = lax.while_loop(unfinished, next_tile, start) if is_tiled else next_tile(start)
     return kept[:size], found
 
 
@@ -98,7 +104,28 @@ def box_nms(
     in_format: Format = "corner",
     out_format: Format = "corner",
 ) -> Array:
-    """The rows by falling score, less those that overlap a better one of their class. The rest is -1."""
+    """The rows by falling score, less those that overlap a better one of their class. The rest is -1.
+
+    Args:
+        data: (..., boxes, columns). A row holds a score, four coordinates, and optionally a class and more.
+            The result has the same shape.
+        overlap_thresh: a box is suppressed if its intersection over union with a better one is above this.
+        valid_thresh: only boxes whose score is above this are considered.
+        topk: if positive, only this many of the best boxes are considered. With 0, `data` is returned as it
+            is.
+        coord_start: the first of the four columns of coordinates.
+        score_index: the column of the score.
+        id_index: the column of the class, or -1 if there is none.
+        background_id: with `id_index`, the class whose boxes are dropped.
+        force_suppress: whether boxes of different classes suppress each other too.
+        in_format, out_format: how boxes are given, and returned: "corner" for (left, top, right, bottom), or
+            "center" for (x, y, width, height).
+
+    >>> from gluonjax import nd
+    >>> rows = nd.array([[0, 0.5, 0, 0, 2, 2], [0, 0.75, 0, 0, 2, 2]])
+    >>> nd.contrib.box_nms(rows)[:, 1].asnumpy().tolist()
+    [0.75, -1.0]
+    """
     if data.ndim < 2:
         raise ValueError("data needs a row for each box")
     size, width = data.shape[-2:]
@@ -111,7 +138,7 @@ def box_nms(
         )
     if topk == 0 or size == 0:
         return data
-    limit, coordinates = size if topk < 0 else min(topk, size), slice(box.start, box.stop)
+    limit, coordinates = size if topk < 0 else jax.core.min_dim(topk, size), slice(box.start, box.stop)
 
     def choose(rows: Array) -> tuple[Array, Array]:
         valid = rows[:, score_index] > valid_thresh
@@ -125,7 +152,7 @@ def box_nms(
         return order.at[kept].get(mode="clip"), jnp.arange(limit, dtype="int32") < found
 
     batch = data.reshape(-1, size, width)
-    chosen, filled = lax.map(choose, lax.stop_gradient(batch))
+    chosen, filled = for_each(choose, lax.stop_gradient(batch))
     rows = jnp.take_along_axis(batch, chosen[..., None], 1, mode="clip")
     if in_format != out_format:
         rows = rows.at[..., coordinates].set(reformatted(rows[..., coordinates], in_format, out_format))

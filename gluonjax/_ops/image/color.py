@@ -8,6 +8,7 @@ from jax import Array, lax
 
 from gluonjax._core.dtypes import FLOAT32
 from gluonjax._ops.attributes import Floats
+from gluonjax._ops.casting import converted
 from gluonjax._ops.draws import normals, uniforms
 from gluonjax._ops.facts import Attrs, Facts, shape_of_first
 from gluonjax._ops.image.pixels import as_real, check_rank, keeps_color_image_shape, saturated
@@ -33,7 +34,14 @@ def _tensor_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     "_image_to_tensor", host=True, shape=_tensor_shape, dtype=lambda _, __, out: out[0].has_dtype(FLOAT32)
 )
 def to_tensor(data: Array) -> Array:
-    """An image with its channels first, as float32 divided by 255."""
+    """An image with its channels first, as float32 divided by 255.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them, with values from 0 to 255.
+
+    Returns:
+        (channels, height, width), or a batch of them.
+    """
     return namespace(data).moveaxis(data, -1, -3).astype("float32") / 255
 
 
@@ -51,10 +59,15 @@ def _normalized_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 @operator("_image_normalize", host=True, shape=_normalized_shape)
 def normalize(data: Array, *, mean: Floats = (0.0,), std: Floats = (1.0,)) -> Array:
-    """`(data - mean) / std` for each channel of an image whose channels come first."""
+    """`(data - mean) / std` for each channel of an image whose channels come first.
+
+    Args:
+        data: an image, (channels, height, width), or a batch of them.
+        mean, std: one number for each channel, or one for all.
+    """
     real = as_real(data)
     shift, scale = (np.array(each, real.dtype)[:, None, None] for each in (mean, std))
-    return (real - shift) / scale
+    return converted((real - shift) / scale, data.dtype)
 
 
 def _gray(real: Any) -> Any:
@@ -100,25 +113,46 @@ def _factor(key: Array, low: float, high: float) -> Any:
 
 @color_operator("_image_random_brightness")
 def random_brightness(data: Array, *, min_factor: float, max_factor: float, key: Array) -> Array:
-    """The image times a factor that is drawn evenly from a range."""
+    """The image times a factor that is drawn evenly from a range.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them. It has 1 channel, or 3 in RGB order.
+        min_factor, max_factor: the range from which one factor is drawn for the call. 1 changes nothing.
+    """
     return _brightness(data, _factor(key, min_factor, max_factor))
 
 
 @color_operator("_image_random_contrast")
 def random_contrast(data: Array, *, min_factor: float, max_factor: float, key: Array) -> Array:
-    """The image with its distance from its mean gray scaled by a random factor."""
+    """The image with its distance from its mean gray scaled by a random factor.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them. It has 1 channel, or 3 in RGB order.
+        min_factor, max_factor: the range from which one factor is drawn for the call. 1 changes nothing.
+    """
     return _contrast(data, _factor(key, min_factor, max_factor))
 
 
 @color_operator("_image_random_saturation")
 def random_saturation(data: Array, *, min_factor: float, max_factor: float, key: Array) -> Array:
-    """The image with each pixel's distance from its own gray scaled by a random factor."""
+    """The image with each pixel's distance from its own gray scaled by a random factor.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them. It has 1 channel, or 3 in RGB order.
+        min_factor, max_factor: the range from which one factor is drawn for the call. 1 changes nothing.
+    """
     return _saturation(data, _factor(key, min_factor, max_factor))
 
 
 @color_operator("_image_random_hue")
 def random_hue(data: Array, *, min_factor: float, max_factor: float, key: Array) -> Array:
-    """The image with its hue turned by a random part of the full circle."""
+    """The image with its hue turned by a random part of the full circle.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them. It has 1 channel, or 3 in RGB order.
+        min_factor, max_factor: the range from which the turn is drawn, in full circles. 0 and 1 change
+            nothing.
+    """
     return _hue(data, _factor(key, min_factor, max_factor))
 
 
@@ -126,7 +160,14 @@ def random_hue(data: Array, *, min_factor: float, max_factor: float, key: Array)
 def random_color_jitter(
     data: Array, *, brightness: float, contrast: float, saturation: float, hue: float, key: Array
 ) -> Array:
-    """Four changes in a random order, each by a factor that is at most this far from 1."""
+    """Four changes in a random order, each by a factor that is at most this far from 1.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them. It has 1 channel, or 3 in RGB order.
+        brightness, contrast, saturation: each factor is drawn from `1 - this` to `1 + this`. 0 leaves that
+            change out.
+        hue: the largest turn of the hue in either direction, in full circles.
+    """
     spreads = [(_brightness, brightness), (_contrast, contrast), (_saturation, saturation), (_hue, hue)]
     wanted = [(change, spread) for change, spread in spreads if spread > 0]
     amounts, ranks = uniforms(key, 8).reshape(2, 4)[:, : len(wanted)]
@@ -150,7 +191,12 @@ def _lighting(image: Any, alpha: Any) -> Any:
 
 @color_operator("_image_adjust_lighting")
 def adjust_lighting(data: Array, *, alpha: Floats) -> Array:
-    """The image plus `alpha` times the three principal components of ImageNet's colors."""
+    """The image plus `alpha` times the three principal components of ImageNet's colors.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them. It has 1 channel, or 3 in RGB order.
+        alpha: three numbers, the weight of each component.
+    """
     if len(alpha) != 3:
         raise ValueError(f"alpha must have 3 values, not {len(alpha)}")
     return _lighting(data, np.array(alpha, "float32"))
@@ -158,5 +204,10 @@ def adjust_lighting(data: Array, *, alpha: Floats) -> Array:
 
 @color_operator("_image_random_lighting")
 def random_lighting(data: Array, *, alpha_std: float = 0.05, key: Array) -> Array:
-    """`adjust_lighting` with a normally distributed `alpha`."""
+    """`adjust_lighting` with a normally distributed `alpha`.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them. It has 1 channel, or 3 in RGB order.
+        alpha_std: the standard deviation of the three weights, whose mean is 0.
+    """
     return _lighting(data, alpha_std * normals(key, 3))

@@ -16,13 +16,21 @@ from gluonjax._ops.table import operator
 
 @operator("_image_flip_left_right", host=True, shape=keeps_image_shape)
 def flip_left_right(data: Array) -> Array:
-    """The image with its columns reversed."""
+    """The image with its columns reversed.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them.
+    """
     return data[..., ::-1, :]
 
 
 @operator("_image_flip_top_bottom", host=True, shape=keeps_image_shape)
 def flip_top_bottom(data: Array) -> Array:
-    """The image with its rows reversed."""
+    """The image with its rows reversed.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them.
+    """
     return data[..., ::-1, :, :]
 
 
@@ -35,13 +43,23 @@ def _either(key: Array, p: float, first: Any, second: Any) -> Any:
 
 @operator("_image_random_flip_left_right", host=True, shape=keeps_image_shape)
 def random_flip_left_right(data: Array, *, p: float = 0.5, key: Array) -> Array:
-    """The image, with probability `p` with its columns reversed."""
+    """The image, with probability `p` with its columns reversed.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them.
+        p: the probability of a flip. A batch is flipped as a whole.
+    """
     return _either(key, p, data, flip_left_right(data))
 
 
 @operator("_image_random_flip_top_bottom", host=True, shape=keeps_image_shape)
 def random_flip_top_bottom(data: Array, *, p: float = 0.5, key: Array) -> Array:
-    """The image, with probability `p` with its rows reversed."""
+    """The image, with probability `p` with its rows reversed.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them.
+        p: the probability of a flip. A batch is flipped as a whole.
+    """
     return _either(key, p, data, flip_top_bottom(data))
 
 
@@ -58,7 +76,13 @@ def _crop_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 @operator("_image_crop", host=True, shape=_crop_shape)
 def crop(data: Array, *, x: int, y: int, width: int, height: int) -> Array:
-    """The part of an image whose top left corner is at column `x` and row `y`."""
+    """The part of an image whose top left corner is at column `x` and row `y`.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them.
+        x, y: the first column and the first row.
+        width, height: the size of the part, which must lie inside the image.
+    """
     return data[..., y : y + height, x : x + width, :]
 
 
@@ -85,5 +109,12 @@ def _resize_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 @operator("_image_resize", host=True, shape=_resize_shape)
 def resize(data: Array, *, size: Ints = (), keep_ratio: bool = False, interp: int = 1) -> Array:
-    """The image at `size`: (width, height), a square's side or, with `keep_ratio`, the shorter side."""
+    """The image at `size`: (width, height), a square's side or, with `keep_ratio`, the shorter side.
+
+    Args:
+        data: an image, (height, width, channels), or a batch of them.
+        size: (width, height), or one number.
+        keep_ratio: with one number, whether the image keeps its proportions.
+        interp: the method: 0 is nearest, 1 linear, 2 cubic, 3 area and 4 Lanczos.
+    """
     return resized(data, *_new_size(data.shape[-3], data.shape[-2], size, keep_ratio), METHODS[interp])

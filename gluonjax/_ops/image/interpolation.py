@@ -47,6 +47,13 @@ def _taps(old: int, new: int, method: str) -> tuple[np.ndarray, np.ndarray]:
     return positions.clip(0, old - 1).astype("int32"), weights
 
 
+def _weighted(pixels: Any, weights: np.ndarray) -> Any:
+    """A pixel of weight 0 is not part of the result, even if it is NaN."""
+    if is_float(pixels.dtype) and not weights.all():
+        pixels = namespace(pixels).where(weights == 0, 0, pixels)
+    return pixels * weights
+
+
 def _blend_columns(image: Any, positions: np.ndarray, weights: np.ndarray) -> Any:
     # With the channels inside the rows, NumPy's inner loops are long.
     channels = image.shape[-1]
@@ -55,7 +62,7 @@ def _blend_columns(image: Any, positions: np.ndarray, weights: np.ndarray) -> An
         len(positions), -1
     )
     pairs = zip(spread, weights.repeat(channels, 1), strict=True)
-    return sum(rows.take(at, -1, mode="clip") * weight for at, weight in pairs)
+    return sum(_weighted(rows.take(at, -1, mode="clip"), weight) for at, weight in pairs)
 
 
 def resized(image: Any, height: int, width: int, method: str) -> Any:
@@ -76,7 +83,9 @@ def resized(image: Any, height: int, width: int, method: str) -> Any:
     blended = _blend_columns(image, columns, across)
     two_taps = fixed and len(rows) == 2
     blended = blended >> 4 if two_taps else blended
-    terms = (blended.take(at, -2, mode="clip") * w[:, None] for at, w in zip(rows, down, strict=True))
+    terms = (
+        _weighted(blended.take(at, -2, mode="clip"), w[:, None]) for at, w in zip(rows, down, strict=True)
+    )
     result: Any
     if two_taps:  # OpenCV drops bits at these points, to stay within 16
         result = sum(term >> 16 for term in terms) + 2 >> 2

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.dtypes import accumulator, is_float
+from gluonjax._ops.casting import converted
 from gluonjax._ops.facts import Attrs, Facts, PartialShape, shape_of_first
 
 
@@ -16,7 +17,7 @@ def saturated(values: Any, dtype: np.dtype) -> Any:
     """`values` as `dtype`. Integers stop at the ends of their range, and do not wrap."""
     if dtype.itemsize == 1 and not is_float(dtype):
         values = values.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return values.astype(dtype)
+    return converted(values, dtype)
 
 
 def check_rank(shape: PartialShape, layout: str = "height, width, channels") -> None:

@@ -1,6 +1,6 @@
 """The second names that MXNet gives those operators of `nd` that NumPy mode uses as they are."""
 
-from gluonjax._ops.table import OPERATORS
+from gluonjax._ops.table import OPERATORS, enter
 
 _FAMILIES = ("", "_", "_contrib_", "_linalg_")
 _SHARED = {
@@ -28,5 +28,6 @@ def enter_aliases() -> None:
     for prefix, entries in _SHARED.items():
         for word, _, name in (entry.partition("=") for entry in entries.split()):
             name = name or next(family + word for family in _FAMILIES if family + word in OPERATORS)
-            OPERATORS[prefix + word] = OPERATORS[name]
-    OPERATORS.update({f"_npx_{name}": op for name, op in OPERATORS.items() if name.startswith("_image_")})
+            enter(OPERATORS[name], prefix + word)
+    for name in [name for name in OPERATORS if name.startswith("_image_")]:
+        enter(OPERATORS[name], f"_npx_{name}")

@@ -12,7 +12,7 @@ from gluonjax._ops.numpy.rules import OF_FIRST
 from gluonjax._ops.table import operator
 
 
-@operator("_npi_pad")
+@operator("_npi_pad", sizes=["pad_width"])
 def pad(
     data: Array,
     *,

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from gluonjax._core.dtypes import FLOAT32, is_float
+from gluonjax._core.public import with_arguments
 from gluonjax._ops import elementwise as legacy
 from gluonjax._ops.attributes import Operand, Scalar
 from gluonjax._ops.binary import BINARY, assume_no_broadcast, broadcast_shape
@@ -22,7 +23,7 @@ from gluonjax._ops.numpy.rules import (
     promote,
     promoted,
 )
-from gluonjax._ops.table import OPERATORS, operator
+from gluonjax._ops.table import OPERATORS, Precision, operator
 
 _AS_IN_ND = """
     arccos arccosh arcsin arcsinh arctan arctanh cbrt ceil cos cosh degrees exp expm1 fix floor log log10
@@ -33,10 +34,14 @@ UNARY = (*_AS_IN_ND, *_PREDICATES, "absolute", "bitwise_not")
 """Each is the operator `_npi_<name>`."""
 
 
-def _declare_unary(names: list[str], function: Callable[[Array], Array], **traits: Any) -> None:
+def _declare_unary(
+    names: list[str], function: Callable[[Array], Array], summary: str = "", **traits: Any
+) -> None:
     def unary(x: Array) -> Array:
         return function(x)
 
+    if summary:
+        unary.__doc__ = with_arguments(summary, "x: an array of any shape, which the result has too.")
     operator(names[0], *names[1:], **POINTWISE, **traits)(unary)
 
 
@@ -50,15 +55,22 @@ def _of_numbers(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
 
 
 for _name in _AS_IN_ND:
-    _twin = OPERATORS[_name]
-    _declare_unary([f"_npi_{_name}"], _of_numbers(_twin.function), differentiable=_twin.differentiable)
+    _twin, _precision = OPERATORS[_name], Precision.OF_INPUTS if _name == "tanh" else Precision.FULL
+    _declare_unary(
+        [f"_npi_{_name}"],
+        _of_numbers(_twin.function),
+        differentiable=_twin.differentiable,
+        precision=_precision,
+    )
 for _name in _PREDICATES:
     _declare_unary([f"_npi_{_name}"], getattr(jnp, _name), **GIVES_BOOL)
 _declare_unary(["_npi_absolute", "_npi_abs"], legacy.absolute)
 _declare_unary(["_npi_bitwise_not"], jnp.invert, differentiable=False)
-_declare_unary(["_npx_relu"], legacy.relu)
-_declare_unary(["_npx_sigmoid"], legacy.sigmoid)
-_declare_unary(["_np_copy", "_npi_copy"], lambda x: x, host=True)
+_declare_unary(
+    ["_npx_relu"], legacy.relu, "max(x, 0). Its gradient at 0 is 0.", precision=Precision.OF_INPUTS
+)
+_declare_unary(["_npx_sigmoid"], legacy.sigmoid, "1 / (1 + exp(-x)).", precision=Precision.OF_INPUTS)
+_declare_unary(["_np_copy", "_npi_copy"], lambda x: x, host=True, precision=Precision.OF_INPUTS)
 
 
 @operator("_npi_around", differentiable=False, **POINTWISE)
@@ -94,6 +106,8 @@ class Binary(NamedTuple):
     dtype: Callable[..., Any] | None = promote
     """What the operands are converted to, and so the result's dtype. None for a predicate."""
     differentiable: bool = True
+    precision: Precision = Precision.FULL
+    scalar_precision: Precision = Precision.FULL
 
 
 def _or_zero(function: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
@@ -105,6 +119,16 @@ def _or_zero(function: Callable[[Array, Array], Array]) -> Callable[[Array, Arra
     return guarded
 
 
+def _floor_divide(lhs: Array, rhs: Array) -> Array:
+    whole = jnp.floor_divide(lhs, rhs)
+    return jnp.copysign(whole, lhs / rhs) if is_float(lhs.dtype) else whole  # JAX mistakes the sign of a zero
+
+
+def _copysign(lhs: Array, rhs: Array) -> Array:
+    """As in MXNet, -0 counts as positive, and the gradient at 0 is that to the right of it."""
+    return jnp.where((lhs < 0) == (rhs < 0), 1, -1) * lhs
+
+
 def _predicate(function: Any, mirror: str) -> Binary:
     return Binary(function, mirror, None, differentiable=False)
 
@@ -114,14 +138,16 @@ def _on_integers(name: str) -> Binary:
 
 
 BINARIES: dict[str, Binary] = {
-    "add": Binary(jnp.add, "add"),
-    "subtract": Binary(jnp.subtract),
-    "multiply": Binary(jnp.multiply, "multiply"),
+    "add": Binary(jnp.add, "add", precision=Precision.OF_INPUTS),
+    "subtract": Binary(jnp.subtract, precision=Precision.OF_INPUTS),
+    "multiply": Binary(
+        jnp.multiply, "multiply", precision=Precision.OF_INPUTS, scalar_precision=Precision.OF_INPUTS
+    ),
     "true_divide": Binary(jnp.true_divide, dtype=floating),
     "mod": Binary(BINARY["modulo"].function),
     "power": Binary(BINARY["power"].function),
     "arctan2": Binary(jnp.arctan2, dtype=floating),
-    "copysign": Binary(lambda a, b: jnp.where(jnp.signbit(b), -1, 1) * legacy.absolute(a)),
+    "copysign": Binary(_copysign),
     "ldexp": Binary(lambda a, b: a * jnp.power(2.0, b), dtype=floating),
     "equal": _predicate(jnp.equal, "equal"),
     "not_equal": _predicate(jnp.not_equal, "not_equal"),
@@ -133,7 +159,7 @@ BINARIES: dict[str, Binary] = {
     # The rest came with MXNet 2.
     "gcd": _on_integers("gcd"),
     **{name: _predicate(getattr(jnp, name), name) for name in ("logical_and", "logical_or", "logical_xor")},
-    "floor_divide": Binary(_or_zero(jnp.floor_divide), differentiable=False),
+    "floor_divide": Binary(_or_zero(_floor_divide), differentiable=False),
     "fmod": Binary(_or_zero(jnp.fmod)),
     "fmax": Binary(lambda a, b: jnp.where((a >= b) | jnp.isnan(b), a, b), "fmax"),
     "fmin": Binary(lambda a, b: jnp.where((a <= b) | jnp.isnan(b), a, b), "fmin"),
@@ -154,6 +180,7 @@ def _declare_arrays(name: str, entry: Binary) -> None:
         dtype=from_inputs(entry.dtype) if entry.dtype else always(BOOL),
         differentiable=entry.differentiable,
         elementwise=True,
+        precision=entry.precision,
     )(arrays)
 
 
@@ -172,7 +199,12 @@ def _declare_scalars(name: str, entry: Binary) -> None:
     def on_the_left(data: Array, *, scalar: Operand = 1.0) -> Array:
         return entry.function(scalar, data.astype(scalar.dtype))
 
-    traits |= {"shape": same_shape, "elementwise": True, "hints": ["is_int"]}
+    traits |= {
+        "shape": same_shape,
+        "elementwise": True,
+        "hints": ["is_int"],
+        "precision": entry.scalar_precision,
+    }
     operator(f"_npi_{name}_scalar", **traits)(on_the_right if entry.dtype else compared)
     if entry.mirror is None:
         operator(f"_npi_r{name}_scalar", **traits)(on_the_left)
@@ -181,7 +213,7 @@ def _declare_scalars(name: str, entry: Binary) -> None:
 for _name, _entry in BINARIES.items():
     _declare_arrays(_name, _entry)
     _declare_scalars(_name, _entry)
-_declare_arrays("hypot", Binary(jnp.hypot))
+_declare_arrays("hypot", Binary(BINARY["hypot"].function))
 
 _CHOOSES: dict[str, Any] = {"shape": broadcast_shape, "elementwise": True}
 

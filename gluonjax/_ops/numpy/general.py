@@ -22,7 +22,10 @@ def _stated_dtypes(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     outputs=lambda attrs: len(attrs["results"]),
     shape=_stated_shapes,
     dtype=_stated_dtypes,
+    sizes=["results"],
     widens=True,
+    checks=lambda attrs: attrs["function"].checks,
+    in_mxnet=False,
 )
 def jax_numpy(*arrays: Array, function: Opaque, results: Opaque) -> list[Array]:
     """`function(*arrays)`. `results` has the shape and the dtype of each array that it gives."""

@@ -12,7 +12,7 @@ from gluonjax._ops.attributes import Ints
 from gluonjax._ops.facts import Attrs, Facts, axis_of, dtypes_in_pairs, product
 from gluonjax._ops.layout import concat_shape, namespace, split_v2
 from gluonjax._ops.numpy.rules import BOOL, PROMOTED, always, promoted
-from gluonjax._ops.reshaping import solve_one_size
+from gluonjax._ops.reshaping import REARRANGES, solve_one_size, squeezed
 from gluonjax._ops.table import OPERATORS, operator
 
 _INFER, _KEEP, _SKIP, _KEEP_REST, _MERGE, _SPLIT = -1, -2, -3, -4, -5, -6
@@ -37,7 +37,7 @@ def _reshape_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     outputs[0].has_shape(_with_inferred((None,) if known is None else known, attrs["newshape"]))
 
 
-@operator("_np_reshape", shape=_reshape_shape, host=True)
+@operator("_np_reshape", shape=_reshape_shape, **REARRANGES)
 def reshape(a: Array, *, newshape: Ints, order: Literal["C"] = "C") -> Array:
     """A new shape, in which -1 stands for what is left."""
     return a.reshape(_with_inferred(a.shape, newshape))
@@ -72,19 +72,21 @@ def _decoded_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
         outputs[0].has_shape(_decoded(inputs[0].shape, attrs["newshape"], attrs["reverse"]))
 
 
-@operator("_npx_reshape", "_npi_reshape", shape=_decoded_shape, host=True)
+@operator("_npx_reshape", "_npi_reshape", shape=_decoded_shape, **REARRANGES)
 def reshape_by_codes(a: Array, *, newshape: Ints, reverse: bool = False, order: Literal["C"] = "C") -> Array:
     """-1 infers a size, -2 keeps one, -3 drops a 1, -4 keeps the rest, -5 merges two and -6 splits."""
     return a.reshape(_decoded(a.shape, newshape, reverse))
 
 
-@operator("_np_squeeze", "_npi_squeeze", host=True)
+@operator("_np_squeeze", "_npi_squeeze", **REARRANGES)
 def squeeze(a: Array, *, axis: Ints | None = None) -> Array:
     """Remove axes of size 1."""
+    if axis is None:
+        squeezed(a.shape, axis)  # which refuses open sizes
     return a.squeeze(axis)
 
 
-@operator("_np_transpose", "_npi_transpose", shape=OPERATORS["transpose"].shape, host=True)
+@operator("_np_transpose", "_npi_transpose", shape=OPERATORS["transpose"].shape, **REARRANGES)
 def transpose(a: Array, *, axes: Ints = ()) -> Array:
     """Reorder the axes. By default they are reversed."""
     return OPERATORS["transpose"].function(a, axes=axes)
@@ -102,13 +104,13 @@ def rollaxis(data: Array, *, axis: int, start: int = 0) -> Array:
     return namespace(data).rollaxis(data, axis, start)
 
 
-@operator("_npi_repeats")
+@operator("_npi_repeats", sizes=["repeats"])
 def repeat(data: Array, *, repeats: Ints, axis: int | None = None) -> Array:
     """Repeat each element along an axis, or in the flattened array: all as often, or each its own count."""
     return jnp.repeat(data, repeats[0] if len(repeats) == 1 else np.array(repeats), axis)
 
 
-@operator("_npi_broadcast_to")
+@operator("_npi_broadcast_to", sizes=["shape"])
 def broadcast_to(array: Array, *, shape: Ints = ()) -> Array:
     """Stretch to `shape`, in which -2 keeps a size."""
     own = (None,) * (len(shape) - array.ndim) + array.shape
@@ -126,13 +128,13 @@ def _concatenate_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
         outputs[0].has_shape([sum(product(fact.shape or ()) or 0 for fact in inputs)])
 
 
-@operator("_npi_concatenate", shape=_concatenate_shape, dtype=PROMOTED, host=True)
+@operator("_npi_concatenate", shape=_concatenate_shape, dtype=PROMOTED, **REARRANGES)
 def concatenate(*data: Array, axis: int | None = 0) -> Array:
     """Join arrays along an existing axis, or with None their flattened elements."""
     return namespace(data[0]).concatenate(promoted(*data), axis)
 
 
-@operator("_npi_stack", shape=OPERATORS["stack"].shape, dtype=PROMOTED, host=True)
+@operator("_npi_stack", shape=OPERATORS["stack"].shape, dtype=PROMOTED, **REARRANGES)
 def stack(*data: Array, axis: int = 0) -> Array:
     """Join arrays of one shape along a new axis."""
     return namespace(data[0]).stack(promoted(*data), axis)
@@ -178,7 +180,7 @@ def flip(data: Array, *, axis: Ints | None) -> Array:
     return namespace(data).flip(data, axis and tuple(axis_of(each, data.ndim) for each in axis))
 
 
-@operator("_np_roll", "_npi_roll")
+@operator("_np_roll", "_npi_roll", sizes=["shift"])
 def roll(data: Array, *, shift: Ints, axis: Ints | None = None) -> Array:
     """Shift elements, and bring those that fall off one end in at the other."""
     return jnp.roll(data, sum(shift) if axis is None else shift, axis)
@@ -226,8 +228,12 @@ def triu(data: Array, *, k: int = 0) -> Array:
 
 
 @operator(
-    "_npi_share_memory", dtype=always(BOOL), shape=lambda attrs, inputs, outputs: outputs[0].has_shape(())
+    "_npi_share_memory",
+    host=True,
+    differentiable=False,
+    dtype=always(BOOL),
+    shape=lambda attrs, inputs, outputs: outputs[0].has_shape(()),
 )
 def share_memory(a: Array, b: Array) -> Array:
     """Whether the inputs are one value. In a graph nothing else shares memory."""
-    return jnp.asarray(a is b)
+    return namespace(a).asarray(a is b)

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import jax.numpy as jnp
 from jax import Array
 
-from gluonjax._core.dtypes import accumulator
+from gluonjax._core.dtypes import accumulator, is_float
+from gluonjax._core.errors import BadShape
 from gluonjax._ops import reduction as legacy
 from gluonjax._ops.attributes import DType, Ints, Operand, Real
 from gluonjax._ops.facts import axis_of
@@ -21,6 +22,7 @@ from gluonjax._ops.numpy.rules import (
     from_inputs,
     promoted,
 )
+from gluonjax._ops.requirements import Requirement, require
 from gluonjax._ops.table import operator
 
 
@@ -86,7 +88,7 @@ def _widened(a: Array, dtype: DType | None) -> Array:
 
 
 _declare_total(["_np_sum", "_npi_sum"], jnp.sum, jnp.add)
-_declare_total(["_np_prod", "_np_product", "_npi_prod"], jnp.prod, jnp.multiply)
+_declare_total(["_np_prod", "_np_product", "_npi_prod"], legacy.product, jnp.multiply)
 _declare_extreme(["_np_max", "_np_amax", "_npi_max"], legacy.maximum, jnp.maximum)
 _declare_extreme(["_np_min", "_np_amin", "_npi_min"], legacy.minimum, jnp.minimum)
 _declare_test(["_np_all", "_npi_all"], jnp.all)
@@ -105,9 +107,16 @@ def mean(a: Array, *, axis: Ints | None = None, dtype: DType | None = None, keep
 
 @operator("_np_cumsum", "cumsum", "_npi_cumsum", dtype=COUNTING, widens=True)
 def cumsum(a: Array, *, axis: int | None = None, dtype: DType | None = None) -> Array:
-    """Running sums along an axis, or through the flattened array."""
+    """Running sums along an axis, or through the flattened array.
+
+    Args:
+        a: an array of any shape.
+        axis: the axis to sum along. With None, the result is a vector.
+        dtype: the dtype to which the terms are converted, and that of the result.
+    """
     along = None if axis is None else axis_of(axis, max(a.ndim, 1))
-    return jnp.cumsum(jnp.atleast_1d(a if dtype is None else a.astype(dtype)), along)
+    terms = jnp.atleast_1d(a if dtype is None else a.astype(dtype))
+    return jnp.cumsum(_widened(terms, None) if is_float(terms.dtype) else terms, along)
 
 
 @operator(
@@ -122,6 +131,7 @@ def average(
     """The weighted mean, and the sum of the weights. The front end sees to `returned`."""
     axes = axes_of(axis, a.ndim)
     a, weights = promoted(a, jnp.ones_like(a) if weights is None else weights, by=floating)
+    a, weights = _widened(a, None), _widened(weights, None)
     if weights.shape != a.shape:
         if len(axes) != 1 or weights.shape != (a.shape[axes[0]],):
             raise ValueError("the weights need the shape of the array, or the size of the one axis")
@@ -134,6 +144,7 @@ def average(
     "_npi_percentile",
     optional={"q": lambda attrs: attrs["q_scalar"] is None},
     dtype=from_inputs(floating, slice(1)),
+    checks=lambda attrs: attrs["q_scalar"] is None,
 )
 def percentile(
     a: Array,
@@ -149,7 +160,12 @@ def percentile(
     kept = [size for at, size in enumerate(a.shape) if at not in axes]
     count = math.prod(a.shape[at] for at in axes)
     rows = jnp.sort(jnp.moveaxis(wide, axes, tuple(range(len(axes)))).reshape(count, *kept), 0)
-    place = jnp.clip(jnp.asarray(q_scalar if q is None else q, wide.dtype) * (count - 1) / 100, 0, count - 1)
+    percent = jnp.asarray(q_scalar if q is None else q, wide.dtype)
+    if q is not None:
+        in_range = (percent >= 0) & (percent <= 100)
+        require(Requirement("percentiles must lie in [0, 100], but one is {}.", BadShape), ~in_range, percent)
+    hundreds, rest = divmod(count - 1, 100)  # `percent * (count - 1)` would be rounded in a long row
+    place = jnp.clip(percent * hundreds + percent * rest / 100, 0, count - 1)
     below, above = jnp.floor(place), jnp.ceil(place)
     place = {
         "linear": place,
@@ -160,7 +176,9 @@ def percentile(
     }[interpolation]
     low, high = (rows[each.astype("int32")] for each in (jnp.floor(place), jnp.ceil(place)))
     share = (place - jnp.floor(place)).reshape(place.shape + (1,) * len(kept))
-    result = jnp.where(jnp.isnan(rows[-1]), jnp.nan, jnp.where(share == 0, low, low + (high - low) * share))
+    gap = high - low
+    between = jnp.where(jnp.isfinite(gap), low + gap * share, low * (1 - share) + high * share)
+    result = jnp.where(jnp.isnan(rows[-1]), jnp.nan, jnp.where(share == 0, low, between))
     return jnp.expand_dims(result, [place.ndim + at for at in axes]) if keepdims else result
 
 

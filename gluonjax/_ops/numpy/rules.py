@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.dtypes import CODES, FLOAT32, INT32, INT64, is_float
-from gluonjax._ops.facts import Attrs, Facts, Rule
+from gluonjax._ops.facts import Attrs, Facts, InferenceRule
 
 BOOL = np.dtype("bool")
 
@@ -45,7 +45,7 @@ def promoted(*arrays: Any, by: Callable[..., np.dtype] = promote) -> list[Any]:
     return [array.astype(common) for array in arrays]
 
 
-def from_inputs(result: Callable[..., np.dtype], inputs_used: slice = slice(None)) -> Rule:
+def from_inputs(result: Callable[..., np.dtype], inputs_used: slice = slice(None)) -> InferenceRule:
     """The outputs have the `dtype` attribute, or else what `result` makes of the inputs' dtypes."""
 
     def rule(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
@@ -58,7 +58,7 @@ def from_inputs(result: Callable[..., np.dtype], inputs_used: slice = slice(None
     return rule
 
 
-def always(dtype: np.dtype) -> Rule:
+def always(dtype: np.dtype) -> InferenceRule:
     return from_inputs(lambda: dtype, slice(0))
 
 

@@ -4,6 +4,7 @@ A sample is a smooth function of its parameters and of noise, so that gradients 
 """
 
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,11 +13,13 @@ import jax.numpy as jnp
 from jax import Array, random
 
 from gluonjax._core.dtypes import FLOAT32
+from gluonjax._core.errors import BadShape
 from gluonjax._ops.attributes import DType, Floats, Ints, Real
 from gluonjax._ops.facts import Attrs, Facts
 from gluonjax._ops.numpy.creation import checked_shape
 from gluonjax._ops.numpy.rules import GIVES_POSITIONS, always
-from gluonjax._ops.sampling import DISTRIBUTIONS, working_dtype
+from gluonjax._ops.requirements import Requirement, is_checked, require
+from gluonjax._ops.sampling import DISTRIBUTIONS, random_order, working_dtype
 from gluonjax._ops.table import operator
 
 Draw = Callable[..., Array]
@@ -46,6 +49,12 @@ SAMPLERS: dict[str, tuple[Draw, tuple[str, ...]]] = {
     "powerd": (_of_exponential(lambda noise, a: jnp.exp(-noise / a)), ("a",)),
 }
 """Each is the operator `_npi_<name>`, with these parameters."""
+LIMITS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "scale": ("0 or more", lambda values: values >= 0),
+    "shape": ("positive", lambda values: values > 0),
+    "a": ("positive", lambda values: values > 0),
+}
+"""What a parameter of this name must be, in words and as a test."""
 TAKE_A_DTYPE = ("uniform", "normal", "gamma", "laplace")
 
 
@@ -64,6 +73,12 @@ def _declare(name: str, draw: Draw, parameters: tuple[str, ...], batched: bool =
     def sample(*, size: Ints | None = None, dtype: DType = FLOAT32, key: Array, **given: Any) -> Array:
         working = working_dtype(dtype)
         values = [jnp.asarray(given.get(label, given[each]), working) for label, each in inputs.items()]
+        for (label, parameter), value in zip(inputs.items(), values, strict=True):
+            if label in given and parameter in LIMITS:
+                limit, holds = LIMITS[parameter]
+                require(
+                    Requirement(f"{parameter} must be {limit}, but is {{}}.", BadShape), ~holds(value), value
+                )
         return draw(key, _sample_shape(size, values, batched), working, *values)
 
     Parameter = inspect.Parameter
@@ -77,7 +92,13 @@ def _declare(name: str, draw: Draw, parameters: tuple[str, ...], batched: bool =
         + [p for p in own if p.name != "dtype" or name.removesuffix("_n") in TAKE_A_DTYPE]
     )
     optional = {label: lambda attrs, each=each: attrs[each] is None for label, each in inputs.items()}
-    operator(f"_npi_{name}", optional=optional, dtype=always(FLOAT32))(sample)
+
+    def has_limited_array(attrs: Attrs) -> bool:
+        return any(attrs[each] is None for each in parameters if each in LIMITS)
+
+    operator(
+        f"_npi_{name}", optional=optional, dtype=always(FLOAT32), checks=has_limited_array, sizes=["size"]
+    )(sample)
 
 
 for _name, _sampler in SAMPLERS.items():
@@ -91,6 +112,7 @@ for _name in ("uniform", "normal"):
     optional={"input1": lambda attrs: attrs["prob"] is None and attrs["logit"] is None},
     dtype=always(FLOAT32),
     differentiable=False,
+    sizes=["size"],
 )
 def bernoulli(
     input1: Any = None,
@@ -108,9 +130,18 @@ def bernoulli(
     return noise < (jax.nn.sigmoid(given) if is_logit else given)
 
 
+def _choice_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
+    count = attrs["a"] if attrs["a"] is not None else (inputs[0].shape or (None,))[0]
+    outputs[0].has_shape(shape := checked_shape(attrs["size"] or ()))
+    if not attrs["replace"] and is_checked(count) and math.prod(shape) > count:
+        raise ValueError(f"without replacement, {math.prod(shape)} cannot be drawn from {count}")
+
+
 @operator(
     "_npi_choice",
     optional={"input1": lambda attrs: attrs["a"] is None, "input2": lambda attrs: attrs["weighted"]},
+    shape=_choice_shape,
+    sizes=["a", "size"],
     **GIVES_POSITIONS,
 )
 def choice(
@@ -125,7 +156,13 @@ def choice(
 ) -> Array:
     """Positions below `a`, or in the first input, drawn evenly or with the probabilities in the second."""
     chances = None if input2 is None else input2.astype("float32")
-    return random.choice(key, len(input1) if a is None else a, checked_shape(size or ()), replace, chances)
+    count = input1.shape[0] if a is None else a
+    shape = checked_shape(size or ())
+    if isinstance(count, int):
+        return random.choice(key, count, shape, replace, chances)
+    if replace or weighted:
+        return random.choice(key, jnp.arange(count), shape, replace, chances)
+    return random_order(key, count).take(jnp.arange(math.prod(shape)), mode="clip").reshape(shape)
 
 
 def _counts_shape(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:

@@ -5,19 +5,22 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from gluonjax._core.dtypes import INT64
+from gluonjax._core.dtypes import INT64, accumulator, is_float
 from gluonjax._core.errors import BadShape
-from gluonjax._ops.facts import Attrs, Facts, Rule, axis_of, replaced
+from gluonjax._ops.facts import Attrs, Facts, InferenceRule, axis_of, replaced
 from gluonjax._ops.numpy.rules import GIVES_BOOL, GIVES_POSITIONS, OF_FIRST, from_inputs, promote
-from gluonjax._ops.selection import SELECTIONS, Selection, refuse_one_program
-from gluonjax._ops.table import OPERATORS, Operator, operator
+from gluonjax._ops.selection import refuse_one_program
+from gluonjax._ops.table import Operator, Selection, operator
 
 
-def _selects(name: str, *aliases: str, choose: Any, shape: Rule, **traits: Any) -> Callable[[Any], Any]:
+def _selects(
+    name: str, *aliases: str, choose: Any, shape: InferenceRule, **traits: Any
+) -> Callable[[Any], Any]:
     """Declare an operator by its second half, whose last input is what `choose` made of the first."""
 
     def register(finish: Any) -> Any:
@@ -25,9 +28,9 @@ def _selects(name: str, *aliases: str, choose: Any, shape: Rule, **traits: Any) 
         others = [p for p in signature.parameters.values() if p.name != "chosen"]
         whole = functools.wraps(finish)(lambda *inputs, **attrs: refuse_one_program())
         whole.__signature__ = signature.replace(parameters=others)  # type: ignore[attr-defined]
-        operator(name, *aliases, shape=shape, **traits)(whole)
         keywords = [p.name for p in inspect.signature(choose).parameters.values() if p.kind is p.KEYWORD_ONLY]
-        SELECTIONS[OPERATORS[name]] = Selection(0, choose, Operator(name, finish, **traits), keywords)
+        selects = Selection(0, choose, Operator(name, finish, **traits), keywords)
+        operator(name, *aliases, shape=shape, selects=selects, **traits)(whole)
         return finish
 
     return register
@@ -78,7 +81,6 @@ def _unique_dtype(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     shape=_unique_shape,
     dtype=_unique_dtype,
     outputs=lambda attrs: 1 + sum(attrs[name] for name in _EXTRAS),
-    differentiable=False,
     widens=True,
 )
 def unique(
@@ -92,8 +94,13 @@ def unique(
 ) -> list[Array]:
     """The distinct elements, or slices along an axis, in order."""
     data, axis = (data.reshape(data.size), 0) if axis is None else (data, axis_of(axis, data.ndim))
-    count = (len(chosen) - data.shape[axis]) // 2
-    first, counts, inverse = jnp.split(chosen.astype("int32"), [count, 2 * count])
+    size, chosen = data.shape[axis], chosen.astype("int32")
+    count = jax.core.max_dim(chosen.shape[0] - size, 0) // 2
+    # Positions, unlike slices, need no proof that symbolic sizes fit.
+    first, counts, inverse = (
+        chosen.take(start + jnp.arange(length), mode="clip")
+        for start, length in [(0, count), (count, count), (2 * count, size)]
+    )
     extras = zip((first, inverse, counts), (return_index, return_inverse, return_counts), strict=True)
     return [jnp.take(data, first, axis), *(extra for extra, wanted in extras if wanted)]
 
@@ -119,7 +126,9 @@ def bincount(
     data: Array, weights: Any = None, chosen: Any = None, *, minlength: int = 0, has_weights: bool = False
 ) -> Array:
     """How often each whole number occurs, or the sum of its weights."""
-    return jnp.bincount(data.astype("int32"), weights, length=len(chosen))
+    if weights is not None and is_float(weights.dtype):
+        weights = weights.astype(accumulator(weights.dtype))
+    return jnp.bincount(data.astype("int32"), weights, length=chosen.shape[0])
 
 
 def _check(condition: np.ndarray, *, msg: str) -> np.ndarray:

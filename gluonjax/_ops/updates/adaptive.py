@@ -31,13 +31,32 @@ def adam_update(
     clip_gradient: Real = -1.0,
     lazy_update: bool = True,
 ) -> list[Array]:
-    """Adam's step, where g includes the decay. `lr` must hold the bias correction."""
+    """Adam's step, where g includes the decay. `lr` must hold the bias correction.
+
+        g = clip(rescale_grad * grad + wd * weight)
+        mean = beta1 * mean + (1 - beta1) * g
+        var = beta2 * var + (1 - beta2) * g**2
+        weight -= lr * mean / (sqrt(var) + epsilon)
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        grad: its gradient, of the same shape.
+        mean, var: the moving averages of g and of its square, of the weight's shape. They are updated in
+            place.
+        lr: the learning rate.
+        beta1, beta2: the shares of the averages of g and of its square that are kept at each step.
+        epsilon: a small number that keeps the divisor from being 0.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_gradient: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+        lazy_update: if true, a row-sparse gradient changes only the rows that it stores.
+    """
     g = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     mean, var = moments(mean, var, g, beta1, beta2)
     return [weight - lr * mean / (jnp.sqrt(var) + epsilon), mean, var]
 
 
-@update_rule("_decoupled_adam_update", state=("mean", "var"))
+@update_rule("_decoupled_adam_update", state=("mean", "var"), in_mxnet=False)
 def decoupled_adam_update(
     weight: Array,
     grad: Array,
@@ -116,7 +135,7 @@ def mp_adamw_update(
     return [*new, new[0]]
 
 
-@update_rule("_belief_update", state=("mean", "var"))
+@update_rule("_belief_update", state=("mean", "var"), in_mxnet=False)
 def belief_update(
     weight: Array,
     grad: Array,
@@ -138,7 +157,7 @@ def belief_update(
     return [weight - lr * mean / (jnp.sqrt(var) + epsilon), mean, var]
 
 
-@update_rule("_adamax_update", state=("mean", "peak"))
+@update_rule("_adamax_update", state=("mean", "peak"), in_mxnet=False)
 def adamax_update(
     weight: Array,
     grad: Array,
@@ -159,7 +178,7 @@ def adamax_update(
     return [weight - lr * mean / jnp.where(peak == 0, 1, peak + epsilon), mean, peak]
 
 
-@update_rule("_nadam_update", state=("mean", "var"))
+@update_rule("_nadam_update", state=("mean", "var"), in_mxnet=False)
 def nadam_update(
     weight: Array,
     grad: Array,
@@ -201,7 +220,27 @@ def ftml_update(
     rescale_grad: Real = 1.0,
     clip_grad: Real = -1.0,
 ) -> list[Array]:
-    """Follow the moving leader, at its `t`th step. g includes the decay."""
+    """Follow the moving leader, at its `t`th step. g includes the decay.
+
+        g = clip(rescale_grad * grad + wd * weight)
+        v = beta2 * v + (1 - beta2) * g**2
+        new_d = (1 - beta1**t) / lr * (sqrt(v / (1 - beta2**t)) + epsilon)
+        z = beta1 * z + (1 - beta1) * g - (new_d - beta1 * d) * weight
+        weight, d = -z / new_d, new_d
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        grad: its gradient, of the same shape.
+        d, v, z: the states of the formula, of the weight's shape. They start as zeros, and are updated in
+            place.
+        lr: the learning rate.
+        beta1, beta2: the shares of the averages of g and of its square that are kept at each step.
+        epsilon: a small number that keeps the divisor from being 0.
+        t: the number of this step, counted from 1.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_grad: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+    """
     g = clipped(rescale_grad * grad + wd * weight, clip_grad)
     v = beta2 * v + (1 - beta2) * jnp.square(g)
     new_d = (1 - beta1**t) / lr * (jnp.sqrt(v / (1 - beta2**t)) + epsilon)
@@ -223,7 +262,24 @@ def rmsprop_update(
     clip_gradient: Real = -1.0,
     clip_weights: Real = -1.0,
 ) -> list[Array]:
-    """A step of g over the root of its mean square. g includes the decay."""
+    """A step of g over the root of its mean square. g includes the decay.
+
+        g = clip(rescale_grad * grad + wd * weight)
+        n = gamma1 * n + (1 - gamma1) * g**2
+        weight -= lr * g / sqrt(n + epsilon)
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        grad: its gradient, of the same shape.
+        n: the moving mean square, of the weight's shape. It is updated in place.
+        lr: the learning rate.
+        gamma1: the share of `n` that is kept at each step.
+        epsilon: a small number that keeps the divisor from being 0.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_gradient: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+        clip_weights: limits each new weight to this size. A negative one means no limit.
+    """
     g = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     n = gamma1 * n + (1 - gamma1) * jnp.square(g)
     return [clipped(weight - lr * g / jnp.sqrt(n + epsilon), clip_weights), n]
@@ -246,20 +302,42 @@ def rmspropalex_update(
     clip_gradient: Real = -1.0,
     clip_weights: Real = -1.0,
 ) -> list[Array]:
-    """RMSProp that divides by the standard deviation, with momentum `gamma2`."""
+    """RMSProp that divides by the standard deviation, with momentum `gamma2`.
+
+        grad = clip(rescale_grad * grad + wd * weight)
+        n = gamma1 * n + (1 - gamma1) * grad**2
+        g = gamma1 * g + (1 - gamma1) * grad
+        delta = gamma2 * delta - lr * grad / sqrt(n - g**2 + epsilon)
+        weight += delta
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        grad: its gradient, of the same shape.
+        n, g, delta: the moving mean square, the moving mean and the last step, of the weight's shape. They
+            are updated in place.
+        lr: the learning rate.
+        gamma1: the share of `n` and of `g` that is kept at each step.
+        gamma2: the share of `delta` that is kept.
+        epsilon: a small number that keeps the divisor from being 0.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_gradient: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+        clip_weights: limits each new weight to this size. A negative one means no limit.
+    """
     grad = clipped(rescale_grad * grad + wd * weight, clip_gradient)
     g, n = moments(g, n, grad, gamma1, gamma1)
     delta = gamma2 * delta - lr * grad / jnp.sqrt(n - jnp.square(g) + epsilon)
     return [clipped(weight + delta, clip_weights), n, g, delta]
 
 
-@update_rule("_adadelta_update", state=("squares", "steps"))
+@update_rule("_adadelta_update", state=("squares", "steps"), in_mxnet=False)
 def adadelta_update(
     weight: Array,
     grad: Array,
     squares: Array,
     steps: Array,
     *,
+    lr: Real = 1.0,
     rho: Real = 0.9,
     epsilon: Real = 1e-5,
     wd: Real = 0.0,
@@ -270,7 +348,7 @@ def adadelta_update(
     g = clipped(rescale_grad * grad, clip_gradient)
     squares = rho * squares + (1 - rho) * jnp.square(g)
     step = jnp.sqrt(steps + epsilon) / jnp.sqrt(squares + epsilon) * g
-    return [weight - step - wd * weight, squares, rho * steps + (1 - rho) * jnp.square(step)]
+    return [weight - lr * step - wd * weight, squares, rho * steps + (1 - rho) * jnp.square(step)]
 
 
 @update_rule("ftrl_update", state=("z", "n"), lazy=lambda attrs, weight: isinstance(weight, RowSparse))
@@ -287,9 +365,26 @@ def ftrl_update(
     rescale_grad: Real = 1.0,
     clip_gradient: Real = -1.0,
 ) -> list[Array]:
-    """Follow the regularized leader. `lamda1` is the L1 penalty, and `wd` the L2 one."""
+    """Follow the regularized leader. `lamda1` is the L1 penalty, and `wd` the L2 one.
+
+        g = clip(rescale_grad * grad)
+        z += g - (sqrt(n + g**2) - sqrt(n)) * weight / lr
+        n += g**2
+        weight = (sign(z) * lamda1 - z) / ((beta + sqrt(n)) / lr + wd), or 0 where |z| <= lamda1
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        grad: its gradient, of the same shape.
+        z, n: the states of the formula, of the weight's shape. They start as zeros, and are updated in place.
+        lr: the learning rate.
+        lamda1: the L1 penalty. The larger it is, the more weights are exactly 0.
+        beta: added to `sqrt(n)`, which damps the first steps.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_gradient: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+    """
     g = clipped(rescale_grad * grad, clip_gradient)
     total = n + jnp.square(g)
     z = z + g - (jnp.sqrt(total) - jnp.sqrt(n)) * weight / lr
     shrunk = (jnp.sign(z) * lamda1 - z) / ((beta + jnp.sqrt(total)) / lr + wd)
-    return [jnp.where(jnp.abs(z) > lamda1, shrunk, 0), z, total]
+    return [jnp.where(jnp.abs(z) <= lamda1, 0, shrunk), z, total]

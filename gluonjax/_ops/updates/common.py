@@ -8,20 +8,18 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from gluonjax._core.dtypes import FLOAT32
+from gluonjax._core.platforms import for_accelerator
+from gluonjax._core.public import like
 from gluonjax._core.sparse import RowSparse, converted, dense, stype_of
 from gluonjax._ops.attributes import Opaque, Real
 from gluonjax._ops.facts import Attrs, Facts, same_shape, tie_dtypes
-from gluonjax._ops.table import Function, operator
-
-Laziness = Callable[[Attrs, Any], bool]
-"""Whether, given the attributes and the weight, only a row-sparse gradient's rows are updated."""
-LAZY: dict[str, Laziness] = {}
+from gluonjax._ops.table import OPERATORS, Function, Laziness, operator
 
 
 def clipped(grad: Array, bound: Real) -> Array:
     """`grad` limited to [-bound, bound]. A negative bound means none."""
     limit = jnp.where(bound >= 0, bound, jnp.inf)
-    return jnp.clip(grad, -limit, limit)
+    return jnp.where(grad > limit, limit, jnp.where(grad < -limit, -limit, grad))  # `clip` would need fences
 
 
 def if_asked(attrs: Attrs, weight: Any) -> bool:
@@ -43,7 +41,10 @@ def _on_rows(rule: Callable[..., Any], tables: Sequence[Array], grad: RowSparse)
     def updated() -> list[Array]:
         return [new.astype(old.dtype) for new, old in zip(rule(*rows), rows, strict=True)]
 
-    results = lax.cond(grad.ids[0] < grad.shape[0], updated, lambda: rows)
+    if for_accelerator():  # there the host would wait for the branch
+        results = lax.optimization_barrier(updated())
+    else:
+        results = lax.cond(grad.ids[0] < grad.shape[0], updated, lambda: rows)
     return [table.at[grad.ids].set(new, mode="drop") for table, new in zip(tables, results, strict=True)]
 
 
@@ -69,10 +70,8 @@ def update_rule(
     """Declare `rule(weight, grad, *state)`, and under the name `twin` its mixed-precision form."""
 
     def declare(function: Function) -> Function:
-        if lazy is not None:
-            LAZY[name] = lazy
         traits["flattens"] = traits.setdefault("shape", same_shape) is same_shape
-        operator(name, state=state, sparse=with_sparse_inputs(function, lazy), **traits)(function)
+        operator(name, state=state, lazy=lazy, sparse=with_sparse_inputs(function, lazy), **traits)(function)
         if twin:
             _declare_mixed(twin, name, function, state, lazy)
         return function
@@ -80,10 +79,22 @@ def update_rule(
     return declare
 
 
-@operator("_from_master", shape=same_shape, any_dtype=["master", "grad"], sparse=True)
+def _rule_is_lazy(attrs: Attrs, weight: Any) -> bool:
+    lazy = OPERATORS[attrs["rule"]].lazy
+    return lazy is not None and lazy(dict(attrs["settings"]), weight)
+
+
+@operator(
+    "_from_master",
+    shape=same_shape,
+    any_dtype=["master", "grad"],
+    sparse=True,
+    lazy=_rule_is_lazy,
+    in_mxnet=False,
+)
 def from_master(weight: Any, master: Any, grad: Any, *, rule: str, settings: Opaque) -> Any:
     """A 16-bit weight after `rule` has updated its float32 copy: only those rows, if it was lazy."""
-    if not (isinstance(grad, RowSparse) and rule in LAZY and LAZY[rule](dict(settings), weight)):
+    if not (isinstance(grad, RowSparse) and _rule_is_lazy({"rule": rule, "settings": settings}, weight)):
         return stored_like(weight, dense(master))
     rows = dense(master).at[grad.ids].get(mode="clip").astype(weight.dtype)
     return stored_like(weight, dense(weight).at[grad.ids].set(rows, mode="drop"))
@@ -106,6 +117,10 @@ def _declare_mixed(
     parameters = list(inspect.signature(function).parameters.values())
     parameters.insert(2 + len(state), parameters[0].replace(name="weight32"))
     mixed.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    mixed.__doc__ = f"`{plain}` on `weight32`, a float32 copy of a 16-bit weight."
+    mixed.__doc__ = like(
+        function,
+        f"`{plain}` on `weight32`, a float32 copy of a 16-bit weight. The states are float32 too.",
+        "weight32: the copy, which is updated in place. The result is its new value in the weight's dtype.",
+    )
     sparse = with_sparse_inputs(mixed, lazy)
     operator(name, state=(*state, "weight32"), shape=same_shape, dtype=mixed_dtypes, sparse=sparse)(mixed)

@@ -12,16 +12,17 @@ import jax.numpy as jnp
 from jax import Array
 
 from gluonjax._core.dtypes import FLOAT32
+from gluonjax._core.public import with_arguments
 from gluonjax._core.sparse import Sparse
 from gluonjax._ops.attributes import Real, Reals
 from gluonjax._ops.facts import Attrs, Facts, dtypes_in_pairs, same_shape
-from gluonjax._ops.table import OPERATORS, Operator, operator
+from gluonjax._ops.table import OPERATORS, Operator, enter, operator
 from gluonjax._ops.updates import adaptive, momentum  # noqa: F401  (they declare the single updates)
 from gluonjax._ops.updates.common import mixed_dtypes
 from gluonjax._ops.updates.layerwise import lamb_update, sum_of_squares
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class GroupedUpdate(Operator):
     """Its inputs are the arrays of one weight after those of another, and then a few for all weights."""
 
@@ -86,8 +87,17 @@ def _declare(
         ]
     )
     last = f", and then {' and '.join(f'`{each}`' for each in common)}" if common else ""
-    update.__doc__ = f"`{single.name}` for each of `{count}` weights, whose arrays follow one another{last}."
-    OPERATORS[name] = GroupedUpdate(
+    listed = {each: lists[each] for each in lists if each not in common}
+    shared = [each.name for each in own if each.kind is each.KEYWORD_ONLY and each.name not in lists.values()]
+    vectors = "\nThose are vectors, with a value for each weight." if common and not listed else ""
+    update.__doc__ = with_arguments(
+        f"`{single.name}` for each of `{count}` weights. Gives the new weights, which `out` can take.",
+        f"*arrays: {', '.join(single.inputs[:size])} of one weight after another{last}.{vectors}",
+        *(f"{each}: a list with the `{theirs}` of each weight." for each, theirs in listed.items()),
+        f"{', '.join(shared)}: as `{single.name}` takes them, for all weights.",
+        f"{count}: the number of weights.",
+    )
+    grouped = GroupedUpdate(
         name,
         update,
         outputs=lambda attrs: attrs[count],
@@ -100,6 +110,7 @@ def _declare(
         common=common,
         count=count,
     )
+    enter(grouped, name)
 
 
 def _mp_lamb_update(
@@ -147,7 +158,15 @@ def _check_count(arrays: Sequence[Any], num_arrays: int) -> None:
     sparse=True,
 )
 def multi_sum_sq(*arrays: Any, num_arrays: int) -> Array:
-    """The sum of the squares of each array, as float32."""
+    """The sum of the squares of each array, as float32.
+
+    Args:
+        *arrays: arrays of any shapes, given one by one.
+        num_arrays: how many there are.
+
+    Returns:
+        A vector with an element for each array.
+    """
     _check_count(arrays, num_arrays)
     return jnp.stack([sum_of_squares(each) for each in arrays])
 
@@ -163,7 +182,18 @@ def multi_lars(
     eps: Real,
     rescale_grad: Real = 1.0,
 ) -> Array:
-    """Learning rates scaled as LARS does, from the squared norms of weights and gradients."""
+    """Learning rates scaled as LARS does, from the squared norms of weights and gradients.
+
+        lrs * eta * |weight| / (rescale_grad * |grad| + wds * |weight| + eps)
+
+    Args:
+        lrs, wds: vectors with the learning rate and the weight decay of each weight.
+        weights_sum_sq, grads_sum_sq: vectors of squared norms, as `multi_sum_sq` gives them. Where either is
+            0, the rate stays as it is.
+        eta: the trust coefficient, a factor of every scaled rate.
+        eps: a small number that keeps the divisor from being 0.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+    """
     size, slope = jnp.sqrt(weights_sum_sq), jnp.sqrt(grads_sum_sq) * rescale_grad
     return jnp.where((size > 0) & (grads_sum_sq > 0), lrs * eta * size / (slope + wds * size + eps), lrs)
 
@@ -172,6 +202,11 @@ def multi_lars(
     "reset_arrays", outputs=lambda attrs: attrs["num_arrays"], dtype=dtypes_in_pairs, differentiable=False
 )
 def reset_arrays(*arrays: Array, num_arrays: int) -> list[Array]:
-    """Zeros like each array. The `nd` function writes them into the arrays."""
+    """Zeros like each array. The `nd` function writes them into the arrays.
+
+    Args:
+        *arrays: arrays of any shapes, given one by one.
+        num_arrays: how many there are.
+    """
     _check_count(arrays, num_arrays)
     return [jnp.zeros_like(each) for each in arrays]

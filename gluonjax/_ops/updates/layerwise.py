@@ -17,22 +17,27 @@ from gluonjax._ops.facts import (
     shapes_in_pairs,
     tie_dtypes,
 )
+from gluonjax._ops.formulas import nonzero
+from gluonjax._ops.reduction import l2_norm
 from gluonjax._ops.table import operator
 from gluonjax._ops.updates.adaptive import moments
 from gluonjax._ops.updates.common import clipped, if_asked, update_rule, with_sparse_inputs
 from gluonjax._ops.updates.momentum import sgd_mom_update
 
 
+def _stored(array: Any) -> Array:
+    return array.values if isinstance(array, Sparse) else array
+
+
 def sum_of_squares(array: Any) -> Array:
-    values = array.values if isinstance(array, Sparse) else array
-    return jnp.square(values.astype(accumulator(values.dtype))).sum()
+    return jnp.square(_stored(array).astype(accumulator(array.dtype))).sum()
 
 
-def _norm(array: Array) -> Array:
-    return jnp.sqrt(sum_of_squares(array))
+def _norm(*arrays: Any) -> Array:
+    return l2_norm([_stored(each) for each in arrays], None)
 
 
-@operator("_lars_update", state=("mom",), shape=same_shape, sparse=True)
+@operator("_lars_update", state=("mom",), shape=same_shape, sparse=True, in_mxnet=False)
 def lars_update(
     weight: Any,
     grad: Any,
@@ -71,7 +76,27 @@ def lamb_direction(
     rescale_grad: Real = 1.0,
     clip_gradient: Real = -1.0,
 ) -> list[Array]:
-    """The direction of LAMB's `t`th step: Adam's, and the decay."""
+    """The direction of LAMB's `t`th step: Adam's, and the decay.
+
+        g = clip(rescale_grad * grad)
+        mean = beta1 * mean + (1 - beta1) * g
+        var = beta2 * var + (1 - beta2) * g**2
+        direction = mean / (sqrt(var) + epsilon) + wd * weight
+
+    Args:
+        weight: the array to be updated by the second phase. Here it is only read.
+        grad: its gradient, of the same shape.
+        mean, var: the moving averages of g and of its square, of the weight's shape. They are updated in
+            place.
+        beta1, beta2: the shares of the averages of g and of its square that are kept at each step.
+        epsilon: a small number that keeps the divisor from being 0.
+        t: the number of this step, counted from 1.
+        bias_correction: whether `mean` is divided by `1 - beta1**t`, and `var` by `1 - beta2**t`, for the
+            direction.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_gradient: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+    """
     mean, var = moments(mean, var, clipped(rescale_grad * grad, clip_gradient), beta1, beta2)
     first, second = (mean / (1 - beta1**t), var / (1 - beta2**t)) if bias_correction else (mean, var)
     return [first / (jnp.sqrt(second) + epsilon) + wd * weight, mean, var]
@@ -88,7 +113,18 @@ def lamb_step(
     lower_bound: Real = -1.0,
     upper_bound: Real = -1.0,
 ) -> Array:
-    """A step along `g` of lr * r1 / r2, where r1 is the weight's norm, bounded, and r2 is g's."""
+    """A step along `g` of lr * r1 / r2, where r1 is the weight's norm, bounded, and r2 is g's.
+
+        weight -= lr * r1 / r2 * g
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        g: the direction that the first phase gave.
+        r1, r2: the L2 norms of the weight and of `g`, each of shape (1,). If either is 0, their ratio counts
+            as 1.
+        lr: the learning rate.
+        lower_bound, upper_bound: limits of `r1`. A negative one means none.
+    """
     size = jnp.maximum(r1.reshape(()), lower_bound)
     size, length = jnp.where(upper_bound >= 0, jnp.minimum(size, upper_bound), size), r2.reshape(())
     return weight - lr * jnp.where((size == 0) | (length == 0), 1, size / length) * g
@@ -120,7 +156,28 @@ def mp_lamb_direction(
     rescale_grad: Real = 1.0,
     clip_gradient: Real = -1.0,
 ) -> list[Array]:
-    """`lamb_update_phase1` for `weight32`, a float32 copy of a 16-bit weight."""
+    """`lamb_update_phase1` for `weight32`, a float32 copy of a 16-bit weight.
+
+        g = clip(rescale_grad * grad)
+        mean = beta1 * mean + (1 - beta1) * g
+        var = beta2 * var + (1 - beta2) * g**2
+        direction = mean / (sqrt(var) + epsilon) + wd * weight
+
+    Args:
+        weight: the array to be updated by the second phase. Here it is only read.
+        grad: its gradient, of the same shape.
+        mean, var: the moving averages of g and of its square, of the weight's shape. They are updated in
+            place.
+        weight32: the float32 copy, which is read in place of `weight`.
+        beta1, beta2: the shares of the averages of g and of its square that are kept at each step.
+        epsilon: a small number that keeps the divisor from being 0.
+        t: the number of this step, counted from 1.
+        bias_correction: whether `mean` is divided by `1 - beta1**t`, and `var` by `1 - beta2**t`, for the
+            direction.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_gradient: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+    """
     rates = {"beta1": beta1, "beta2": beta2, "epsilon": epsilon, "t": t, "wd": wd}
     scaling = {"rescale_grad": rescale_grad, "clip_gradient": clip_gradient}
     return lamb_direction(weight32, grad, mean, var, bias_correction=bias_correction, **rates, **scaling)
@@ -138,11 +195,23 @@ def mp_lamb_step(
     lower_bound: Real = -1.0,
     upper_bound: Real = -1.0,
 ) -> Array:
-    """`lamb_update_phase2` from `weight32`, a 16-bit weight's float32 copy, which is only read."""
+    """`lamb_update_phase2` from `weight32`, a 16-bit weight's float32 copy, which is only read.
+
+        weight -= lr * r1 / r2 * g
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        g: the direction that the first phase gave.
+        r1, r2: the L2 norms of the weight and of `g`, each of shape (1,). If either is 0, their ratio counts
+            as 1.
+        weight32: the float32 copy, which is read in place of `weight`.
+        lr: the learning rate.
+        lower_bound, upper_bound: limits of `r1`. A negative one means none.
+    """
     return lamb_step(weight32, g, r1, r2, lr=lr, lower_bound=lower_bound, upper_bound=upper_bound)
 
 
-@update_rule("_lamb_update", state=("mean", "var"))
+@update_rule("_lamb_update", state=("mean", "var"), in_mxnet=False)
 def lamb_update(
     weight: Array,
     grad: Array,
@@ -169,7 +238,7 @@ def lamb_update(
     return [lamb_step(weight, g, _norm(weight), _norm(g), lr=lr, **bounds), *states]
 
 
-@update_rule("_lans_update", state=("mean", "var"))
+@update_rule("_lans_update", state=("mean", "var"), in_mxnet=False)
 def lans_update(
     weight: Array,
     grad: Array,
@@ -189,7 +258,7 @@ def lans_update(
 ) -> list[Array]:
     """Two of LAMB's steps, along the average and along the gradient, which is scaled to unit norm."""
     g = rescale_grad * grad
-    g = clipped(g / jnp.where(_norm(g) == 0, 1, _norm(g)), clip_gradient)
+    g = clipped(g / nonzero(_norm(g)), clip_gradient)
     mean, var = moments(mean, var, g, beta1, beta2)
     spread, size = jnp.sqrt(var / (1 - beta2**t)) + epsilon, _norm(weight)
     moved, bounds = weight, {"lower_bound": lower_bound, "upper_bound": upper_bound}
@@ -216,10 +285,25 @@ def _norm_and_dtypes(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
     shape=_norm_and_shapes,
     dtype=_norm_and_dtypes,
     sparse=True,
+    in_mxnet=False,
 )
 def clip_by_global_norm(*arrays: Any, count: int, max_norm: Real) -> list[Any]:
     """The L2 norm of all arrays together, then each, scaled so that it is at most `max_norm`."""
-    norm = jnp.sqrt(sum(map(sum_of_squares, arrays)))
+    norm = _norm(*arrays)
     scale = jnp.minimum(max_norm / (norm + 1e-8), 1)
     scaled = (a.masked(a.values * scale) if isinstance(a, Sparse) else a * scale for a in arrays)
     return [norm.reshape(1), *scaled]
+
+
+@operator("_weighted", shape=same_shape, sparse=True, in_mxnet=False)
+def weighted(gradient: Any, *, weight: Real) -> Any:
+    """The gradient of one part of a batch, times that part's weight."""
+    if isinstance(gradient, Sparse):
+        return gradient.masked(gradient.values * weight)
+    return gradient * weight
+
+
+@operator("_add_part", shape=same_shape, in_mxnet=False)
+def add_part(total: Array, gradient: Array, *, keep: Real) -> Array:
+    """The sum so far, or unless that is to be kept nothing, plus one more gradient."""
+    return jnp.where(keep != 0, total, 0) + gradient

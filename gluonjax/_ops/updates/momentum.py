@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from gluonjax._ops.attributes import Real
+from gluonjax._ops.formulas import sign
 from gluonjax._ops.updates.common import clipped, if_asked, update_rule
 
 
@@ -19,9 +20,27 @@ def sgd_update(
     clip_gradient: Real = -1.0,
     lazy_update: bool = True,
 ) -> Array:
-    """weight -= lr * (g + wd * weight)."""
+    """A step of stochastic gradient descent.
+
+        g = clip(rescale_grad * grad)
+        weight -= lr * (g + wd * weight)
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        grad: its gradient, of the same shape.
+        lr: the learning rate.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_gradient: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+        lazy_update: if true, a row-sparse gradient changes only the rows that it stores.
+
+    >>> from gluonjax import nd
+    >>> weight = nd.array([1, 2])
+    >>> nd.sgd_update(weight, nd.array([2, 2]), lr=0.5, out=weight).asnumpy().tolist()
+    [0.0, 1.0]
+    """
     g = clipped(rescale_grad * grad, clip_gradient)
-    return weight - lr * (g + wd * weight)
+    return (1 - lr * wd) * weight - lr * g  # in this form, a weight of -inf that serves as a mask stays
 
 
 @update_rule("sgd_mom_update", state=("mom",), lazy=if_asked, twin="mp_sgd_mom_update")
@@ -37,7 +56,23 @@ def sgd_mom_update(
     clip_gradient: Real = -1.0,
     lazy_update: bool = True,
 ) -> list[Array]:
-    """mom = momentum * mom - lr * (g + wd * weight); weight += mom."""
+    """A step of stochastic gradient descent with momentum.
+
+        g = clip(rescale_grad * grad)
+        mom = momentum * mom - lr * (g + wd * weight)
+        weight += mom
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        grad: its gradient, of the same shape.
+        mom: the momentum, of the weight's shape. It is updated in place.
+        lr: the learning rate.
+        momentum: the share of `mom` that is kept at each step.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_gradient: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+        lazy_update: if true, a row-sparse gradient changes only the rows that it stores.
+    """
     g = clipped(rescale_grad * grad, clip_gradient)
     mom = momentum * mom - lr * (g + wd * weight)
     return [weight + mom, mom]
@@ -55,7 +90,22 @@ def nag_mom_update(
     rescale_grad: Real = 1.0,
     clip_gradient: Real = -1.0,
 ) -> list[Array]:
-    """Nesterov's momentum: the step looks ahead along the new momentum."""
+    """Nesterov's momentum: the step looks ahead along the new momentum.
+
+        g = clip(rescale_grad * grad)
+        weight += momentum**2 * mom - (1 + momentum) * lr * (g + wd * weight)
+        mom = momentum * mom - lr * (g + wd * weight)
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        grad: its gradient, of the same shape.
+        mom: the momentum, of the weight's shape. It is updated in place.
+        lr: the learning rate.
+        momentum: the share of `mom` that is kept at each step.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_gradient: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+    """
     g = clipped(rescale_grad * grad, clip_gradient)
     weight = weight + momentum**2 * mom - (1 + momentum) * lr * (g + wd * weight)
     return [weight, momentum * mom - lr * (g + wd * weight)]  # as in MXNet, the new weight decays here
@@ -71,8 +121,16 @@ def signsgd_update(
     rescale_grad: Real = 1.0,
     clip_gradient: Real = -1.0,
 ) -> Array:
-    """weight -= lr * (sign(grad) + wd * weight). Scaling and clipping do not change a sign."""
-    return weight - lr * (jnp.sign(grad) + wd * weight)
+    """weight -= lr * (sign(grad) + wd * weight). Scaling and clipping do not change a sign.
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        grad: its gradient, of the same shape.
+        lr: the learning rate.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad, clip_gradient: accepted as by the other updates, and without effect.
+    """
+    return (1 - lr * wd) * weight - lr * sign(grad)
 
 
 @update_rule("signum_update", state=("mom",))
@@ -88,13 +146,29 @@ def signum_update(
     clip_gradient: Real = -1.0,
     wd_lh: Real = 0.0,
 ) -> list[Array]:
-    """A step of `lr` along the sign of the momentum. `wd_lh` is decay outside the momentum."""
+    """A step of `lr` along the sign of the momentum. `wd_lh` is decay outside the momentum.
+
+        g = clip(rescale_grad * grad)
+        mom = momentum * mom - (1 - momentum) * (g + wd * weight)
+        weight = (1 - lr * wd_lh) * weight + lr * sign(mom)
+
+    Args:
+        weight: the array to update. The new weight is returned, so pass `out=weight` to change it in place.
+        grad: its gradient, of the same shape.
+        mom: the momentum, of the weight's shape. It is updated in place.
+        lr: the learning rate.
+        momentum: the share of `mom` that is kept at each step.
+        wd: the weight decay, an L2 penalty.
+        rescale_grad: the factor by which the gradient is multiplied first, such as 1 / batch size.
+        clip_gradient: the bound b of `clip`, which limits each element to [-b, b]. A negative one means none.
+        wd_lh: the weight decay that is applied to the weight directly.
+    """
     g = clipped(rescale_grad * grad, clip_gradient)
     mom = momentum * mom - (1 - momentum) * (g + wd * weight)
-    return [weight + lr * (jnp.sign(mom) - wd_lh * weight), mom]
+    return [(1 - lr * wd_lh) * weight + lr * sign(mom), mom]
 
 
-@update_rule("_dcasgd_update", state=("mom", "previous"))
+@update_rule("_dcasgd_update", state=("mom", "previous"), in_mxnet=False)
 def dcasgd_update(
     weight: Array,
     grad: Array,
@@ -114,7 +188,7 @@ def dcasgd_update(
     return [weight + mom, mom, weight]
 
 
-@update_rule("_sgld_update")
+@update_rule("_sgld_update", in_mxnet=False)
 def sgld_update(
     weight: Array,
     grad: Array,

@@ -3,6 +3,7 @@
 import importlib as _importlib
 from typing import Any as _Any
 
+from gluonjax.gluon._training.buckets import Buckets  # noqa: F401
 from gluonjax.gluon.data import batchify  # noqa: F401
 from gluonjax.gluon.data.dataloader import *  # noqa: F403
 from gluonjax.gluon.data.dataset import *  # noqa: F403

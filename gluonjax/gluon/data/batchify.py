@@ -10,6 +10,7 @@ from gluonjax._core.context import Context
 from gluonjax._core.dtypes import CODES, as_dtype
 from gluonjax._core.errors import BadShape
 from gluonjax._runtime.flavours import for_mode
+from gluonjax._runtime.handle import own_spec
 from gluonjax.ndarray._host import is_plain, peek
 from gluonjax.ndarray.ndarray import NDArray, _from_numpy
 
@@ -33,7 +34,7 @@ def _stack(samples: Sequence[Any], ctx: Context | None = None, fields: Any = tup
     if isinstance(first, fields):
         return [_stack(field, ctx, fields) for field in zip(*samples, strict=True)]
     if isinstance(first, NDArray):
-        if not all(map(is_plain, samples)) or len({each._cell.spec.dtype for each in samples}) > 1:
+        if not all(map(is_plain, samples)) or len({own_spec(each).dtype for each in samples}) > 1:
             return for_mode(ndarray.stack(*samples).as_in_context(ctx or first.context))
         ctx, samples = ctx or first.context, [peek(each) for each in samples]
     try:
@@ -43,7 +44,11 @@ def _stack(samples: Sequence[Any], ctx: Context | None = None, fields: Any = tup
 
 
 class Stack:
-    """Stacks samples of one shape. Tuples and lists give a list with a batch for each field."""
+    """Stacks samples of one shape. Tuples and lists give a list with a batch for each field.
+
+    Args:
+        use_shared_mem: whether the batch is on the context `cpu_shared`.
+    """
 
     def __init__(self, use_shared_mem: bool = False) -> None:
         self._use_shared_mem = use_shared_mem
@@ -53,7 +58,17 @@ class Stack:
 
 
 class Pad:
-    """Stacks samples after filling each axis with `val` to the longest, or on to a multiple of `round_to`."""
+    """Stacks samples of different sizes, after filling each axis up at its end to the longest.
+
+    Args:
+        val: the filling, by default 0.
+        dtype: that of the batch, by default that of the samples.
+        round_to: if it is given, each size is filled further, to a multiple of this.
+        use_shared_mem: whether the batch is on the context `cpu_shared`.
+
+    >>> Pad(val=-1)([[1, 2, 3], [4]]).asnumpy().tolist()
+    [[1, 2, 3], [4, -1, -1]]
+    """
 
     def __init__(
         self,
@@ -82,7 +97,13 @@ class Pad:
 
 
 class Append:
-    """A list with an array for each sample. With `expand`, each gets a batch axis of size 1."""
+    """Gives a list with an array for each sample, so their shapes may differ.
+
+    Args:
+        expand: whether each gets a batch axis of size 1.
+        batch_axis: where that axis goes.
+        use_shared_mem: whether the batch is on the context `cpu_shared`.
+    """
 
     def __init__(self, expand: bool = True, batch_axis: int = 0, use_shared_mem: bool = False) -> None:
         self._expand, self._batch_axis, self._use_shared_mem = expand, batch_axis, use_shared_mem
@@ -97,7 +118,11 @@ class Append:
 
 
 class Group:
-    """A function for each field of the samples. It gives a tuple of their results."""
+    """Makes a batch of each field of the samples by its own function, and gives a tuple of them.
+
+    Args:
+        fn, *args: the functions, one for each field: as a list, or one by one.
+    """
 
     def __init__(self, fn: Any, *args: Callable[[Any], Any]) -> None:
         if isinstance(fn, list | tuple) and args:

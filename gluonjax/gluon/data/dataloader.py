@@ -1,15 +1,18 @@
 """DataLoader: a dataset as a sequence of batches."""
 
+import contextlib
 import pickle
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterator, Sequence
 from multiprocessing import TimeoutError as _PoolTimeout
 from multiprocessing.reduction import ForkingPickler
 from typing import Any, Self
 
-from gluonjax._core.context import Context
-from gluonjax._core.numpy_mode import is_np_array, set_np, use_np
+import jax
+import numpy as np
+
+from gluonjax._core.context import Context, usable_context
+from gluonjax._core.numpy_mode import set_np
+from gluonjax.gluon._training.buckets import Buckets, checked_buckets
 from gluonjax.gluon.data.batchify import _stack
 from gluonjax.gluon.data.dataset import _batch_of
 from gluonjax.gluon.data.sampler import BatchSampler, RandomSampler, SequentialSampler
@@ -19,12 +22,12 @@ __all__ = ["DataLoader"]
 
 
 def default_batchify_fn(data: Sequence[Any]) -> Any:
-    """Stack samples into an array. Tuples give a list with an array for each field."""
+    """Stack the list of samples `data` into an array. Tuples give a list with one for each field."""
     return _stack(data)
 
 
 def default_mp_batchify_fn(data: Sequence[Any]) -> Any:
-    """`default_batchify_fn`, on the context `cpu_shared`."""
+    """`default_batchify_fn(data)`, on the context `cpu_shared`."""
     return _stack(data, Context("cpu_shared"))
 
 
@@ -39,13 +42,60 @@ def _samples(dataset: Any, positions: Sequence[int]) -> list[Any]:
     return samples
 
 
-class DataLoader:
-    """Iterates over batches of a dataset.
+def _one_ahead(batches: Generator[Any, None, None], ctx: Context) -> Iterator[Any]:
+    """A copy to a device does not wait, so each starts before the batch ahead of it is handed out."""
 
-    With `num_workers`, that many threads prepare up to `prefetch` batches ahead, and waiting more
-    than `timeout` seconds for one is an error. Workers are never processes, since XLA cannot run in
-    a fork. `pin_memory`, `pin_device_id`, `thread_pool`, `auto_reload` and `try_nopython` change nothing.
+    def moved(leaf: Any) -> Any:
+        return leaf.as_in_context(ctx) if isinstance(leaf, NDArray) else leaf
+
+    ahead: list[Any] = []
+    with contextlib.closing(batches):
+        try:
+            for batch in batches:
+                ahead.append(jax.tree.map(moved, batch))
+                if len(ahead) > 1:
+                    yield ahead.pop(0)
+        except Exception:  # the batch before a bad one is not lost
+            yield from ahead
+            raise
+    yield from ahead
+
+
+class DataLoader:
+    """Iterates over batches of a dataset. Each `for` loop over it is one epoch.
+
+    Args:
+        dataset: anything with a length whose samples can be had by position.
+        batch_size: the number of samples in a batch.
+        shuffle: whether each epoch has a new order. `numpy.random.seed` seeds it.
+        sampler: gives the positions to read, in place of `shuffle`.
+        last_batch: a shorter last batch is given ("keep", the default), dropped ("discard"), or begins the
+            next epoch ("rollover").
+        batch_sampler: gives a list of positions for each batch, in place of the four arguments above.
+        batchify_fn: makes a batch of a list of samples. By default they are stacked, and tuples give a list
+            with an array for each field.
+        num_workers: how many processes prepare batches. They are forked for each pass, so each has its own
+            copy of the dataset. With 0, the caller's thread does the work.
+        prefetch: how many batches the workers prepare ahead, by default two for each.
+        thread_pool: whether the workers are threads, which share the dataset.
+        timeout: waiting more than so many seconds for a worker's batch is an error.
+        pin_memory, pin_device_id, auto_reload, try_nopython: are accepted, and change nothing.
+        ctx: batches come on this context, and the next one is on its way there while this one is used.
+        buckets: a Buckets, which pads each batch to one of a few lengths.
+
+    >>> from gluonjax import gluon, nd
+    >>> dataset = gluon.data.ArrayDataset(nd.ones((5, 3)), nd.arange(5))
+    >>> [(x.shape, y.shape) for x, y in gluon.data.DataLoader(dataset, batch_size=3)]
+    [((3, 3), (3,)), ((2, 3), (2,))]
     """
+
+    _thread_pool = False
+    _ctx: Context | None = None
+    _buckets: Buckets | None = None
+    _numpy_state: Any = None
+    """That of `numpy.random` when the loader was made, from which its workers start."""
+    _numpy_states: list[Any] | None = None
+    """Where each worker had got to in its last batch."""
 
     def __init__(
         self,
@@ -64,6 +114,9 @@ class DataLoader:
         timeout: float = 120,
         auto_reload: bool = False,
         try_nopython: bool | None = None,
+        *,
+        ctx: Context | None = None,
+        buckets: Buckets | None = None,
     ) -> None:
         if timeout <= 0:
             raise AssertionError(f"timeout must be positive, but is {timeout}.")
@@ -80,14 +133,18 @@ class DataLoader:
         self._dataset, self._batch_sampler, self._pin_memory = dataset, batch_sampler, pin_memory
         self._batchify_fn = batchify_fn or default_batchify_fn
         self._num_workers, self._timeout = max(num_workers, 0), timeout
-        self._prefetch = 2 * self._num_workers if prefetch is None else max(prefetch, 0)
+        self._prefetch = 2 * self._num_workers if prefetch is None else max(int(prefetch), 0)
+        self._thread_pool, self._buckets = thread_pool, checked_buckets(buckets)
+        self._ctx = None if ctx is None else usable_context(ctx)
+        self._numpy_state = np.random.get_state(legacy=False) if self._num_workers else None
 
     def __len__(self) -> int:
         return len(self._batch_sampler)
 
     def _load(self, positions: Sequence[int]) -> Any:
         whole = _batch_of(self._dataset, positions) if self._batchify_fn is default_batchify_fn else None
-        return self._batchify_fn(_samples(self._dataset, positions)) if whole is None else whole
+        batch = self._batchify_fn(_samples(self._dataset, positions)) if whole is None else whole
+        return batch if self._buckets is None else self._buckets(batch)
 
     def refresh(self) -> None:
         """Does nothing: no batch is loaded before its epoch starts, so none can be out of date."""
@@ -95,31 +152,40 @@ class DataLoader:
     clean = refresh
 
     def __iter__(self) -> Iterator[Any]:
+        return self._batches() if self._ctx is None else _one_ahead(self._batches(), self._ctx)
+
+    def _batches(self) -> Generator[Any, None, None]:
         if not self._num_workers:
             yield from map(self._load, self._batch_sampler)
             return
-        pool = ThreadPoolExecutor(self._num_workers, thread_name_prefix="DataLoader")
-        load = use_np(self._load) if is_np_array() else self._load  # a scope holds on one thread only
-        ahead: deque[Future[Any]] = deque()
+        from gluonjax.gluon.data._workers import Processes, Threads, numpy_states
+
+        workers: Processes | Threads
+        if self._thread_pool:
+            workers = Threads(self._load, self._num_workers, self._timeout)
+        else:
+            self._numpy_states = self._numpy_states or numpy_states(self._numpy_state, self._num_workers)
+            workers = Processes(self._load, self._numpy_states, self._timeout)
+        ahead = 0
         try:
             for positions in self._batch_sampler:
-                ahead.append(pool.submit(load, positions))
-                if len(ahead) > self._prefetch:
-                    yield self._await(ahead.popleft())
-            while ahead:
-                yield self._await(ahead.popleft())
+                workers.submit(positions)
+                if ahead == self._prefetch:
+                    yield workers.receive()
+                else:
+                    ahead += 1
+            for _ in range(ahead):
+                yield workers.receive()
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-
-    def _await(self, batch: Future[Any]) -> Any:
-        if not wait([batch], self._timeout).done:
-            raise TimeoutError(f"A batch took over {self._timeout} s to load. Raise DataLoader's timeout.")
-        return batch.result()
+            workers.close()
 
 
 # What follows is for libraries that run a `multiprocessing.Pool` of their own.
 
 _worker_dataset: Any = None
+
+
+DataLoaderV1 = DataLoader
 
 
 def _as_in_context(data: Any, ctx: Context) -> Any:

@@ -8,11 +8,12 @@ import numpy as np
 
 from gluonjax import recordio
 from gluonjax._core.dtypes import CODES
+from gluonjax._core.modes import modes
 from gluonjax._formats.files import Path, path_of
 from gluonjax._runtime.flavours import for_mode
 from gluonjax.gluon.data.sampler import FilterSampler
-from gluonjax.ndarray._host import is_plain, peek, row_of
-from gluonjax.ndarray.ndarray import NDArray, _from_numpy
+from gluonjax.ndarray._host import is_on_accelerator, is_plain, row_of, rows_of
+from gluonjax.ndarray.ndarray import NDArray
 
 __all__ = ["ArrayDataset", "Dataset", "RecordFileDataset", "SimpleDataset"]
 
@@ -31,13 +32,11 @@ def _gathered(fields: Sequence[Any], positions: Sequence[int]) -> Any:
     if rows.ndim != 1 or rows.dtype.kind not in "iu" or not rows.size:
         return None
     for each in fields:
-        usable = is_plain(each) or (type(each) is np.ndarray and each.dtype in CODES)
+        usable = is_plain(each) or (is_on_accelerator(each) and not modes.recording)
+        usable = usable or (type(each) is np.ndarray and each.dtype in CODES)
         if not usable or (isinstance(each, NDArray) and each.ndim == 1) or np.abs(rows).max() >= len(each):
             return None
-    batch = [
-        for_mode(_from_numpy(peek(each).take(rows, 0), getattr(each, "context", None)), each)
-        for each in fields
-    ]
+    batch = [rows_of(each, rows) for each in fields]
     return batch if len(batch) > 1 else batch[0]
 
 
@@ -63,7 +62,7 @@ class Dataset:
         return self.sample(range(len(self))[:count])
 
     def shard(self, num_shards: int, index: int) -> "Dataset":
-        """One of `num_shards` consecutive parts, whose sizes differ by at most one."""
+        """The part number `index` of `num_shards` consecutive parts, whose sizes differ by at most one."""
         if not 0 <= index < num_shards:
             raise AssertionError(f"There is no shard {index} among {num_shards}.")
         size, extra = divmod(len(self), num_shards)
@@ -76,12 +75,12 @@ class Dataset:
         return transformed if lazy else SimpleDataset([transformed[at] for at in range(len(self))])
 
     def transform_first(self, fn: Callable[[Any], Any], lazy: bool = True) -> "Dataset":
-        """Like `transform`, for the first field only."""
+        """Like `transform(fn, lazy)`, but `fn` gets only the first field, such as the image."""
         return self.transform(_OnFirst(fn), lazy)
 
 
 class SimpleDataset(Dataset):
-    """A list, or anything like one."""
+    """A dataset whose samples are the items of `data`: a list, or anything like one."""
 
     def __init__(self, data: Any) -> None:
         self._data = data
@@ -137,7 +136,13 @@ class _OnFirst:
 
 
 class ArrayDataset(Dataset):
-    """Arrays or lists of one length. Sample i is the tuple of their rows i."""
+    """Joins `args`, arrays or lists of one length. Sample i is the tuple of their rows i.
+
+    With only one, a sample is its row.
+
+    >>> ArrayDataset([10, 20, 30], ["a", "b", "c"])[1]
+    (20, 'b')
+    """
 
     _makes_batches = True
 
@@ -161,7 +166,7 @@ class ArrayDataset(Dataset):
 
 
 class RecordFileDataset(Dataset):
-    """The records of a `.rec` file, as bytes. Its `.idx` file must be beside it."""
+    """The records of the `.rec` file `filename`, as bytes. Its `.idx` file must be beside it."""
 
     def __init__(self, filename: Path) -> None:
         self.filename = path_of(filename)

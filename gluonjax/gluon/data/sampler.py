@@ -45,7 +45,10 @@ class RandomSampler(Sampler):
 
 
 class FilterSampler(Sampler):
-    """The positions of the samples for which `fn` is true, in order."""
+    """The positions of the samples of `dataset` for which `fn(sample)` is true, in order.
+
+    It reads the whole dataset when it is made.
+    """
 
     def __init__(self, fn: Callable[[Any], bool], dataset: Any) -> None:
         self._indices = [at for at in range(len(dataset)) if fn(dataset[at])]
@@ -58,9 +61,13 @@ class FilterSampler(Sampler):
 
 
 class BatchSampler(Sampler):
-    """Lists of `batch_size` positions.
+    """Groups the positions of another sampler into lists.
 
-    A shorter last one is given ("keep"), dropped ("discard") or begins the next epoch ("rollover").
+    Args:
+        sampler: gives the positions.
+        batch_size: the length of a list.
+        last_batch: a shorter last list is given ("keep"), dropped ("discard"), or begins the next epoch
+            ("rollover").
     """
 
     def __init__(self, sampler: Any, batch_size: int, last_batch: str = "keep") -> None:

@@ -5,15 +5,16 @@ import os
 import tempfile
 
 from gluonjax._formats.archives import unpack
-from gluonjax._formats.files import Path, path_of
-from gluonjax.base import data_dir
-from gluonjax.gluon._download import (
+from gluonjax._formats.download import _DEFAULT_REPO as apache_repo_url  # noqa: F401
+from gluonjax._formats.download import (
     DownloadError,
     WrongHash,
     _get_repo_file_url,
     check_sha1,
     download,
 )
+from gluonjax._formats.files import Path, path_of
+from gluonjax.base import data_dir
 
 __all__ = ["get_model_file", "purge"]
 
@@ -61,7 +62,7 @@ def _folder(root: Path | None) -> str:
 
 
 def short_hash(name: str) -> str:
-    """The part of a model's hash that is in its file's name."""
+    """The part of the hash of the model `name` that is in its file's name."""
     if name not in _model_sha1:
         raise ValueError(f"Pretrained model for {name} is not available. Leave out pretrained=True.")
     return _model_sha1[name][:8]
@@ -70,7 +71,9 @@ def short_hash(name: str) -> str:
 def get_model_file(name: str, root: Path | None = None) -> str:
     """The path of a model's weights, which are downloaded unless `root` has them intact.
 
-    `root` is by default `models` in `MXNET_HOME`, or else in `~/.mxnet`.
+    Args:
+        name: that of a model, such as "resnet18_v1".
+        root: the models' folder, by default `models` in `MXNET_HOME`, or else in `~/.mxnet`.
     """
     folder, stem = _folder(root), f"{name}-{short_hash(name)}"
     target = os.path.join(folder, f"{stem}.params")
@@ -99,6 +102,6 @@ def get_model_file(name: str, root: Path | None = None) -> str:
 
 
 def purge(root: Path | None = None) -> None:
-    """Delete the `.params` files in the models' folder."""
+    """Delete the `.params` files in the folder `root`, which has the default of `get_model_file`."""
     for path in glob.glob(os.path.join(glob.escape(_folder(root)), "*.params")):
         os.remove(path)

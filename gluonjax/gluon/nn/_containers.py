@@ -1,13 +1,17 @@
 """Blocks that hold other blocks or a function."""
 
-import importlib
 import inspect
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import jax
+
 from gluonjax import ndarray, symbol
-from gluonjax.gluon._crossing import on_arrays
+from gluonjax._core.modes import modes
+from gluonjax._tracing.gradients import recomputed
+from gluonjax.gluon._blocks.crossing import on_arrays
 from gluonjax.gluon.block import Block, HybridBlock
+from gluonjax.gluon.nn._attention import KeyValueCache
 
 
 class _Stack(Block):
@@ -16,7 +20,7 @@ class _Stack(Block):
     _is_container = True
 
     def add(self, *blocks: Block) -> None:
-        """Append blocks."""
+        """Append `blocks`, which then run in the order in which they were added."""
         for block in blocks:
             self.register_child(block)
 
@@ -34,7 +38,7 @@ class _Stack(Block):
     def __len__(self) -> int:
         return len(self._children)
 
-    def __iter__(self) -> Iterator[Block]:
+    def __iter__(self) -> Iterator[Any]:
         return iter(self._children.values())
 
     def __getitem__(self, key: int | slice) -> Any:
@@ -47,14 +51,42 @@ class _Stack(Block):
 
 
 class Sequential(_Stack):
-    """Runs blocks one after another."""
+    """Runs blocks one after another. Each gets the outputs of the one before as its arguments.
+
+    Fill it with `add`. `net[i]` is a block, a slice is a new container of the same blocks, and `len(net)`
+    counts them.
+
+    Args:
+        prefix, params: as for Block.
+
+    >>> from gluonjax import gluon, nd
+    >>> net = gluon.nn.Sequential()
+    >>> net.add(gluon.nn.Dense(8, "relu"), gluon.nn.Dense(2))
+    >>> net.initialize()
+    >>> net(nd.ones((5, 3))).shape, len(net)
+    ((5, 2), 2)
+    """
 
     def forward(self, x: Any, *args: Any) -> Any:
         return self._chain(x, args)
 
 
 class HybridSequential(_Stack, HybridBlock):
-    """Runs HybridBlocks one after another, and after `hybridize()` as one graph."""
+    """Runs HybridBlocks one after another, and after `hybridize()` as one graph.
+
+    It is filled, indexed and called as Sequential is.
+
+    Args:
+        prefix, params: as for Block.
+
+    >>> from gluonjax import gluon, nd
+    >>> net = gluon.nn.HybridSequential()
+    >>> net.add(gluon.nn.Dense(8, "relu"), gluon.nn.Dense(2))
+    >>> net.initialize()
+    >>> net.hybridize()
+    >>> net(nd.ones((5, 3))).shape
+    (5, 2)
+    """
 
     def hybrid_forward(self, F: Any, x: Any, *args: Any) -> Any:
         return self._chain(x, args)
@@ -62,8 +94,9 @@ class HybridSequential(_Stack, HybridBlock):
 
 def _of_numpy(name: str) -> Any:
     """The function of `mx.np` or `mx.npx` with this name, if any. Each takes Symbols too."""
-    modules = (importlib.import_module(f"gluonjax.{each}") for each in ("numpy", "numpy_extension"))
-    return next((getattr(module, name) for module in modules if hasattr(module, name)), None)
+    from gluonjax import numpy, numpy_extension  # `import gluonjax` does not load them
+
+    return getattr(numpy, name, None) or getattr(numpy_extension, name, None)
 
 
 def _by_name(F: Any, name: str, x: Any) -> Any:
@@ -83,7 +116,12 @@ def _function_name(function: Any, *namespaces: Any) -> str:
 
 
 class Lambda(Block):
-    """A function of NDArrays, or the name of an operator, as a block."""
+    """A function of NDArrays, or the name of an operator, as a block.
+
+    Args:
+        function: a function that gets the arguments of each call, or the name of one in `nd`, such as "tanh".
+        prefix: as for Block.
+    """
 
     def __init__(self, function: str | Callable[..., Any], prefix: str | None = None) -> None:
         super().__init__(prefix=prefix)
@@ -113,7 +151,14 @@ def _arity_without_F(function: Any) -> int | None:
 
 
 class HybridLambda(HybridBlock):
-    """A function `(F, x, ...)`, Gluon 2's `(x, ...)`, or the name of an operator, as a HybridBlock."""
+    """A function `(F, x, ...)`, Gluon 2's `(x, ...)`, or the name of an operator, as a HybridBlock.
+
+    Args:
+        function: a function that gets `F`, which is `nd` or `sym`, and then the arguments of each call. One
+            whose signature has no room for `F` gets the arguments alone. A name, such as "tanh", must be in
+            both `nd` and `sym`, or in `np` or `npx`.
+        prefix: as for Block.
+    """
 
     _arity: int | None = None
 
@@ -131,3 +176,82 @@ class HybridLambda(HybridBlock):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._func_name})"
+
+
+class Concurrent(Sequential):
+    """Gives one input to each of its blocks, and joins their outputs along `axis`.
+
+    Args:
+        axis: the axis along which the outputs are joined. They must agree in all other axes.
+        prefix, params: as for Block.
+    """
+
+    def __init__(self, axis: int = -1, prefix: str | None = None, params: Any = None) -> None:
+        super().__init__(prefix=prefix, params=params)
+        self.axis = axis
+
+    def forward(self, x: Any) -> Any:
+        return ndarray.concat(*[block(x) for block in self], dim=self.axis)
+
+
+class HybridConcurrent(HybridSequential):
+    """`Concurrent` for HybridBlocks.
+
+    Args:
+        axis: the axis along which the outputs are joined. They must agree in all other axes.
+        prefix, params: as for Block.
+    """
+
+    def __init__(self, axis: int = -1, prefix: str | None = None, params: Any = None) -> None:
+        super().__init__(prefix=prefix, params=params)
+        self.axis = axis
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return F.concat(*[block(x) for block in self], dim=self.axis)
+
+
+class Identity(HybridBlock):
+    """Returns its input. As a branch of `HybridConcurrent` it is a skip connection.
+
+    Args:
+        prefix, params: as for Block.
+    """
+
+    def hybrid_forward(self, F: Any, x: Any) -> Any:
+        return x
+
+
+class Remat(HybridBlock):
+    """Runs `block`, and computes its activations again in the backward pass instead of keeping them.
+
+    That costs one more forward pass of the block, and changes no result. The block is traced as if it were
+    hybridized. Its parameters keep their attribute paths, so the same files load with and without Remat.
+    A call that is given a `KeyValueCache` recomputes nothing.
+
+    Args:
+        block: any block that can be traced. It is called with the same arguments.
+        **kwargs: `prefix` and `params`, as for Block.
+
+    >>> from gluonjax import gluon, nd
+    >>> net = gluon.nn.Remat(gluon.nn.Dense(4, "tanh"))
+    >>> net.initialize()
+    >>> net(nd.ones((2, 3))).shape
+    (2, 4)
+    """
+
+    _is_see_through = True
+
+    def __init__(self, block: Block, **kwargs: Any) -> None:
+        if not isinstance(block, Block):
+            raise TypeError(f"Remat takes a Block, not a {type(block).__name__}.")
+        super().__init__(**kwargs)
+        self.block, self._active = block, True
+
+    register_child = Block.register_child
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        given = jax.tree.leaves((args, kwargs), lambda each: isinstance(each, KeyValueCache))
+        # A second pass would write to a cache again.
+        if modes.trace is None or any(isinstance(each, KeyValueCache) for each in given):
+            return self.block(*args, **kwargs)
+        return recomputed(lambda: self.block(*args, **kwargs))

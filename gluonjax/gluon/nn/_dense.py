@@ -1,19 +1,39 @@
-"""Dense, Embedding, Dropout and Flatten."""
+"""Dense, Dropout and Flatten."""
 
+import math
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
-import numpy as np
-
+from gluonjax._core.errors import located
+from gluonjax._core.spec import Spec
 from gluonjax.gluon.block import HybridBlock
+from gluonjax.gluon.nn._embedding import Embedding  # noqa: F401 (pickles name it)
 from gluonjax.gluon.nn.activations import Activation
 
 
 class Dense(HybridBlock):
-    """`activation(x @ weight.T + bias)`.
+    """A fully connected layer: `activation(x @ weight.T + bias)`.
 
-    All axes of x but the first are its features or, without `flatten`, only the last. If `in_units`
-    is 0, the first input settles it.
+    The input is (batch, ...) and the result (batch, units). Without `flatten`, the input is (..., in_units)
+    and the result (..., units). `weight` is (units, in_units), and `bias` is (units,).
+
+    Args:
+        units: the number of outputs.
+        activation: a name that Activation takes, such as "relu". By default there is none.
+        use_bias: whether a learned bias is added.
+        flatten: whether all axes of the input but the first are its features, or only the last.
+        dtype: that of the weight and the bias.
+        weight_initializer: an Initializer or its name. By default it is the one that `initialize` is given.
+        bias_initializer: the same for the bias.
+        in_units: the number of features. If it is 0, the first input settles it.
+        **kwargs: `prefix` and `params`, as for Block.
+
+    >>> from gluonjax import gluon, nd
+    >>> layer = gluon.nn.Dense(2, weight_initializer="ones")
+    >>> layer.initialize()
+    >>> layer(nd.array([[1, 2, 3]])).asnumpy().tolist()
+    [[6.0, 6.0]]
     """
 
     def __init__(
@@ -28,6 +48,12 @@ class Dense(HybridBlock):
         in_units: int = 0,
         **kwargs: Any,
     ) -> None:
+        if isinstance(activation, Integral):
+            problem = f"Dense takes the width of its output and then an activation's name, not {activation}"
+            advice = (
+                f"For {units} inputs and {activation} outputs, write Dense({activation}, in_units={units})"
+            )
+            raise TypeError(located(f"{problem}. {advice}."))
         super().__init__(**kwargs)
         self._units, self._in_units, self._flatten = units, in_units, flatten
         common = {"dtype": dtype, "allow_deferred_init": True}
@@ -44,54 +70,31 @@ class Dense(HybridBlock):
         output = F.FullyConnected(x, weight, bias, name="fwd", **attrs)
         return output if self.act is None else self.act(output)
 
+    def _uses_of_weights(self, data: Spec, output: Spec) -> int:
+        return math.prod(output.shape) // self._units
+
     def __repr__(self) -> str:
         units, inputs = self.weight.shape
         return f"{type(self).__name__}({inputs or None} -> {units}, {self.act or 'linear'})"
 
 
-class Embedding(HybridBlock):
-    """A table of `input_dim` vectors, looked up by id. Ids out of range are clipped."""
-
-    def __init__(
-        self,
-        input_dim: int,
-        output_dim: int,
-        dtype: Any = "float32",
-        weight_initializer: Any = None,
-        sparse_grad: bool = False,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        self._kwargs = {
-            "input_dim": input_dim,
-            "output_dim": output_dim,
-            "dtype": dtype,
-            "sparse_grad": sparse_grad,
-        }
-        self.weight = self.params.get(
-            "weight",
-            shape=(input_dim, output_dim),
-            init=weight_initializer,
-            dtype=dtype,
-            allow_deferred_init=True,
-            grad_stype="row_sparse" if sparse_grad else "default",
-        )
-
-    def cast(self, dtype: Any) -> None:
-        super().cast(dtype)
-        self._kwargs["dtype"] = dtype if isinstance(dtype, str) else np.dtype(dtype).name
-
-    def hybrid_forward(self, F: Any, x: Any, weight: Any) -> Any:
-        return F.Embedding(x, weight, name="fwd", **self._kwargs)
-
-    def __repr__(self) -> str:
-        return "{0}({input_dim} -> {output_dim}, {dtype})".format(type(self).__name__, **self._kwargs)
-
-
 class Dropout(HybridBlock):
-    """In training, zeroes a share `rate` of the elements and scales up the rest.
+    """In training, zeroes each element with probability `rate`, and divides the rest by `1 - rate`.
 
-    Along `axes`, all elements are kept or dropped together.
+    Outside training it returns its input. `autograd.record()` turns training on.
+
+    Args:
+        rate: the share of elements to drop, from 0 to 1.
+        axes: the axes along which all elements are kept or dropped together.
+        **kwargs: `prefix` and `params`, as for Block.
+
+    >>> from gluonjax import autograd, gluon, nd
+    >>> layer = gluon.nn.Dropout(0.5)
+    >>> layer(nd.ones(3)).asnumpy().tolist()
+    [1.0, 1.0, 1.0]
+    >>> with autograd.record():
+    ...     sorted(set(layer(nd.ones(100)).asnumpy().tolist()))
+    [0.0, 2.0]
     """
 
     def __init__(self, rate: float, axes: Sequence[int] = (), **kwargs: Any) -> None:
@@ -106,7 +109,11 @@ class Dropout(HybridBlock):
 
 
 class Flatten(HybridBlock):
-    """Merges all axes but the first."""
+    """Merges all axes but the first: (batch, a, b, ...) becomes (batch, a * b * ...).
+
+    Args:
+        prefix, params: as for Block.
+    """
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.Flatten(x)

@@ -88,19 +88,47 @@ class _GlobalPooling(_Pooling):
 
 
 class MaxPool1D(_Pooling):
-    """The maximum of each window along the width."""
+    """The maximum of each window along the width of (batch, channels, width).
+
+    Args:
+        pool_size, strides, padding, ceil_mode: as for MaxPool2D, which also gives the size of the result.
+        layout: "NCW", the default, or "NWC" for channels last.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank, _type = 1, "max"
 
 
 class MaxPool2D(_Pooling):
-    """The maximum of each window over height and width."""
+    """The maximum of each window over height and width.
+
+    The input is (batch, channels, height, width). Along each spatial axis, a size n becomes
+    `(n + 2 * padding - pool_size) // strides + 1`. A size may be one number for all spatial axes, or a tuple.
+
+    Args:
+        pool_size: the size of a window.
+        strides: how far the window moves from one output to the next. By default it is `pool_size`.
+        padding: how far the windows may reach beyond both sides of the input.
+        layout: "NCHW", the default, or "NHWC" for channels last.
+        ceil_mode: if true, the division above rounds up, which keeps a last partial window.
+        **kwargs: `prefix` and `params`, as for Block.
+
+    >>> from gluonjax import gluon, nd
+    >>> gluon.nn.MaxPool2D(2)(nd.arange(8).reshape((1, 1, 2, 4))).asnumpy().tolist()
+    [[[[5.0, 7.0]]]]
+    """
 
     _rank, _type = 2, "max"
 
 
 class MaxPool3D(_Pooling):
-    """The maximum of each window over depth, height and width."""
+    """The maximum of each window over the last three axes of (batch, channels, depth, height, width).
+
+    Args:
+        pool_size, strides, padding, ceil_mode: as for MaxPool2D, which also gives the size of the result.
+        layout: "NCDHW", the default, or "NDHWC" for channels last.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank, _type = 3, "max"
 
@@ -117,54 +145,117 @@ class MaxPool3D(_Pooling):
 
 
 class AvgPool1D(_AveragePooling):
-    """The mean of each window along the width."""
+    """The mean of each window along the width of (batch, channels, width).
+
+    Args:
+        pool_size, strides, padding, ceil_mode: as for MaxPool2D, which also gives the size of the result.
+        layout: "NCW", the default, or "NWC" for channels last.
+        count_include_pad: whether the padding counts, as zeros, in a window's mean.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank = 1
 
 
 class AvgPool2D(_AveragePoolingCeilFirst):
-    """The mean of each window over height and width."""
+    """The mean of each window over the last two axes of (batch, channels, height, width).
+
+    Args:
+        pool_size, strides, padding, ceil_mode: as for MaxPool2D, which also gives the size of the result.
+        layout: "NCHW", the default, or "NHWC" for channels last.
+        count_include_pad: whether the padding counts, as zeros, in a window's mean.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank = 2
 
 
 class AvgPool3D(_AveragePoolingCeilFirst):
-    """The mean of each window over depth, height and width."""
+    """The mean of each window over the last three axes of (batch, channels, depth, height, width).
+
+    Args:
+        pool_size, strides, padding, ceil_mode: as for MaxPool2D, which also gives the size of the result.
+        layout: "NCDHW", the default, or "NDHWC" for channels last.
+        count_include_pad: whether the padding counts, as zeros, in a window's mean.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank = 3
 
 
 class GlobalMaxPool1D(_GlobalPooling):
-    """The maximum of each channel over the width."""
+    """The maximum of each channel over the width.
+
+    (batch, channels, width) becomes (batch, channels, 1).
+
+    Args:
+        layout: "NCW", the default, or "NWC" for channels last.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank, _type = 1, "max"
 
 
 class GlobalMaxPool2D(_GlobalPooling):
-    """The maximum of each channel over height and width."""
+    """The maximum of each channel over height and width.
+
+    (batch, channels, height, width) becomes (batch, channels, 1, 1).
+
+    Args:
+        layout: "NCHW", the default, or "NHWC" for channels last.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank, _type = 2, "max"
 
 
 class GlobalMaxPool3D(_GlobalPooling):
-    """The maximum of each channel over depth, height and width."""
+    """The maximum of each channel over depth, height and width.
+
+    (batch, channels, depth, height, width) becomes (batch, channels, 1, 1, 1).
+
+    Args:
+        layout: "NCDHW", the default, or "NDHWC" for channels last.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank, _type = 3, "max"
 
 
 class GlobalAvgPool1D(_GlobalPooling):
-    """The mean of each channel over the width."""
+    """The mean of each channel over the width.
+
+    (batch, channels, width) becomes (batch, channels, 1).
+
+    Args:
+        layout: "NCW", the default, or "NWC" for channels last.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank, _type = 1, "avg"
 
 
 class GlobalAvgPool2D(_GlobalPooling):
-    """The mean of each channel over height and width."""
+    """The mean of each channel over height and width.
+
+    (batch, channels, height, width) becomes (batch, channels, 1, 1).
+
+    Args:
+        layout: "NCHW", the default, or "NHWC" for channels last.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank, _type = 2, "avg"
 
 
 class GlobalAvgPool3D(_GlobalPooling):
-    """The mean of each channel over depth, height and width."""
+    """The mean of each channel over depth, height and width.
+
+    (batch, channels, depth, height, width) becomes (batch, channels, 1, 1, 1).
+
+    Args:
+        layout: "NCDHW", the default, or "NDHWC" for channels last.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _rank, _type = 3, "avg"

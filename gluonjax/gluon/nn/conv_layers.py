@@ -9,6 +9,8 @@ from gluonjax.gluon.nn._convolution import (
     Conv3DTranspose,
     ReflectionPad2D,
 )
+from gluonjax.gluon.nn._deformable import DeformableConvolution, ModulatedDeformableConvolution
+from gluonjax.gluon.nn._pixel_shuffle import PixelShuffle1D, PixelShuffle2D, PixelShuffle3D
 from gluonjax.gluon.nn._pooling import (
     AvgPool1D,
     AvgPool2D,
@@ -34,6 +36,7 @@ __all__ = [
     "Conv2DTranspose",
     "Conv3D",
     "Conv3DTranspose",
+    "DeformableConvolution",
     "GlobalAvgPool1D",
     "GlobalAvgPool2D",
     "GlobalAvgPool3D",
@@ -43,5 +46,9 @@ __all__ = [
     "MaxPool1D",
     "MaxPool2D",
     "MaxPool3D",
+    "ModulatedDeformableConvolution",
+    "PixelShuffle1D",
+    "PixelShuffle2D",
+    "PixelShuffle3D",
     "ReflectionPad2D",
 ]

@@ -15,7 +15,14 @@ from gluonjax.gluon.rnn._sequences import Unrolling, make_state
 
 
 class RecurrentCell(Block):
-    """One step of a recurrent network: `output, states = cell(x, states)`, where states is a list."""
+    """One step of a recurrent network: `output, states = cell(x, states)`, where states is a list.
+
+    `begin_state` makes the first states, and `unroll` takes many steps. A subclass defines `state_info` and
+    `forward`.
+
+    Args:
+        prefix, params: as for Block.
+    """
 
     _remembers_steps = False
     """Whether a step depends on earlier ones by more than its states."""
@@ -33,7 +40,10 @@ class RecurrentCell(Block):
                 child.reset()
 
     def state_info(self, batch_size: int = 0) -> list[dict[str, Any]]:
-        """The shape and layout of each state. Define it in a subclass."""
+        """A dict for each state, with its "shape" for `batch_size` samples and its "__layout__".
+
+        A subclass defines it.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define state_info.")
 
     def _check_unmodified(self) -> None:
@@ -44,9 +54,12 @@ class RecurrentCell(Block):
     def begin_state(
         self, batch_size: int = 0, func: Callable[..., Any] = ndarray.zeros, **kwargs: Any
     ) -> list[Any]:
-        """The first states, made by `func(shape=..., **kwargs)`.
+        """The first states, as a list.
 
-        With `func=sym.zeros`, a batch size of 0 is filled in by inference.
+        Args:
+            batch_size: the number of samples. With `func=sym.zeros`, a size of 0 is filled in by inference.
+            func: makes each state, as `func(shape=..., **kwargs)`.
+            **kwargs: more arguments for `func`, such as `ctx` and `dtype`.
         """
         self._check_unmodified()
         states = []
@@ -76,11 +89,20 @@ class RecurrentCell(Block):
         merge_outputs: bool | None = None,
         valid_length: Any = None,
     ) -> tuple[Any, list[Any]]:
-        """Take `length` steps, over one array in `layout` or a list of steps. Gives (outputs, states).
+        """Run the cell over a sequence.
 
-        The outputs are one array if `merge_outputs`, a list if it is False, and otherwise whichever
-        is at hand. With `valid_length`, one number a sample, later outputs are zero and the states
-        are those after each sample's last valid step.
+        Args:
+            length: the number of steps.
+            inputs: one array in `layout`, or a list of `length` arrays of (batch, features).
+            begin_state: the first states. By default they are zeros.
+            layout: "NTC" for (batch, time, features), or "TNC" for (time, batch, features).
+            merge_outputs: True for the outputs as one array in `layout`, False for a list of steps, or None
+                for whichever is at hand.
+            valid_length: (batch,), the length of each sample. Later outputs are zero, and the states are
+                those after each sample's last valid step.
+
+        Returns:
+            The outputs, and the list of the last states.
         """
         self.reset()
         unrolling = Unrolling(length, inputs, layout)
@@ -106,13 +128,17 @@ class RecurrentCell(Block):
         return activation(inputs)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        """Take one step."""
+        """Take one step. `args` are the input and the list of states, and `kwargs` go with them."""
         self._counter += 1
         return super().forward(*args, **kwargs)
 
 
 class HybridRecurrentCell(RecurrentCell, HybridBlock):
-    """A cell that defines `hybrid_forward(self, F, x, states)`, and can be compiled."""
+    """A cell that defines `hybrid_forward(self, F, x, states)`, and can be compiled.
+
+    Args:
+        prefix, params: as for Block.
+    """
 
     def hybridize(self, active: bool = True, **kwargs: Any) -> None:
         super().hybridize(active, **kwargs)

@@ -39,7 +39,7 @@ class _Several(RecurrentCell):
 
 class _Stack(_Several):
     def add(self, cell: RecurrentCell) -> None:
-        """Put a cell on top of the stack."""
+        """Put `cell` on top of the stack."""
         self.register_child(cell)
 
     def __getitem__(self, position: int) -> Any:
@@ -81,7 +81,13 @@ class _Stack(_Several):
 
 
 class SequentialRNNCell(_Stack):
-    """A stack of cells, each of which takes the output of the one before."""
+    """A stack of cells, each of which takes the output of the one before.
+
+    Fill it with `add`. Its states are those of all its cells, in one flat list.
+
+    Args:
+        prefix, params: as for Block.
+    """
 
     def forward(self, inputs: Any, states: list[Any]) -> tuple[Any, list[Any]]:
         self._counter += 1
@@ -89,14 +95,28 @@ class SequentialRNNCell(_Stack):
 
 
 class HybridSequentialRNNCell(_Stack, HybridRecurrentCell):
-    """A stack of hybrid cells, whose step compiles as one graph."""
+    """A stack of hybrid cells, whose step compiles as one graph.
+
+    Fill it with `add`. Its states are those of all its cells, in one flat list.
+
+    Args:
+        prefix, params: as for Block.
+    """
 
     def hybrid_forward(self, F: Any, inputs: Any, states: list[Any]) -> tuple[Any, list[Any]]:
         return self._step(inputs, states)
 
 
 class BidirectionalCell(_Several, HybridRecurrentCell):
-    """Unrolls one cell forwards and another backwards, and joins their outputs' features."""
+    """Unrolls one cell forwards and another backwards, and joins their outputs' features.
+
+    It needs the whole sequence, so use `unroll`: it cannot be called for one step.
+
+    Args:
+        l_cell: the cell that reads from the first step to the last.
+        r_cell: the cell that reads from the last step to the first.
+        output_prefix: begins the names of the outputs in a graph.
+    """
 
     def __init__(self, l_cell: RecurrentCell, r_cell: RecurrentCell, output_prefix: str = "bi_") -> None:
         super().__init__(prefix="")

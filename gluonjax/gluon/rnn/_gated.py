@@ -124,7 +124,20 @@ class DenseCell(GatedCell):
 
 
 class RNNCell(PlainGates, DenseCell):
-    """`h = activation(W x + b + U h + c)`. The one state is h."""
+    """One step of a plain recurrent network: `h = activation(W x + b + U h + c)`.
+
+    Call it as `output, states = cell(x, [h])`. x is (batch, input_size). h is (batch, hidden_size), and the
+    new h is also the output.
+
+    Args:
+        hidden_size: the width of h.
+        activation: a name that Activation takes, a block or a function.
+        i2h_weight_initializer, h2h_weight_initializer: for W and U. By default they are the one that
+            `initialize` is given.
+        i2h_bias_initializer, h2h_bias_initializer: for b and c.
+        input_size: the number of features of x. If it is 0, the first input settles it.
+        prefix, params: as for Block.
+    """
 
     def __init__(
         self,
@@ -151,10 +164,30 @@ class RNNCell(PlainGates, DenseCell):
 
 
 class LSTMCell(LSTMGates, DenseCell):
-    """One step of an LSTM. The states are `[h, c]`.
+    """One step of a long short-term memory network.
 
-    `c = f * c + i * g` and `h = o * activation(c)`. The gates i, f and o go through
-    `recurrent_activation`, and g through `activation`.
+        i, f, g, o = split(i2h_weight @ x + i2h_bias + h2h_weight @ h + h2h_bias)
+        c = sigmoid(f) * c + sigmoid(i) * tanh(g)
+        h = sigmoid(o) * tanh(c)
+
+    Call it as `output, states = cell(x, [h, c])`. x is (batch, input_size). h and c are (batch, hidden_size),
+    and the new h is also the output.
+
+    Args:
+        hidden_size: the width of h and c.
+        i2h_weight_initializer, h2h_weight_initializer, i2h_bias_initializer, h2h_bias_initializer: as for
+            RNNCell.
+        input_size: the number of features of x. If it is 0, the first input settles it.
+        prefix, params: as for Block.
+        activation, recurrent_activation: what stands for tanh and for sigmoid above. Each is a name that
+            Activation takes, a block or a function.
+
+    >>> from gluonjax import gluon, nd
+    >>> cell = gluon.rnn.LSTMCell(8)
+    >>> cell.initialize()
+    >>> outputs, (h, c) = cell.unroll(5, nd.ones((3, 5, 4)), merge_outputs=True)
+    >>> outputs.shape, h.shape
+    ((3, 5, 8), (3, 8))
     """
 
     def __init__(
@@ -180,7 +213,23 @@ class LSTMCell(LSTMGates, DenseCell):
 
 
 class GRUCell(GRUGates, DenseCell):
-    """One step of a GRU: `n = tanh(W x + b + r * (U h + c))`, then `h = (1 - z) * n + z * h`."""
+    """One step of a gated recurrent unit.
+
+        r = sigmoid(W_r x + b_r + U_r h + c_r)
+        z = sigmoid(W_z x + b_z + U_z h + c_z)
+        n = tanh(W_n x + b_n + r * (U_n h + c_n))
+        h = (1 - z) * n + z * h
+
+    It is called as RNNCell is. Each parameter holds the rows of r, z and n, in that order.
+
+    Args:
+        hidden_size: the width of h.
+        i2h_weight_initializer, h2h_weight_initializer, i2h_bias_initializer, h2h_bias_initializer: as for
+            RNNCell.
+        input_size: the number of features of x. If it is 0, the first input settles it.
+        prefix, params: as for Block.
+        activation, recurrent_activation: what stands for tanh and for sigmoid above, as for LSTMCell.
+    """
 
     def __init__(
         self,
@@ -202,3 +251,64 @@ class GRUCell(GRUGates, DenseCell):
 
     def _alias(self) -> str:
         return "gru"
+
+
+class LSTMPCell(LSTMGates, DenseCell):
+    """An LSTM cell whose output, which is also its first state, is projected to `projection_size`.
+
+    It is called as LSTMCell is, and ends with `h = h2r_weight @ (sigmoid(o) * tanh(c))`.
+
+    Args:
+        hidden_size: the width of the memory c.
+        projection_size: the width of h.
+        h2r_weight_initializer: for the projection, which is (projection_size, hidden_size).
+        i2h_weight_initializer, h2h_weight_initializer, i2h_bias_initializer, h2h_bias_initializer: as for
+            RNNCell.
+        input_size: the number of features of x. If it is 0, the first input settles it.
+        prefix, params: as for Block.
+    """
+
+    _output_label = "hidden"
+
+    def __init__(
+        self,
+        hidden_size: int,
+        projection_size: int,
+        i2h_weight_initializer: Any = None,
+        h2h_weight_initializer: Any = None,
+        h2r_weight_initializer: Any = None,
+        i2h_bias_initializer: Any = "zeros",
+        h2h_bias_initializer: Any = "zeros",
+        input_size: int = 0,
+        prefix: str | None = None,
+        params: ParameterDict | None = None,
+    ) -> None:
+        super().__init__(prefix, params)
+        self._projection_size = projection_size
+        weights = (i2h_weight_initializer, h2h_weight_initializer, h2r_weight_initializer)
+        inits = (*weights, i2h_bias_initializer, h2h_bias_initializer)
+        self._build(hidden_size, input_size, inits, projection_size)
+
+    def _alias(self) -> str:
+        return "lstmp"
+
+    def _details(self) -> str:
+        return f" -> {self._projection_size}"
+
+    def hybrid_forward(
+        self,
+        F: Any,
+        inputs: Any,
+        states: Any,
+        i2h_weight: Any,
+        h2h_weight: Any,
+        h2r_weight: Any,
+        i2h_bias: Any,
+        h2h_bias: Any,
+    ) -> Any:
+        _, (hidden, memory) = super().hybrid_forward(
+            F, inputs, states, i2h_weight, h2h_weight, i2h_bias, h2h_bias
+        )
+        size, name = self._projection_size, self._named("out")
+        output = F.FullyConnected(hidden, h2r_weight, num_hidden=size, no_bias=True, name=name)
+        return output, [output, memory]

@@ -15,7 +15,12 @@ from gluonjax.gluon.rnn._sequences import Unrolling
 
 
 class DropoutCell(HybridRecurrentCell):
-    """Dropout on the input, with no states. Along `axes`, elements share their mask."""
+    """Dropout on the input, as a cell with no states. It goes between the cells of a stack.
+
+    Args:
+        rate, axes: as for Dropout.
+        prefix, params: as for Block.
+    """
 
     def __init__(
         self,
@@ -67,9 +72,6 @@ class Memory:
     def current(self) -> dict[str, Any]:
         return self._by_trace.setdefault(modes.trace or self, {})
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), ()
-
 
 def dropout_mask(F: Any, like: Any, rate: float) -> Any:
     return F.Dropout(F.ones_like(like), p=rate)
@@ -84,6 +86,12 @@ class ModifierCell(HybridRecurrentCell):
         super().__init__(prefix=base_cell.prefix + self._alias())
         self.base_cell = base_cell
         base_cell._modified = True
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if type(value) is not Memory}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({**state, "_memory": Memory()})
 
     @property
     def params(self) -> ParameterDict:
@@ -120,7 +128,12 @@ class ModifierCell(HybridRecurrentCell):
 
 
 class ZoneoutCell(ModifierCell):
-    """In training, each output and state element keeps its last value with the given probability."""
+    """In training, each output and state element keeps its last value with the given probability.
+
+    Args:
+        base_cell: the cell to wrap. It cannot be bidirectional.
+        zoneout_outputs, zoneout_states: the probability for an element of the output, and of a state.
+    """
 
     _remembers_steps = True
 
@@ -155,7 +168,7 @@ class ZoneoutCell(ModifierCell):
 
 
 class ResidualCell(ModifierCell):
-    """Adds the input to the output of `base_cell`."""
+    """Adds the input to the output of `base_cell`, so the two must have the same shape."""
 
     def hybrid_forward(self, F: Any, inputs: Any, states: Any) -> Any:
         output, states = self.base_cell(inputs, states)
@@ -180,3 +193,74 @@ class ResidualCell(ModifierCell):
         if isinstance(outputs, Handle):
             return add(outputs, unrolling.merged(inputs)), states
         return [add(*pair) for pair in zip(outputs, unrolling.steps(inputs), strict=True)], states
+
+
+class VariationalDropoutCell(ModifierCell):
+    """Dropout on the inputs, the first state and the outputs, with masks that last until `reset()`.
+
+    Args:
+        base_cell: the cell to wrap. With `drop_states` it cannot be bidirectional.
+        drop_inputs, drop_states, drop_outputs: the share of elements to drop from each. `unroll` draws new
+            masks. If you call the cell step by step, call `reset()` before each sequence.
+    """
+
+    _remembers_steps = True
+
+    def __init__(
+        self,
+        base_cell: RecurrentCell,
+        drop_inputs: float = 0.0,
+        drop_states: float = 0.0,
+        drop_outputs: float = 0.0,
+    ) -> None:
+        super().__init__(base_cell)
+        if drop_states:
+            self._check_steppable("variational state dropout")
+        self.drop_inputs, self.drop_states, self.drop_outputs = drop_inputs, drop_states, drop_outputs
+
+    def _alias(self) -> str:
+        return "vardrop"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(p_out = {self.drop_outputs}, p_state = {self.drop_states})"
+
+    def reset(self) -> None:
+        super().reset()
+        self._memory = Memory()
+
+    def _dropped(self, F: Any, what: str, value: Any, rate: float) -> Any:
+        if not rate:
+            return value
+        masks = self._memory.current()
+        if what not in masks:
+            masks[what] = dropout_mask(F, value, rate)
+        return F.elemwise_mul(value, masks[what])
+
+    def hybrid_forward(self, F: Any, inputs: Any, states: Any) -> Any:
+        if self.drop_states:
+            states = [self._dropped(F, "states", states[0], self.drop_states), *states[1:]]
+        output, states = self.base_cell(self._dropped(F, "inputs", inputs, self.drop_inputs), states)
+        return self._dropped(F, "outputs", output, self.drop_outputs), states
+
+    def unroll(
+        self,
+        length: int,
+        inputs: Any,
+        begin_state: Any = None,
+        layout: str = "NTC",
+        merge_outputs: bool | None = None,
+        valid_length: Any = None,
+    ) -> tuple[Any, list[Any]]:
+        """Unless states are dropped, `base_cell` unrolls itself, and so may be bidirectional."""
+        if self.drop_states:
+            return super().unroll(length, inputs, begin_state, layout, merge_outputs, valid_length)
+        self.reset()
+        unrolling = Unrolling(length, inputs, layout)
+
+        def dropped(sequence: Any, rate: float) -> Any:
+            return unrolling.F.Dropout(sequence, p=rate, axes=(unrolling.axis,)) if rate else sequence
+
+        inputs = dropped(unrolling.merged(inputs), self.drop_inputs)
+        with self._unwrapped() as cell:
+            outputs, states = cell.unroll(length, inputs, begin_state, layout, True, valid_length)
+        return unrolling.formed(dropped(outputs, self.drop_outputs), merge_outputs), states

@@ -2,8 +2,14 @@
 
 from gluonjax.gluon.rnn._base import HybridRecurrentCell, RecurrentCell
 from gluonjax.gluon.rnn._composite import BidirectionalCell, HybridSequentialRNNCell, SequentialRNNCell
-from gluonjax.gluon.rnn._gated import GRUCell, LSTMCell, RNNCell
-from gluonjax.gluon.rnn._modifiers import DropoutCell, ModifierCell, ResidualCell, ZoneoutCell
+from gluonjax.gluon.rnn._gated import GRUCell, LSTMCell, LSTMPCell, RNNCell
+from gluonjax.gluon.rnn._modifiers import (
+    DropoutCell,
+    ModifierCell,
+    ResidualCell,
+    VariationalDropoutCell,
+    ZoneoutCell,
+)
 
 __all__ = [
     "BidirectionalCell",
@@ -12,10 +18,12 @@ __all__ = [
     "HybridRecurrentCell",
     "HybridSequentialRNNCell",
     "LSTMCell",
+    "LSTMPCell",
     "ModifierCell",
     "RNNCell",
     "RecurrentCell",
     "ResidualCell",
     "SequentialRNNCell",
+    "VariationalDropoutCell",
     "ZoneoutCell",
 ]

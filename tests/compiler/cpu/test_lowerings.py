@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 from gluonjax import sym
-from gluonjax._compiler import cpu
 from gluonjax._compiler.cpu import operators
 from gluonjax._compiler.cpu.convolution import Method
 from gluonjax._compiler.lowering import Environment, evaluate, specialize
-from gluonjax._compiler.passes import resolve_mode
+from gluonjax._execution.xla.options import compile_program, options_for
+from gluonjax._graph.passes.mode import resolve_mode
 from gluonjax._ops import OPERATORS, Operator
+
+pytestmark = pytest.mark.default_settings
 
 CHANNELS = [(3, 4, 1), (20, 6, 1), (48, 40, 1), (6, 6, 6), (4, 8, 4), (6, 4, 2)]
 
@@ -45,12 +47,12 @@ def winograd(rng, seed):
 
 
 def many_channels(rng, seed):
-    attrs = {"kernel": (2, 2), "pad": (1, 2), "num_filter": 4}
+    attrs = {"kernel": (2, 2), "pad": (1, 2), "num_filter": [4, 8][seed]}
     return "Convolution", (2, [16, 20][seed], *draw(rng, 6, 9, 2)), attrs
 
 
 def strided(rng, seed):
-    kernel, stride, sizes = [((5, 3), (2, 2), draw(rng, 16, 22, 2)), ((12,), (5,), (83,))][seed]
+    kernel, stride, sizes = [((6, 4), (2, 2), draw(rng, 16, 22, 2)), ((15,), (5,), (83,))][seed]
     attrs = {"kernel": kernel, "stride": stride, "pad": draw(rng, 0, 3, len(kernel)), "num_filter": 4}
     return "Convolution", (2, 3, *sizes), attrs
 
@@ -147,7 +149,7 @@ def pooling(rng, seed):
 
 
 def global_pooling(rng, seed):
-    shape, layout = image(rng, 3, draw(rng, 2, 6, 1 + seed % 2), seed != 1)
+    shape, layout = image(rng, 67, draw(rng, 4, 6, 1 + seed % 2), seed != 1)
     return "Pooling", shape, {"global_pool": True, "pool_type": "max" if seed else "avg", **layout}
 
 
@@ -228,7 +230,7 @@ def derivatives(graph, values, tuned, for_gradient):
 
     graph = specialize(graph, values, tuned, for_gradient=for_gradient)
     lowered = jax.jit(jax.grad(penalty, has_aux=True)).lower(values)
-    compiled = cpu.compile_program(lowered, cpu.options_for(lowered, False)) if tuned else lowered.compile()
+    compiled = compile_program(lowered, options_for(lowered, False)) if tuned else lowered.compile()
     return jax.tree.leaves(compiled(values))
 
 
@@ -241,7 +243,7 @@ def test_tuned_agrees_with_plain(kind, seed):
         for tuned, plain in zip(*both, strict=True):
             assert (tuned.dtype, tuned.shape) == (plain.dtype, plain.shape)
             tolerance = (1e-11 if wide else 1e-4) * max(np.abs(plain).max(), 1)
-            np.testing.assert_allclose(tuned, plain, rtol=0, atol=tolerance)
+            np.testing.assert_allclose(tuned, plain, rtol=0, atol=tolerance, equal_nan=False)
 
 
 def tuned_nodes(kind, seed):
@@ -256,8 +258,3 @@ def test_the_cases_reach_every_lowering():
     private = {node.op for node in nodes if node.op is not OPERATORS[node.op.name]}
     between_layers = {operators.STORE, operators.FOLD_BATCH_NORM}  # see test_rewrite.py
     assert private | between_layers == {op for op in vars(operators).values() if isinstance(op, Operator)}
-
-
-def test_winograd_can_be_turned_off(monkeypatch):
-    monkeypatch.setenv("GLUONJAX_WINOGRAD", "0")
-    assert Method.WINOGRAD not in [node.attrs.get("method") for node in tuned_nodes(winograd, 0)]

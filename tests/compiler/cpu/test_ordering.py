@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gluonjax import autograd, gluon, nd
+from gluonjax._compiler import cpu
 
 SPECIAL = [0.0, -0.0, 1, -1, 2.5, -2.5, np.inf, -np.inf, np.nan, -np.nan]
 
@@ -38,3 +39,14 @@ def test_a_sort_in_a_recorded_loop(rng):
         y = net(x)
     y.backward(nd.array([[0, 1, 2, 3]] * 3))
     np.testing.assert_array_equal(x.grad.asnumpy(), values.argsort().argsort())
+
+
+@pytest.mark.parametrize("rows", [5, 2**18, 10**7, 2**31 - 2])
+def test_many_ids_are_ranked_without_a_sort(rows, rng):
+    ids = np.concatenate([rng.randint(0, rows, 6000), rng.randint(0, 5, 2190), [rows - 1, rows]])
+    ids, capacity = rng.permutation(ids).astype("int32"), min(len(ids), rows)
+    expected, places = np.unique(ids, return_inverse=True)
+    unique, ranks = cpu.distinct_ids(ids, rows, capacity)
+    np.testing.assert_array_equal(ranks, places)
+    np.testing.assert_array_equal(unique, np.append(expected, [rows] * capacity)[:capacity])
+    assert " sort[" not in str(cpu.distinct_ids.trace(ids, rows, capacity).jaxpr)

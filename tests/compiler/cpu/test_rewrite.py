@@ -24,7 +24,7 @@ def results(net, x, training):
 
 
 @pytest.fixture
-def check(monkeypatch, rng):
+def check(change, rng):
     def compare(net, shape, training=True, x=None):
         x = rand(rng, *shape) if x is None else x
         net.cast(x.dtype)
@@ -33,7 +33,7 @@ def check(monkeypatch, rng):
         for name, param in net.collect_params().items():
             param.set_data(rand(rng, *param.shape) * 0.4 + name.endswith("var"))
         tuned = results(net, x, training)
-        monkeypatch.setenv("GLUONJAX_PLAIN", "1")
+        change(tuned=False)
         assert_close(tuned, results(net, x, training), atol=1e-4)
 
     return compare
@@ -82,7 +82,7 @@ def test_float64(check, rng):
     check(stack(*NETS["depthwise"](), nn.Conv2D(2, 1)), None, x=rand(rng, 4, 3, 6, 6, dtype="float64"))
 
 
-def test_second_derivatives(monkeypatch, rng):
+def test_second_derivatives(change, rng):
     net = stack(nn.Conv2D(4, 2), nn.BatchNorm(), nn.Activation("tanh"), nn.Conv2D(4, 2, groups=4))
     net.add(nn.MaxPool2D(), nn.AvgPool2D(), nn.Dense(2, activation="tanh"))
     net.initialize(mx.init.Uniform(0.7))
@@ -98,7 +98,7 @@ def test_second_derivatives(monkeypatch, rng):
         return [x.grad.copy(), net[0].weight.grad().copy(), net[3].weight.grad().copy()]
 
     tuned = penalty_gradients()
-    monkeypatch.setenv("GLUONJAX_PLAIN", "1")
+    change(tuned=False)
     assert_close(tuned, penalty_gradients(), atol=1e-4)
 
 

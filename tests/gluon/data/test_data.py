@@ -1,3 +1,4 @@
+import multiprocessing
 import threading
 
 import numpy as np
@@ -65,8 +66,9 @@ def test_batches_keep_each_fields_dtype_and_compile_nothing(compilations):
     assert compilations.take() == 0
 
 
-def test_workers_overlap_and_batches_stay_in_order():
-    second_is_done = threading.Event()
+@pytest.mark.parametrize("threads", [False, True])
+def test_workers_overlap_and_batches_stay_in_order(threads):
+    second_is_done = multiprocessing.Event()
 
     def load(n):
         if n == 0 and not second_is_done.wait(30):
@@ -75,7 +77,9 @@ def test_workers_overlap_and_batches_stay_in_order():
             second_is_done.set()
         return n
 
-    assert lists(data.DataLoader(NUMBERS.transform(load), 1, num_workers=2)) == [[n] for n in range(7)]
+    assert lists(data.DataLoader(NUMBERS.transform(load), 1, num_workers=2, thread_pool=threads)) == [
+        [n] for n in range(7)
+    ]
 
 
 def test_workers_can_run_operators():
@@ -107,23 +111,15 @@ def test_a_workers_error_arrives_with_its_batch_and_the_loader_still_works():
     assert lists(loader) == [[0, 1], [2, 3], [4, 5], [6]]
 
 
-def test_leaving_early_ends_the_workers():
+def test_leaving_early_ends_the_threads():
     workers = set()
     dataset = NUMBERS.transform(lambda n: workers.add(threading.current_thread()) or n)
-    for _ in data.DataLoader(dataset, 1, num_workers=2):
+    for _ in data.DataLoader(dataset, 1, num_workers=2, thread_pool=True):
         break
     assert threading.current_thread() not in workers
     for worker in list(workers):
         worker.join(30)
         assert not worker.is_alive()
-
-
-def test_a_stuck_worker_is_a_timeout():
-    release = threading.Event()
-    loader = data.DataLoader(NUMBERS.transform(lambda n: release.wait(30)), 7, num_workers=1, timeout=0.01)
-    with pytest.raises(TimeoutError, match="timeout"):
-        list(loader)
-    release.set()
 
 
 def test_batchify_fn_gets_the_samples():

@@ -30,7 +30,7 @@ def in_a_pool(dataset, batches, batchify_fn=dataloader.default_mp_batchify_fn, t
 @pytest.fixture(autouse=True)
 def computed():
     """A result of XLA, which may not be ready yet."""
-    return nd.arange(8).reshape(4, 2) + 1
+    return mx.from_jax(nd.arange(8).reshape(4, 2).to_jax() + 1)
 
 
 def stack_into_shared_memory(samples):
@@ -56,9 +56,14 @@ def test_workers_slice_what_the_parent_computed(computed):
     assert batch.asnumpy().tolist() == [[8], [2]]
 
 
-def test_arithmetic_in_a_worker_says_what_to_do(computed):
-    with pytest.raises(mx.MXNetError, match=r"(?s)forked process.*threads.*sample 2"):
-        in_a_pool(data.ArrayDataset(computed).transform(lambda row: row + 1), [[2]])
+def test_workers_compute_on_what_the_parent_computed(computed):
+    (batch,) = in_a_pool(data.ArrayDataset(computed).transform(lambda row: row.square() + 1), [[2]])
+    assert batch.asnumpy().tolist() == [[26, 37]]
+
+
+def test_what_needs_xla_in_a_worker_says_what_to_do(computed):
+    with pytest.raises(mx.MXNetError, match=r"(?s)needs XLA.*forked.*threads.*sample 2"):
+        in_a_pool(data.ArrayDataset(computed).transform(lambda row: (row + 1).to_jax()), [[2]])
 
 
 def test_iterators_with_threads_work_or_refuse(tmp_path):
@@ -82,7 +87,8 @@ import gluonjax as mx
 mx.context.num_gpus()
 if not os.fork():
     signal.alarm(60)
-    print((mx.nd.ones(1) + 1).asscalar())
+    print((mx.nd.ones(1) + 1).asscalar(), flush=True)
+    mx.nd.ones(1).to_jax()
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
 
@@ -92,5 +98,5 @@ def test_listing_the_devices_is_enough_to_keep_xla_from_a_child():
     done = subprocess.run(
         [sys.executable, "-c", LISTS_DEVICES_THEN_FORKS], cwd=ROOT, capture_output=True, text=True
     )
-    assert "cannot run in a forked process" in done.stderr
-    assert done.stdout == "1\n"  # the child ended by itself, and not by the alarm
+    assert "cannot run in a process that was forked" in done.stderr
+    assert done.stdout == "2.0\n1\n"  # the child ended by itself, and not by the alarm

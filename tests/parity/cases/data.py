@@ -233,3 +233,35 @@ def transforms(rng):
     ]
     seed(6)
     return {at: [chain(image) for _ in range(3)] for at, chain in enumerate(map(blocks.Compose, chains))}
+
+
+def write_boxes(rng, path, counts):
+    file = mx.recordio.MXRecordIO(path, "w")
+    for count in counts:
+        corners = rng.uniform(0, 0.5, (count, 2))
+        label = [3, 6, 7, *np.c_[np.arange(count), corners, corners + 0.4, np.ones(count)].ravel()]
+        file.write(mx.recordio.pack((0, label, count, 0), png(rng.randint(0, 256, (4, 2 + 2 * count, 3)))))
+    file.close()
+
+
+@case
+def detection_records_in_parts(rng):
+    Path("parts").mkdir()
+    write_boxes(rng, "parts/a.rec", [1, 2])
+    write_boxes(rng, "parts/b.rec", [3])
+    out, common = Out(), {"data_shape": (3, 4, 4), "batch_size": 3, "inter_method": 0}
+    variants = {
+        "plain": {"path_imgrec": "parts/a.rec;parts/b.rec"},
+        "mirrored": {"rand_mirror_prob": 1, "mean_r": 9, "std_g": 2, "scale": 0.5, "label_pad_width": 23},
+        "shrunk": {"resize_mode": "shrink", "label_pad_value": -2},
+        "fitted": {"resize_mode": "fit", "data_shape": (3, 6, 9)},
+    }
+    for name, options in variants.items():
+        batches = mx.io.ImageDetRecordIter(
+            **{**common, "path_imgrec": r"parts/a.rec;parts/b\.re.", **options}
+        )
+        batch = batches.next()
+        out[f"{name} labels"] = [batches.provide_label, batch.label]
+        # MXNet leaves what is beside a smaller image uninitialized.
+        out[name] = batch.data[0][:, :, : 2 if name == "shrunk" else 4, :4]
+    return out

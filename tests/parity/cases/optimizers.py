@@ -193,3 +193,140 @@ def custom_optimizer(rng):
     net[1].bias.lr_mult = 2.0
     trainer = mx.gluon.Trainer(net.collect_params(), "averaging", {"learning_rate": 0.3, "wd": 0.1})
     return {"weights": train(net, trainer, rand(rng, 4, 2), 3)}
+
+
+ONE_KEY_AT_A_TIME = "adadelta adagrad adam adamax dcasgd ftml ftrl lamb nadam nag rmsprop signum".split()
+
+
+def derived(name, **methods):
+    base = mx.optimizer.Optimizer.opt_registry[name]
+    return type("Derived", (base,), {key: make(base) for key, make in methods.items()})
+
+
+def by_updater(optimizer, rng):
+    arrays, updater = [rand(rng, 2, 3), rand(rng, 2, 3)], mx.optimizer.get_updater(optimizer)
+    for _ in range(2):
+        for index, weight in enumerate(arrays):
+            updater(index, rand(rng, 2, 3), weight)
+    return arrays
+
+
+def by_kvstore(optimizer, rng):
+    store, out = mx.kv.create("local"), mx.nd.zeros((2, 3))
+    store.init(1, rand(rng, 2, 3))
+    store.set_optimizer(optimizer)
+    store.push(1, rand(rng, 2, 3))
+    store.pull(1, out)
+    return out
+
+
+def two_weights(rng):
+    params = [mx.gluon.Parameter(name, shape=(2, 3)) for name in ("a_weight", "b_weight")]
+    for param in params:
+        param.initialize(mx.init.Constant(rand(rng, 2, 3)))
+    return params
+
+
+def step_on_product(trainer, params):
+    with mx.autograd.record():
+        loss = params[0].data() * params[1].data()
+    loss.backward()
+    trainer.step(2)
+
+
+def by_trainer(optimizer, rng):
+    params = two_weights(rng)
+    trainer = mx.gluon.Trainer(params, optimizer)
+    for _ in range(2):
+        step_on_product(trainer, params)
+    return [param.data() for param in params]
+
+
+def by_module(optimizer, rng):
+    a, b = (mx.sym.var(name, shape=(2, 3)) for name in ("a_weight", "b_weight"))
+    module = mx.mod.Module(mx.sym.MakeLoss(a * b * mx.sym.var("data")), label_names=None)
+    module.bind([("data", (2, 3))])
+    module.set_params({"a_weight": rand(rng, 2, 3), "b_weight": rand(rng, 2, 3)}, {})
+    optimizer.rescale_grad = 0.5
+    module.init_optimizer(optimizer=optimizer)
+    module.forward_backward(mx.io.DataBatch([rand(rng, 2, 3)]))
+    module.update()
+    return module.get_params()[0]
+
+
+def on_every_route(kind, rng):
+    routes = (by_updater, by_kvstore, by_trainer, by_module)
+    return {route.__name__: route(kind(learning_rate=0.1, wd=0.2), rng) for route in routes}
+
+
+@case
+def hooks_for_one_key(rng):
+    hooks = {
+        "_get_lr": lambda base: lambda self, index: base._get_lr(self, index) * (index + 2),
+        "_get_wd": lambda base: lambda self, index: 0.5 * index,
+    }
+    return {name: on_every_route(derived(name, **hooks), rng) for name in ONE_KEY_AT_A_TIME}
+
+
+@case
+def hooks_for_lists(rng):
+    hooks = {
+        "_get_lrs": lambda base: lambda self, keys: [0.05 * (key + 2) for key in keys],
+        "_get_wds": lambda base: lambda self, keys: [0.5 * key for key in keys],
+    }
+    return {name: on_every_route(derived(name, **hooks), rng) for name in ("sgd", "adam", "rmsprop")}
+
+
+@case
+def a_count_that_sets_each_weights_momentum(rng):
+    class Cycling(mx.optimizer.Adam):
+        def _update_count(self, index):
+            super()._update_count(index)
+            self.beta1 = 0.9 / (index + self._index_update_count[index])
+
+    return on_every_route(Cycling, rng)
+
+
+@case
+def a_learning_rate_that_is_defined_by_get_lr(rng):
+    class Reporting(mx.optimizer.Adam):
+        learning_rate = property(lambda self: self._get_lr(0))
+
+    return on_every_route(Reporting, rng)
+
+
+@case
+def an_update_impl_of_ones_own(rng):
+    def doubled(base):
+        def update(self, index, weight, grad, state, **options):
+            grad = [each * 2 for each in grad] if isinstance(grad, (list, tuple)) else grad * 2
+            base._update_impl(self, index, weight, grad, state, **options)
+
+        return update
+
+    return {
+        name: on_every_route(derived(name, _update_impl=doubled), rng) for name in ("sgd", "nag", "signum")
+    }
+
+
+@case
+def an_updater_for_each_context(rng):
+    optimizer = mx.optimizer.Adam(lr_scheduler=mx.lr_scheduler.FactorScheduler(1, 0.5), learning_rate=0.1)
+    start = rand(rng, 2, 3)
+    copies = [(mx.optimizer.get_updater(optimizer), start.copyto(mx.cpu(at))) for at in range(2)]
+    for _ in range(3):
+        grad = rand(rng, 2, 3)
+        for updater, weight in copies:
+            updater(0, grad.as_in_context(weight.context), weight)
+    return {"weights": [weight for _, weight in copies], "updates": optimizer.num_update}
+
+
+@case
+def trainers_that_share_an_optimizer_share_its_counts(rng):
+    optimizer = mx.optimizer.Adam(lr_scheduler=mx.lr_scheduler.FactorScheduler(1, 0.5), learning_rate=0.1)
+    nets = [two_weights(rng), two_weights(rng)]
+    trainers = [mx.gluon.Trainer(params, optimizer) for params in nets]
+    for _ in range(2):
+        for trainer, params in zip(trainers, nets, strict=True):
+            step_on_product(trainer, params)
+    return {"weights": [p.data() for params in nets for p in params], "updates": optimizer.num_update}

@@ -8,7 +8,7 @@ __all__ = ["IntervalSampler"]
 
 
 class IntervalSampler(Sampler):
-    """Every `interval`th position from 0, and with `rollover` then from 1, from 2 and so on.
+    """Every `interval`th position below `length` from 0, and with `rollover` then from 1, 2 and so on.
 
     >>> list(IntervalSampler(7, 3)), list(IntervalSampler(7, 3, rollover=False))
     ([0, 3, 6, 1, 4, 2, 5], [0, 3, 6])

@@ -11,33 +11,76 @@ class EventHandler:
 
 
 class TrainBegin(EventHandler):
+    """A handler that is called before training."""
+
     def train_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
-        """Before the first epoch."""
+        """Before the first epoch.
+
+        Args:
+            estimator: the Estimator that is running.
+            *args, **kwargs: the Estimator passes none for this event.
+        """
 
 
 class TrainEnd(EventHandler):
+    """A handler that is called after training."""
+
     def train_end(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
-        """After the last epoch."""
+        """After the last epoch.
+
+        Args:
+            estimator: the Estimator that is running.
+            *args, **kwargs: the Estimator passes none for this event.
+        """
 
 
 class EpochBegin(EventHandler):
+    """A handler that is called before each epoch."""
+
     def epoch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
-        """Before each epoch."""
+        """Before each epoch.
+
+        Args:
+            estimator: the Estimator that is running.
+            *args, **kwargs: the Estimator passes none for this event.
+        """
 
 
 class EpochEnd(EventHandler):
+    """A handler that is called after each epoch."""
+
     def epoch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
-        """After each epoch. A true result ends the training."""
+        """After each epoch. A true result ends the training.
+
+        Args:
+            estimator: the Estimator that is running.
+            *args, **kwargs: the Estimator passes none for this event.
+        """
 
 
 class BatchBegin(EventHandler):
+    """A handler that is called before each batch."""
+
     def batch_begin(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
-        """Before each batch, which is the keyword `batch`."""
+        """Before each batch.
+
+        Args:
+            estimator: the Estimator that is running.
+            *args, **kwargs: the Estimator passes the keyword `batch`, as the loader gave it.
+        """
 
 
 class BatchEnd(EventHandler):
+    """A handler that is called after each batch."""
+
     def batch_end(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
-        """After each batch, with the keywords `batch`, `pred`, `label` and `loss`. True ends the epoch."""
+        """After each batch. A true result ends the epoch.
+
+        Args:
+            estimator: the Estimator that is running.
+            *args, **kwargs: the Estimator passes the keywords `batch`, `pred`, `label` and `loss`. The last
+                three are lists, with a part for each context.
+        """
 
 
 def _listed(items: Any, kind: type, name: str) -> list[Any]:

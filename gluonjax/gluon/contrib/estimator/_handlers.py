@@ -43,7 +43,11 @@ class Counting(TrainBegin, BatchEnd, EpochEnd):
 
 
 class StoppingHandler(Counting):
-    """Stops after the epochs or batches that `fit` was given, or after its own limits if they come first."""
+    """Stops after the epochs or batches that `fit` was given, or after its own limits if they come first.
+
+    Args:
+        max_epoch, max_batch: its own limits on the epochs, and on the batches of all epochs together.
+    """
 
     def __init__(self, max_epoch: int | None = None, max_batch: int | None = None) -> None:
         self.max_epoch, self.max_batch, self.stop_training = max_epoch, max_batch, False
@@ -64,7 +68,11 @@ class StoppingHandler(Counting):
 
 
 class GradientUpdateHandler(BatchEnd):
-    """Takes the trainer's step."""
+    """Takes the trainer's step after each batch, with the number of samples as the batch size.
+
+    Args:
+        priority: handlers with a lower one are called earlier.
+    """
 
     def __init__(self, priority: float = -2000) -> None:
         self.priority = priority
@@ -75,7 +83,12 @@ class GradientUpdateHandler(BatchEnd):
 
 
 class MetricHandler(EpochBegin, BatchEnd):
-    """Resets metrics before an epoch, and updates them after each batch. A `metric.Loss` gets the loss."""
+    """Resets metrics before an epoch, and updates them after each batch. A `metric.Loss` gets the loss.
+
+    Args:
+        metrics: a metric, or a list of them.
+        priority: handlers with a lower one are called earlier.
+    """
 
     def __init__(self, metrics: Any, priority: float = -1000) -> None:
         self.metrics, self.priority = metric_list(metrics), priority
@@ -90,7 +103,16 @@ class MetricHandler(EpochBegin, BatchEnd):
 
 
 class ValidationHandler(Counting):
-    """Calls `eval_fn`, such as `estimator.evaluate`, every so many epochs or batches."""
+    """Evaluates the model every so many epochs or batches.
+
+    Args:
+        val_data: the DataLoader to evaluate on.
+        eval_fn: a function such as `estimator.evaluate`. It gets the keywords `val_data`, `batch_axis` and
+            `event_handlers`.
+        epoch_period, batch_period: the number of epochs, and of batches, between two calls. None means never.
+        priority: handlers with a lower one are called earlier.
+        event_handlers: the handlers of the evaluation itself.
+    """
 
     def __init__(
         self,
@@ -111,7 +133,13 @@ class ValidationHandler(Counting):
 
 
 class LoggingHandler(TrainBegin, TrainEnd, EpochBegin, EpochEnd, BatchBegin, BatchEnd):
-    """Logs times and metrics to `estimator.logger`: each epoch, and every `log_interval` batches."""
+    """Logs times and metrics to `estimator.logger`.
+
+    Args:
+        log_interval: "epoch" for a line after each epoch, or a number for one every so many batches as well.
+        metrics: the metrics to show, from the estimator's `train_metrics` and `val_metrics`.
+        priority: handlers with a lower one are called earlier.
+    """
 
     def __init__(
         self, log_interval: int | str = "epoch", metrics: Any = None, priority: float = math.inf

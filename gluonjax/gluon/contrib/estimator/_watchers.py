@@ -33,9 +33,15 @@ def _reading(monitor: EvalMetric) -> float | None:
 
 
 class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
-    """Stops after `patience` epochs in a row that did not beat the best, or `baseline`, by `min_delta`.
+    """Stops training when a metric no longer improves.
 
-    In `mode` "auto", higher is better only if the metric's name has "acc" or "f1" in it.
+    Args:
+        monitor: the metric, from the estimator's `train_metrics` or `val_metrics`.
+        min_delta: an epoch improves only if it beats the best so far by more than this.
+        patience: training stops after so many epochs in a row that did not improve, and at least one.
+        mode: "max" if higher is better, or "min" if lower is. With "auto", higher is better only if the
+            metric's name has "acc" or "f1" in it.
+        baseline: the value to beat at first.
     """
 
     def __init__(
@@ -79,8 +85,16 @@ class EarlyStoppingHandler(TrainBegin, EpochEnd, TrainEnd):
 class CheckpointHandler(Counting):
     """Saves `PREFIX-epochEbatchB.params` and `.states` every so many epochs or batches.
 
-    It keeps the last `max_checkpoints` of its own, and with `save_best` also `PREFIX-best`, by `monitor`.
-    With `resume_from_checkpoint`, `fit` goes on from the latest, and counts what that has trained.
+    Args:
+        model_dir: the folder for the files, which is made if it is missing.
+        model_prefix: the PREFIX of their names.
+        monitor, mode: the metric that says which checkpoint is the best, as for EarlyStoppingHandler.
+        verbose: if it is not 0, each save is logged.
+        save_best: whether the best checkpoint is also kept as `PREFIX-best`.
+        epoch_period, batch_period: the number of epochs, and of batches, between two saves. None means never.
+        max_checkpoints: how many of its latest checkpoints it keeps.
+        resume_from_checkpoint: whether `fit` goes on from the latest one in the folder, and counts what that
+            has trained.
     """
 
     def __init__(

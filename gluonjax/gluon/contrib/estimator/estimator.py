@@ -42,10 +42,25 @@ def _checked(value: Any, kind: type, name: str) -> Any:
 
 
 class Estimator:
-    """Trains `net` by `loss`. Without metrics, it tracks the loss and, for softmax, the accuracy.
+    """A ready-made training loop, which calls handlers at each of its events.
 
-    `val_net` and `val_loss` replace those two in validation. `device` is another name for `context`.
+    Args:
+        net: the block to train.
+        loss: a `gluon.loss.Loss` of the net's output and the label.
+        train_metrics: a metric or a list of them. By default they are the loss and, for softmax
+            cross-entropy, the accuracy.
+        val_metrics: those of validation, by default copies of `train_metrics`.
+        initializer: for the net's parameters, unless they are initialized already.
+        trainer: the Trainer. By default it is SGD at a rate of 0.001, with a warning.
+        context: a context, or a list among which each batch is split. By default it is the first GPU, or else
+            the CPU.
+        val_net, val_loss: replace `net` and `loss` in validation.
+        batch_processor: a BatchProcessor, to change what is done with one batch.
+        device: another name for `context`.
     """
+
+    logger: Any = None
+    """Each estimator has its own, which writes to the standard output."""
 
     def __init__(
         self,
@@ -107,10 +122,12 @@ class Estimator:
 
     @property
     def train_metrics(self) -> list[Any]:
+        """The list of metrics that training updates. Their names start with "training"."""
         return self._train_metrics
 
     @property
     def val_metrics(self) -> list[Any]:
+        """The list of metrics that `evaluate` updates. Their names start with "validation"."""
         return self._val_metrics
 
     def _with_defaults(self, given: Any, defaults: Sequence[Any]) -> list[Any]:
@@ -146,7 +163,12 @@ class Estimator:
         return self._fire("epoch_end", handlers)
 
     def evaluate(self, val_data: DataLoader, batch_axis: int = 0, event_handlers: Any = None) -> None:
-        """Compute `val_metrics` over a DataLoader."""
+        """Compute `val_metrics` anew.
+
+        Args:
+            val_data: a DataLoader of data and labels.
+            batch_axis, event_handlers: as for `fit`.
+        """
         _checked(val_data, DataLoader, "val_data")
         for each in self.val_metrics:
             each.reset()
@@ -163,7 +185,16 @@ class Estimator:
         batches: int | None = None,
         batch_axis: int = 0,
     ) -> None:
-        """Train for a number of `epochs`, or else of `batches`. `val_data` is evaluated after each epoch."""
+        """Train for a number of epochs, or else of batches.
+
+        Args:
+            train_data: a DataLoader of data and labels.
+            val_data: a DataLoader that is evaluated after each epoch.
+            epochs, batches: how long to train. Give exactly one of the two.
+            event_handlers: a handler or a list of them. Those for stopping, updating, metrics, validation and
+                logging are added unless it has one of their class.
+            batch_axis: the axis along which a batch is split among the contexts.
+        """
         _checked(train_data, DataLoader, "train_data")
         length = epochs or batches or 0
         if (epochs and batches) or length < 1 or length != int(length):

@@ -1,125 +1,57 @@
-"""Variational dropout, and the LSTM cell with a projection."""
+"""Unrolling a cell as a loop, and MXNet 1's path to variational dropout and the projected LSTM cell."""
 
 from typing import Any
 
-from gluonjax.gluon.parameter import ParameterDict
-from gluonjax.gluon.rnn._base import RecurrentCell
-from gluonjax.gluon.rnn._gated import DenseCell, LSTMGates
-from gluonjax.gluon.rnn._modifiers import Memory, ModifierCell, dropout_mask
-from gluonjax.gluon.rnn._sequences import Unrolling
+from gluonjax import ndarray, symbol
+from gluonjax.base import _as_list
+from gluonjax.gluon.rnn.rnn_cell import LSTMPCell, VariationalDropoutCell
 
 __all__ = ["LSTMPCell", "VariationalDropoutCell"]
 
 
-class VariationalDropoutCell(ModifierCell):
-    """Dropout on the inputs, the first state and the outputs, with masks that last until `reset()`."""
+def dynamic_unroll(
+    cell: Any,
+    inputs: Any,
+    begin_state: Any,
+    drop_inputs: float = 0,
+    drop_outputs: float = 0,
+    layout: str = "TNC",
+    valid_length: Any = None,
+) -> tuple[Any, list[Any]]:
+    """`cell.unroll` as one loop, by `foreach`, so that the graph does not grow with the sequence.
 
-    _remembers_steps = True
+    Args:
+        cell: the recurrent cell to run.
+        inputs: one array in `layout`, or a list of steps.
+        begin_state: the list of first states.
+        drop_inputs, drop_outputs: the rates of dropout before and after the cell. Each has one mask for all
+            steps.
+        layout: "TNC" for (time, batch, features), or "NTC" for (batch, time, features).
+        valid_length: (batch,), the length of each sample, as for `RecurrentCell.unroll`.
 
-    def __init__(
-        self,
-        base_cell: RecurrentCell,
-        drop_inputs: float = 0.0,
-        drop_states: float = 0.0,
-        drop_outputs: float = 0.0,
-    ) -> None:
-        super().__init__(base_cell)
-        if drop_states:
-            self._check_steppable("variational state dropout")
-        self.drop_inputs, self.drop_states, self.drop_outputs = drop_inputs, drop_states, drop_outputs
+    Returns:
+        The outputs as one array in `layout`, and the list of the last states.
+    """
+    F: Any = symbol if isinstance(_as_list(inputs)[0], symbol.Symbol) else ndarray
+    axis = layout.index("T")
 
-    def _alias(self) -> str:
-        return "vardrop"
+    def swapped(sequence: Any) -> Any:
+        return F.swapaxes(sequence, 0, axis) if axis else sequence
 
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}(p_out = {self.drop_outputs}, p_state = {self.drop_states})"
+    def dropped(steps: Any, rate: float) -> Any:
+        return F.Dropout(steps, p=rate, axes=(0,)) if rate else steps
 
-    def reset(self) -> None:
-        super().reset()
-        self._masks = Memory()
+    def counting_down(step: Any, carried: list[Any]) -> tuple[Any, list[Any]]:
+        *old, left = carried
+        output, new = cell(step, old)
+        return output, [*(F.where(left > 0, *pair) for pair in zip(new, old, strict=True)), left - 1]
 
-    def _dropped(self, F: Any, what: str, value: Any, rate: float) -> Any:
-        if not rate:
-            return value
-        masks = self._masks.current()
-        if what not in masks:
-            masks[what] = dropout_mask(F, value, rate)
-        return F.elemwise_mul(value, masks[what])
-
-    def hybrid_forward(self, F: Any, inputs: Any, states: Any) -> Any:
-        if self.drop_states:
-            states = [self._dropped(F, "states", states[0], self.drop_states), *states[1:]]
-        output, states = self.base_cell(self._dropped(F, "inputs", inputs, self.drop_inputs), states)
-        return self._dropped(F, "outputs", output, self.drop_outputs), states
-
-    def unroll(
-        self,
-        length: int,
-        inputs: Any,
-        begin_state: Any = None,
-        layout: str = "NTC",
-        merge_outputs: bool | None = None,
-        valid_length: Any = None,
-    ) -> tuple[Any, list[Any]]:
-        """Unless states are dropped, `base_cell` unrolls itself, and so may be bidirectional."""
-        if self.drop_states:
-            return super().unroll(length, inputs, begin_state, layout, merge_outputs, valid_length)
-        self.reset()
-        unrolling = Unrolling(length, inputs, layout)
-
-        def dropped(sequence: Any, rate: float) -> Any:
-            return unrolling.F.Dropout(sequence, p=rate, axes=(unrolling.axis,)) if rate else sequence
-
-        inputs = dropped(unrolling.merged(inputs), self.drop_inputs)
-        with self._unwrapped() as cell:
-            outputs, states = cell.unroll(length, inputs, begin_state, layout, True, valid_length)
-        return unrolling.formed(dropped(outputs, self.drop_outputs), merge_outputs), states
-
-
-class LSTMPCell(LSTMGates, DenseCell):
-    """An LSTM cell whose output, which is also its first state, is projected to `projection_size`."""
-
-    _output_label = "hidden"
-
-    def __init__(
-        self,
-        hidden_size: int,
-        projection_size: int,
-        i2h_weight_initializer: Any = None,
-        h2h_weight_initializer: Any = None,
-        h2r_weight_initializer: Any = None,
-        i2h_bias_initializer: Any = "zeros",
-        h2h_bias_initializer: Any = "zeros",
-        input_size: int = 0,
-        prefix: str | None = None,
-        params: ParameterDict | None = None,
-    ) -> None:
-        super().__init__(prefix, params)
-        self._projection_size = projection_size
-        weights = (i2h_weight_initializer, h2h_weight_initializer, h2r_weight_initializer)
-        inits = (*weights, i2h_bias_initializer, h2h_bias_initializer)
-        self._build(hidden_size, input_size, inits, projection_size)
-
-    def _alias(self) -> str:
-        return "lstmp"
-
-    def _details(self) -> str:
-        return f" -> {self._projection_size}"
-
-    def hybrid_forward(
-        self,
-        F: Any,
-        inputs: Any,
-        states: Any,
-        i2h_weight: Any,
-        h2h_weight: Any,
-        h2r_weight: Any,
-        i2h_bias: Any,
-        h2h_bias: Any,
-    ) -> Any:
-        _, (hidden, memory) = super().hybrid_forward(
-            F, inputs, states, i2h_weight, h2h_weight, i2h_bias, h2h_bias
+    steps = dropped(F.stack(*inputs) if isinstance(inputs, list | tuple) else swapped(inputs), drop_inputs)
+    if valid_length is None:
+        outputs, states = F.contrib.foreach(cell, steps, begin_state)
+    else:
+        outputs, (*states, _) = F.contrib.foreach(
+            counting_down, steps, [*_as_list(begin_state), valid_length]
         )
-        size, name = self._projection_size, self._named("out")
-        output = F.FullyConnected(hidden, h2r_weight, num_hidden=size, no_bias=True, name=name)
-        return output, [output, memory]
+        outputs = F.SequenceMask(outputs, valid_length, use_sequence_length=True)
+    return swapped(dropped(outputs, drop_outputs)), states

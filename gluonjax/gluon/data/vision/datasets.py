@@ -10,12 +10,12 @@ import numpy as np
 from gluonjax import image, recordio
 from gluonjax._core.errors import MXNetError, user_stacklevel
 from gluonjax._formats.archives import unpack
+from gluonjax._formats.download import _get_repo_file_url, download
 from gluonjax._formats.files import Path, Unreadable, blaming, path_of, reading
 from gluonjax._formats.idx_arrays import read_mnist
 from gluonjax._formats.text_tables import read_image_list
 from gluonjax._runtime.flavours import for_mode
 from gluonjax.base import data_dir
-from gluonjax.gluon._download import _get_repo_file_url, download
 from gluonjax.gluon.data.dataset import Dataset, RecordFileDataset, _DownloadedDataset
 from gluonjax.image._iterator import listed_images
 from gluonjax.ndarray._opencv import decoded
@@ -51,7 +51,15 @@ class _Published(_DownloadedDataset):
 
 
 class MNIST(_Published):
-    """Handwritten digits, 28 by 28. Files that `root` lacks are downloaded."""
+    """Handwritten digits. A sample is a uint8 image of (28, 28, 1), and an int32 label from 0 to 9.
+
+    Args:
+        root: the folder of the files, by default `datasets/mnist` in `MXNET_HOME` or `~/.mxnet`. Files that
+            it lacks are downloaded.
+        train: whether to read the 60,000 training images, or the 10,000 test images.
+        transform: a function `(image, label)` whose result replaces each sample. `transform_first` is the
+            usual way to change only the image.
+    """
 
     _namespace = _folder = "mnist"
     _train_data = "train-images-idx3-ubyte.gz", "6c95f4b05d2bf285e1bfb0e7960c31bd3b3f8a7d"
@@ -70,7 +78,11 @@ class MNIST(_Published):
 
 
 class FashionMNIST(MNIST):
-    """Zalando's pictures of clothes, in MNIST's format."""
+    """Zalando's pictures of clothes, in MNIST's format.
+
+    Args:
+        root, train, transform: as for MNIST. The default folder is `datasets/fashion-mnist`.
+    """
 
     _namespace = _folder = "fashion-mnist"
     _train_data = "train-images-idx3-ubyte.gz", "0cf37b0d40ed5169c6b3aba31069a9770ac9043d"
@@ -80,7 +92,15 @@ class FashionMNIST(MNIST):
 
 
 class CIFAR10(_Published):
-    """Color pictures of ten classes, 32 by 32. If `root` lacks the `.bin` files, they are downloaded."""
+    """Color pictures. A sample is a uint8 image of (32, 32, 3), and an int32 label from 0 to 9.
+
+    Args:
+        root: the folder of the `.bin` files, by default `datasets/cifar10` in `MXNET_HOME` or `~/.mxnet`. If
+            it lacks them, they are downloaded.
+        train: whether to read the 50,000 training images, or the 10,000 test images.
+        transform: a function `(image, label)` whose result replaces each sample. `transform_first` is the
+            usual way to change only the image.
+    """
 
     _namespace = _folder = "cifar10"
     _archive_file = "cifar-10-binary.tar.gz", "fab780a1e191a7eda0f345501ccd62d20f7ed891"
@@ -109,7 +129,12 @@ class CIFAR10(_Published):
 
 
 class CIFAR100(CIFAR10):
-    """Like CIFAR10, with 20 classes or, with `fine_label`, 100."""
+    """Like CIFAR10, with more classes.
+
+    Args:
+        root, train, transform: as for CIFAR10. The default folder is `datasets/cifar100`.
+        fine_label: whether the label is one of 100 classes, or one of their 20 groups.
+    """
 
     _namespace = _folder = "cifar100"
     _archive_file = "cifar-100-binary.tar.gz", "a0bb982c76b83111308126cc779a992fa506b90b"
@@ -127,7 +152,14 @@ class CIFAR100(CIFAR10):
 
 
 class ImageRecordDataset(RecordFileDataset):
-    """The images and labels of a `.rec` file: in color, or with `flag=0` in gray."""
+    """The images and labels of a RecordIO file. An image is uint8, of (height, width, channels).
+
+    Args:
+        filename: the `.rec` file. Its `.idx` file must lie beside it.
+        flag: 1 for three channels in the order red, green, blue, or 0 for one of gray.
+        transform: a function `(image, label)` whose result replaces each sample. `transform_first` is the
+            usual way to change only the image.
+    """
 
     def __init__(self, filename: Path, flag: int = 1, transform: Transform = None) -> None:
         super().__init__(filename)
@@ -142,7 +174,17 @@ class ImageRecordDataset(RecordFileDataset):
 
 
 class ImageFolderDataset(Dataset):
-    """Images in a folder for each class. `synsets` lists the classes, and `items` each path and label."""
+    """Images in a folder for each class. `synsets` lists the classes, and `items` each path and label.
+
+    A sample is a uint8 image of (height, width, channels), and the position of its folder in sorted order.
+
+    Args:
+        root: the folder that holds those of the classes. Files that are not `.jpg`, `.jpeg` or `.png` are
+            left out, with a warning.
+        flag: 1 for three channels in the order red, green, blue, or 0 for one of gray.
+        transform: a function `(image, label)` whose result replaces each sample. `transform_first` is the
+            usual way to change only the image.
+    """
 
     def __init__(self, root: Path, flag: int = 1, transform: Transform = None) -> None:
         self._root, self._flag, self._transform = os.path.expanduser(path_of(root)), flag, transform
@@ -180,7 +222,13 @@ class ImageFolderDataset(Dataset):
 
 
 class ImageListDataset(Dataset):
-    """The images under `root` that `imglist` names: a `.lst` file there, or rows of `[label, path]`."""
+    """The images that a list names. A sample is a uint8 image, and a vector of its labels.
+
+    Args:
+        root: the folder from which the paths count.
+        imglist: the name of a `.lst` file in `root`, or rows of `[label, path]`.
+        flag: 1 for three channels in the order red, green, blue, or 0 for one of gray.
+    """
 
     def __init__(self, root: Path = ".", imglist: Any = None, flag: int = 1) -> None:
         self._root, self._flag = os.path.expanduser(path_of(root)), flag

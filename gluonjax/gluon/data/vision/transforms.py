@@ -14,7 +14,7 @@ import numpy as np
 from gluonjax import image
 from gluonjax._runtime import rng
 from gluonjax.gluon.block import Block, HybridBlock
-from gluonjax.gluon.data.vision._steps import Step, on_batch, on_image, step
+from gluonjax.gluon.data.vision._operations import Operation, on_batch, on_image, step
 from gluonjax.gluon.nn import HybridSequential, Sequential
 from gluonjax.ndarray import NDArray
 from gluonjax.ndarray._host import beside, is_plain, peek
@@ -27,7 +27,7 @@ def _pair(size: Any) -> Any:
 class _Direct(Block):
     """A block that, when it is only image operators, applies them in NumPy."""
 
-    def _own_steps(self) -> list[Step] | None:
+    def _own_steps(self) -> list[Operation] | None:
         steps = []
         for child in self._children.values():
             if not isinstance(child, _Direct) or (more := child._unobserved_steps()) is None:
@@ -35,7 +35,7 @@ class _Direct(Block):
             steps += more
         return steps
 
-    def _unobserved_steps(self) -> list[Step] | None:
+    def _unobserved_steps(self) -> list[Operation] | None:
         """The block's operators, unless a subclass or a hook would notice that it is not called."""
         if type(self).__module__ != __name__ or self._forward_hooks or self._forward_pre_hooks:
             return None
@@ -53,7 +53,17 @@ class _Direct(Block):
 
 
 class Compose(_Direct, Sequential):
-    """Transforms, one after another."""
+    """Applies transforms one after another. Give it to `dataset.transform_first`.
+
+    Args:
+        transforms: a list of blocks, each of which gets the result of the one before.
+        prefix: as for Block.
+
+    >>> from gluonjax import nd
+    >>> prepare = Compose([Resize((8, 6)), ToTensor(), Normalize(0.5, 0.5)])
+    >>> prepare(nd.zeros((32, 32, 3), dtype="uint8")).shape
+    (3, 6, 8)
+    """
 
     def __init__(self, transforms: Sequence[Block] = (), prefix: str | None = None) -> None:
         super().__init__(prefix)
@@ -61,7 +71,11 @@ class Compose(_Direct, Sequential):
 
 
 class HybridCompose(_Direct, HybridSequential):
-    """`Compose` for transforms that are all HybridBlocks. It can be part of a hybridized network."""
+    """`Compose` for transforms that are all HybridBlocks. It can be part of a hybridized network.
+
+    Args:
+        transforms, prefix: as for Compose.
+    """
 
     def __init__(self, transforms: Sequence[Block] = (), prefix: str | None = None) -> None:
         super().__init__(prefix)
@@ -69,11 +83,11 @@ class HybridCompose(_Direct, HybridSequential):
 
 
 class _Operators(_Direct, HybridBlock):
-    def __init__(self, *steps: Step) -> None:
+    def __init__(self, *steps: Operation) -> None:
         super().__init__()
         self._steps = list(steps)
 
-    def _own_steps(self) -> list[Step]:
+    def _own_steps(self) -> list[Operation]:
         return self._steps
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
@@ -90,28 +104,52 @@ class Cast(_Operators):
 
 
 class ToTensor(_Operators):
-    """Moves the channels first, and turns values from 0 to 255 into float32 from 0 to 1."""
+    """Moves the channels first, and turns values from 0 to 255 into float32 from 0 to 1.
+
+    (height, width, channels) becomes (channels, height, width). A batch axis in front is kept.
+
+    >>> from gluonjax import nd
+    >>> ToTensor()(nd.array([[[0, 255, 255]]], dtype="uint8")).asnumpy().tolist()
+    [[[0.0]], [[1.0]], [[1.0]]]
+    """
 
     def __init__(self) -> None:
         super().__init__(step("_image_to_tensor"))
 
 
 class Normalize(_Operators):
-    """`(x - mean) / std`, after `ToTensor`. Each is a number, or has one for each channel."""
+    """`(x - mean) / std`, for floats of (channels, height, width) or a batch of them, after `ToTensor`.
+
+    Args:
+        mean, std: each is a number, or a sequence with a number for each channel.
+    """
 
     def __init__(self, mean: Any = 0.0, std: Any = 1.0) -> None:
         super().__init__(step("_image_normalize", mean=peek(mean), std=peek(std)))
 
 
 class Resize(_Operators):
-    """Resizes to (width, height), to a square, or with `keep_ratio` the shorter side to `size`."""
+    """Resizes an image of (height, width, channels), or a batch of them.
+
+    Args:
+        size: the (width, height) of the result, or one number for a square.
+        keep_ratio: if true, a single number is the length of the shorter side, and the proportions stay.
+        interpolation: 0 for nearest, 1 for linear, 2 for cubic, 3 for area or 4 for Lanczos.
+    """
 
     def __init__(self, size: Any, keep_ratio: bool = False, interpolation: int = 1) -> None:
         super().__init__(step("_image_resize", size=size, keep_ratio=keep_ratio, interp=interpolation))
 
 
 class CropResize(_Operators):
-    """The part with its top left corner at (x, y), resized to `size` if that is given."""
+    """Cuts a fixed part from an image of (height, width, channels), or from a batch of them.
+
+    Args:
+        x, y: the column and the row of the part's top left corner.
+        width, height: the size of the part.
+        size: if it is given, the part is resized to this (width, height), or to a square of this side.
+        interpolation: as for Resize. By default it is linear.
+    """
 
     def __init__(
         self, x: int, y: int, width: int, height: int, size: Any = None, interpolation: int | None = None
@@ -124,7 +162,12 @@ class CropResize(_Operators):
 
 
 class CenterCrop(Block):
-    """The middle of the image, at `size`: (width, height), or the side of a square."""
+    """The middle of an image of (height, width, channels). From a smaller image, a part is enlarged.
+
+    Args:
+        size: the (width, height) of the result, or one number for a square.
+        interpolation: 0 for nearest, 1 for linear, 2 for cubic, 3 for area or 4 for Lanczos.
+    """
 
     def __init__(self, size: Any, interpolation: int = 1) -> None:
         super().__init__()
@@ -135,7 +178,14 @@ class CenterCrop(Block):
 
 
 class RandomResizedCrop(Block):
-    """A random part, resized to `size`. `scale` bounds its share of the area, `ratio` its width / height."""
+    """A random part of an image of (height, width, channels), resized. `random.seed` seeds it.
+
+    Args:
+        size: the (width, height) of the result, or one number for a square.
+        scale: the range of the part's share of the image's area.
+        ratio: the range of the part's width over its height.
+        interpolation: 0 for nearest, 1 for linear, 2 for cubic, 3 for area or 4 for Lanczos.
+    """
 
     def __init__(
         self, size: Any, scale: Any = (0.08, 1.0), ratio: Any = (3 / 4, 4 / 3), interpolation: int = 1
@@ -148,7 +198,14 @@ class RandomResizedCrop(Block):
 
 
 class RandomCrop(Block):
-    """A random part of `size`, after a border of `pad_value`: one width, or (top, bottom, left, right)."""
+    """A part from anywhere in an image of (height, width, channels). `random.seed` seeds it.
+
+    Args:
+        size: the (width, height) of the result, or one number for a square.
+        pad: the width of a border that is added first: one number, or (top, bottom, left, right).
+        pad_value: the value of that border.
+        interpolation: as for Resize. It is used only if the image is smaller than `size`.
+    """
 
     def __init__(self, size: Any, pad: Any = None, pad_value: float = 0, interpolation: int = 1) -> None:
         super().__init__()
@@ -178,7 +235,11 @@ class RandomGray(Block):
 
 
 class Rotate(Block):
-    """`image.imrotate`, after `ToTensor`."""
+    """Turns a float32 image of (channels, height, width), or a batch of them. It goes after `ToTensor`.
+
+    Args:
+        rotation_degrees, zoom_in, zoom_out: as for `image.imrotate`.
+    """
 
     def __init__(self, rotation_degrees: float, zoom_in: bool = False, zoom_out: bool = False) -> None:
         super().__init__()
@@ -189,7 +250,13 @@ class Rotate(Block):
 
 
 class RandomRotation(Block):
-    """With probability `rotate_with_proba`, `image.random_rotate`, after `ToTensor`."""
+    """`Rotate` by a random angle. It goes after `ToTensor`, and `numpy.random.seed` seeds it.
+
+    Args:
+        angle_limits: the (lower, upper) degrees between which the angle is drawn evenly.
+        zoom_in, zoom_out: as for `image.imrotate`.
+        rotate_with_proba: the probability that an image is turned at all.
+    """
 
     def __init__(
         self, angle_limits: Any, zoom_in: bool = False, zoom_out: bool = False, rotate_with_proba: float = 1.0
@@ -205,7 +272,7 @@ class RandomRotation(Block):
         return x if np.random.random() > self._rotate_with_proba else image.random_rotate(x, *self._args)
 
 
-def _flip(name: str, p: float) -> Step:
+def _flip(name: str, p: float) -> Operation:
     """Only MXNet 2's operator has `p`, so a graph does not name the usual one."""
     return step(name) if p == 0.5 else step(name, p=p)
 
@@ -224,7 +291,7 @@ class RandomFlipTopBottom(_Operators):
         super().__init__(_flip("_image_random_flip_top_bottom", p))
 
 
-def _around_one(name: str, spread: float) -> Step:
+def _around_one(name: str, spread: float) -> Operation:
     return step(name, min_factor=max(1 - spread, 0), max_factor=1 + spread)
 
 
@@ -257,7 +324,12 @@ class RandomHue(_Operators):
 
 
 class RandomColorJitter(_Operators):
-    """The four changes of color, in a random order."""
+    """The four changes of color, in a random order, for an image of (height, width, channels).
+
+    Args:
+        brightness, contrast, saturation, hue: as for RandomBrightness, RandomContrast, RandomSaturation and
+            RandomHue. One that is 0 is left out.
+    """
 
     def __init__(
         self, brightness: float = 0, contrast: float = 0, saturation: float = 0, hue: float = 0
@@ -274,7 +346,7 @@ class RandomLighting(_Operators):
 
 
 class RandomApply(Sequential):
-    """With probability `p`, a transform or a list of them. `random.seed` seeds it."""
+    """With probability `p`, applies `transforms`: one, or a list of them. `random.seed` seeds it."""
 
     def __init__(self, transforms: Callable[[Any], Any] | Sequence[Block], p: float = 0.5) -> None:
         super().__init__()
@@ -285,7 +357,12 @@ class RandomApply(Sequential):
 
 
 class HybridRandomApply(HybridBlock):
-    """`RandomApply` for a HybridBlock that keeps the shape and dtype. `mx.random.seed` seeds it."""
+    """`RandomApply` that can be hybridized. `mx.random.seed` seeds it.
+
+    Args:
+        transforms: one HybridBlock, which must keep the shape and the dtype.
+        p: the probability that it is applied.
+    """
 
     def __init__(self, transforms: HybridBlock, p: float = 0.5) -> None:
         super().__init__()

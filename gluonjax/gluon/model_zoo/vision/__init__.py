@@ -20,7 +20,21 @@ _MODELS = {
 
 
 def get_model(name: str, **kwargs: Any) -> Any:
-    """A model by name. `classes=` sets the number of outputs, and `pretrained=True` loads its weights."""
+    """An image classifier by name. It maps (batch, 3, height, width) to scores of (batch, classes).
+
+    The published weights are ImageNet's. They are for RGB images of 224 by 224 (299 for Inception), scaled to
+    [0, 1] and normalized with the mean (0.485, 0.456, 0.406) and the std (0.229, 0.224, 0.225).
+
+    Args:
+        name: such as "resnet18_v1", "vgg16_bn" or "mobilenetv2_1.0". An unknown one raises an error that
+            lists them all.
+        **kwargs: `pretrained`, `ctx` and `root`, as for `get_resnet`, and the arguments of the model's class,
+            such as `classes`.
+
+    >>> net = get_model("resnet18_v1", classes=10)
+    >>> net.output.weight.shape
+    (10, 512)
+    """
     if name.lower() not in _MODELS:
         raise ValueError(f"Model {name} is not supported. Choose from: {', '.join(sorted(_MODELS))}.")
     return _MODELS[name.lower()](**kwargs)

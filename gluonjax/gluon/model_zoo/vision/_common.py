@@ -49,7 +49,10 @@ def named_model(name: str, build: Callable[..., Any], *arguments: Any, **fixed: 
     model.__module__ = build.__module__
     model.__name__ = model.__qualname__ = name.replace(".", "_")
     shown = [*map(repr, arguments), *(f"{key}={value}" for key, value in fixed.items())]
-    model.__doc__ = f"`{build.__name__}({', '.join(shown)}, **kwargs)`."
+    model.__doc__ = (
+        f"The model that `{build.__name__}({', '.join(shown)}, **kwargs)` gives.\n\n"
+        "The keywords include `pretrained`, `ctx`, `root` and `classes`."
+    )
     return model
 
 

@@ -19,7 +19,12 @@ _CONVOLUTIONS = [
 
 
 class AlexNet(Classifier):
-    """Five convolutions and three dense layers."""
+    """Five convolutions and three dense layers, for images of (batch, 3, 224, 224).
+
+    Args:
+        classes: the number of outputs.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     def __init__(self, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -38,7 +43,12 @@ class AlexNet(Classifier):
 
 @_takes_device
 def alexnet(pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any) -> AlexNet:
-    """An AlexNet, with the published weights on `ctx` if `pretrained`."""
+    """An AlexNet.
+
+    Args:
+        pretrained, ctx, root: as for `get_resnet`.
+        **kwargs: the arguments of AlexNet.
+    """
     return with_weights(AlexNet(**kwargs), "alexnet", pretrained, ctx, root)
 
 

@@ -42,7 +42,17 @@ def _unit(growth_rate: int, bn_size: int, dropout: float) -> HybridBlock:
 
 
 class DenseNet(Classifier):
-    """Stage `i` has `block_config[i]` units. Each adds `growth_rate` channels, through a bottleneck."""
+    """A network whose units each add channels to all before them, for images of (batch, 3, 224, 224).
+
+    Args:
+        num_init_features: the channels of the first convolution.
+        growth_rate: how many channels each unit adds.
+        block_config: the number of units in each stage.
+        bn_size: a unit's bottleneck has `bn_size * growth_rate` channels.
+        dropout: the rate of dropout on each unit's new channels.
+        classes: the number of outputs.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     def __init__(
         self,
@@ -77,7 +87,13 @@ class DenseNet(Classifier):
 def get_densenet(
     num_layers: int, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> DenseNet:
-    """A DenseNet, with the published weights on `ctx` if `pretrained`."""
+    """A DenseNet of a published size.
+
+    Args:
+        num_layers: 121, 161, 169 or 201.
+        pretrained, ctx, root: as for `get_resnet`.
+        **kwargs: more arguments for DenseNet, such as `classes`.
+    """
     if num_layers not in densenet_spec:
         raise KeyError(f"A DenseNet has {list(densenet_spec)} layers, not {num_layers}.")
     net = DenseNet(*densenet_spec[num_layers], **kwargs)

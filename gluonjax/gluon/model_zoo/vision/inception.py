@@ -83,12 +83,19 @@ _UNITS: dict[str, Callable[[], list[HybridBlock]]] = {
 
 
 def make_aux(classes: int) -> HybridBlock:
-    """The auxiliary classifier, which training may put after the last unit of 17x17."""
+    """The auxiliary classifier with `classes` outputs, which may follow the last unit of 17x17."""
     return sequence(nn.AvgPool2D(5, 3), _conv(128, 1), _conv(768, 5), nn.Flatten(), nn.Dense(classes))
 
 
 class Inception3(Classifier):
-    """Units of parallel branches, whose filters have different shapes."""
+    """Units of parallel branches, whose filters have different shapes.
+
+    It takes images of (batch, 3, 299, 299).
+
+    Args:
+        classes: the number of outputs.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     def __init__(self, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -108,7 +115,12 @@ class Inception3(Classifier):
 def inception_v3(
     pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> Inception3:
-    """An Inception3, with the published weights on `ctx` if `pretrained`."""
+    """An Inception3.
+
+    Args:
+        pretrained, ctx, root: as for `get_resnet`.
+        **kwargs: the arguments of Inception3.
+    """
     return with_weights(Inception3(**kwargs), "inceptionv3", pretrained, ctx, root)
 
 

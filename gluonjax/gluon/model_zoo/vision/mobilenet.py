@@ -23,7 +23,11 @@ _STAGES_V2 = [
 
 
 class RELU6(HybridBlock):
-    """ReLU that stops at 6."""
+    """ReLU that stops at 6.
+
+    Args:
+        prefix, params: as for Block.
+    """
 
     def hybrid_forward(self, F: Any, x: Any) -> Any:
         return F.clip(x, 0, 6, name="relu6")
@@ -35,7 +39,13 @@ def _normalized(channels: int, kernel: int = 1, stride: int = 1, groups: int = 1
 
 
 class LinearBottleneck(HybridBlock):
-    """Expands the channels `t` times, filters each, and projects back."""
+    """Expands the channels `t` times, filters each, and projects back.
+
+    Args:
+        in_channels, channels: the numbers of input and of output channels.
+        stride: that of the 3x3 filters. If it is 1 and the channels stay, the input is added to the result.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     def __init__(self, in_channels: int, channels: int, t: int, stride: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -51,7 +61,13 @@ class LinearBottleneck(HybridBlock):
 
 
 class MobileNet(Classifier):
-    """The first MobileNet."""
+    """The first MobileNet.
+
+    Args:
+        multiplier: scales the channels of the layers.
+        classes: the number of outputs.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -69,7 +85,13 @@ class MobileNet(Classifier):
 
 
 class MobileNetV2(Classifier):
-    """MobileNet with inverted residuals."""
+    """MobileNet with inverted residuals.
+
+    Args:
+        multiplier: scales the channels of the layers.
+        classes: the number of outputs.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     def __init__(self, multiplier: float = 1.0, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -92,7 +114,13 @@ class MobileNetV2(Classifier):
 def get_mobilenet(
     multiplier: float, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> MobileNet:
-    """A MobileNet, with the published weights on `ctx` if `pretrained`."""
+    """A MobileNet.
+
+    Args:
+        multiplier: scales the channels. There are published weights for 1.0, 0.75, 0.5 and 0.25.
+        pretrained, ctx, root: as for `get_resnet`.
+        **kwargs: more arguments for the class, such as `classes`.
+    """
     name = f"mobilenet{float(multiplier)}"
     return with_weights(MobileNet(multiplier, **kwargs), name, pretrained, ctx, root)
 
@@ -101,7 +129,11 @@ def get_mobilenet(
 def get_mobilenet_v2(
     multiplier: float, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> MobileNetV2:
-    """A MobileNetV2, with the published weights on `ctx` if `pretrained`."""
+    """A MobileNetV2.
+
+    Args:
+        multiplier, pretrained, ctx, root, **kwargs: as for `get_mobilenet`.
+    """
     name = f"mobilenetv2_{float(multiplier)}"
     return with_weights(MobileNetV2(multiplier, **kwargs), name, pretrained, ctx, root)
 

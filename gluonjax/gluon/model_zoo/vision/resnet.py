@@ -53,14 +53,26 @@ class _UnitV1(HybridBlock):
 
 
 class BasicBlockV1(_UnitV1):
-    """Two 3x3 convolutions and a shortcut."""
+    """Two 3x3 convolutions and a shortcut.
+
+    Args:
+        channels: the number of output channels.
+        stride: by how much the unit shrinks height and width.
+        downsample: whether the shortcut has a 1x1 convolution, which it needs if the shape changes.
+        in_channels: the number of input channels. If it is 0, the first input settles it.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
         return [_conv3x3(channels, stride, in_channels), _conv3x3(channels, 1, channels)]
 
 
 class BottleneckV1(_UnitV1):
-    """A 3x3 convolution on a quarter of the channels, between two 1x1 ones, and a shortcut."""
+    """A 3x3 convolution on a quarter of the channels, between two 1x1 ones, and a shortcut.
+
+    Args:
+        channels, stride, downsample, in_channels, **kwargs: as for BasicBlockV1.
+    """
 
     def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
         narrow = channels // 4
@@ -96,13 +108,25 @@ class _UnitV2(HybridBlock):
 
 
 class BasicBlockV2(_UnitV2):
-    """Two 3x3 convolutions and a shortcut."""
+    """Two 3x3 convolutions and a shortcut.
+
+    BatchNorm and ReLU come before each convolution.
+
+    Args:
+        channels, stride, downsample, in_channels, **kwargs: as for BasicBlockV1.
+    """
 
     _convolutions = BasicBlockV1._convolutions
 
 
 class BottleneckV2(_UnitV2):
-    """A 3x3 convolution on a quarter of the channels, between two 1x1 ones, and a shortcut."""
+    """A 3x3 convolution on a quarter of the channels, between two 1x1 ones, and a shortcut.
+
+    BatchNorm and ReLU come before each convolution.
+
+    Args:
+        channels, stride, downsample, in_channels, **kwargs: as for BasicBlockV1.
+    """
 
     def _convolutions(self, channels: int, stride: int, in_channels: int) -> list[nn.Conv2D]:
         narrow = channels // 4
@@ -154,18 +178,42 @@ def _stage(unit: Any, number: int, depth: int, in_channels: int, channels: int) 
 
 
 class ResNetV1(_ResNet):
-    """Stages of `layers[i]` units of the class `block`. `thumbnail` gives a stem for small images."""
+    """A residual network, from images of (batch, 3, height, width) to scores of (batch, classes).
+
+    Args:
+        block: the class of its units, such as BasicBlockV1.
+        layers: the number of units in each stage.
+        channels: the channels of the stem, and then of each stage.
+        classes: the number of outputs.
+        thumbnail: whether the stem is one 3x3 convolution that keeps the size, for small images.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     _preactivated = False
 
 
 class ResNetV2(_ResNet):
-    """Like `ResNetV1`, for units that normalize and activate first."""
+    """Like `ResNetV1`, for units that normalize and activate first.
+
+    Args:
+        block, layers, channels, classes, thumbnail, **kwargs: as for ResNetV1.
+    """
 
     _preactivated = True
 
 
 _DEPTHS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3), 152: (3, 8, 36, 3)}
+resnet_spec = {
+    depth: (kind, list(units), [64, *(width << stage for stage in range(4))])
+    for depth, units in _DEPTHS.items()
+    for kind, width in [("bottle_neck", 256) if depth >= 50 else ("basic_block", 64)]
+}
+"""For each depth, the kind of its units, how many each stage has, and the channels."""
+resnet_net_versions = [ResNetV1, ResNetV2]
+resnet_block_versions: list[dict[str, Any]] = [
+    {"basic_block": BasicBlockV1, "bottle_neck": BottleneckV1},
+    {"basic_block": BasicBlockV2, "bottle_neck": BottleneckV2},
+]
 
 
 @_takes_device
@@ -177,13 +225,22 @@ def get_resnet(
     root: str | None = None,
     **kwargs: Any,
 ) -> HybridBlock:
-    """A ResNet, with the published weights on `ctx` if `pretrained`."""
-    if version not in (1, 2) or num_layers not in _DEPTHS:
+    """A ResNet of a published size.
+
+    Args:
+        version: 1 for a ResNetV1, or 2 for a ResNetV2.
+        num_layers: 18, 34, 50, 101 or 152.
+        pretrained: whether to load the published weights. If not, call `initialize` yourself.
+        ctx: where those weights go, by default the CPU.
+        root: the folder that holds them, as for `model_store.get_model_file`.
+        **kwargs: more arguments for the class, such as `classes` and `thumbnail`.
+    """
+    if version not in (1, 2) or num_layers not in resnet_spec:
         raise AssertionError(f"A ResNet has version 1 or 2, and {list(_DEPTHS)} layers.")
-    deep = num_layers >= 50
-    unit: Any = ((BasicBlockV1, BottleneckV1), (BasicBlockV2, BottleneckV2))[version - 1][deep]
-    channels = [64, *((256 if deep else 64) << stage for stage in range(4))]
-    net = (ResNetV1 if version == 1 else ResNetV2)(unit, _DEPTHS[num_layers], channels, **kwargs)
+    kind, units, channels = resnet_spec[num_layers]
+    net = resnet_net_versions[version - 1](
+        resnet_block_versions[version - 1][kind], units, channels, **kwargs
+    )
     return with_weights(net, f"resnet{num_layers}_v{version}", pretrained, ctx, root)
 
 

@@ -30,7 +30,13 @@ def _unit(squeezed: int) -> nn.HybridSequential:
 
 
 class SqueezeNet(Classifier):
-    """`version` is "1.0", or "1.1", which pools earlier and so computes less."""
+    """A small network without dense layers, for images of (batch, 3, 224, 224).
+
+    Args:
+        version: "1.0", or "1.1", which pools earlier and so computes less.
+        classes: the number of outputs.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     def __init__(self, version: str, classes: int = 1000, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -50,7 +56,13 @@ class SqueezeNet(Classifier):
 def get_squeezenet(
     version: str, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> SqueezeNet:
-    """A SqueezeNet, with the published weights on `ctx` if `pretrained`."""
+    """A SqueezeNet.
+
+    Args:
+        version: "1.0" or "1.1".
+        pretrained, ctx, root: as for `get_resnet`.
+        **kwargs: more arguments for SqueezeNet, such as `classes`.
+    """
     return with_weights(SqueezeNet(version, **kwargs), f"squeezenet{version}", pretrained, ctx, root)
 
 

@@ -17,7 +17,13 @@ vgg_spec = {
 
 
 class VGG(Classifier):
-    """Stage `i` has `layers[i]` convolutions of `filters[i]` channels."""
+    """Stage `i` has `layers[i]` convolutions of `filters[i]` channels.
+
+    Args:
+        classes: the number of outputs.
+        batch_norm: whether a BatchNorm follows each convolution.
+        **kwargs: `prefix` and `params`, as for Block.
+    """
 
     def __init__(
         self,
@@ -50,7 +56,13 @@ class VGG(Classifier):
 def get_vgg(
     num_layers: int, pretrained: bool = False, ctx: Any = None, root: str | None = None, **kwargs: Any
 ) -> VGG:
-    """A VGG network, with the published weights on `ctx` if `pretrained`."""
+    """A VGG network of a published size.
+
+    Args:
+        num_layers: 11, 13, 16 or 19.
+        pretrained, ctx, root: as for `get_resnet`.
+        **kwargs: more arguments for VGG, such as `classes` and `batch_norm`.
+    """
     if num_layers not in vgg_spec:
         raise KeyError(f"A VGG network has {list(vgg_spec)} layers, not {num_layers}.")
     name = f"vgg{num_layers}_bn" if kwargs.get("batch_norm") else f"vgg{num_layers}"

@@ -1,0 +1,1 @@
+"""What `compat.install` does beside making `import mxnet` work. A plain `import gluonjax` does none of it."""

@@ -1,0 +1,1 @@
+"""Joining a job, and what its processes do together."""

@@ -1,0 +1,1 @@
+"""How a program runs: the engines, and the choice between them. It knows no cell or handle."""

@@ -1,0 +1,1 @@
+"""The engine that runs a program in NumPy, and compiles nothing."""

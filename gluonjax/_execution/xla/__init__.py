@@ -1,0 +1,1 @@
+"""The engine that compiles a program for one device."""

@@ -1,0 +1,161 @@
+"""Compiling a program for one device, and its backward pass when that is asked for."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+
+from gluonjax._compiler.fences import as_written
+from gluonjax._compiler.lowering import Findings
+from gluonjax._compiler.watch import Check, Watch
+from gluonjax._core.cache import BoundedCache
+from gluonjax._core.context import device_of
+from gluonjax._core.interrupts import held
+from gluonjax._core.progress import compiling
+from gluonjax._core.spec import Spec
+from gluonjax._execution.kernel import Kernel, Report, Seed, Signature, Value
+from gluonjax._execution.program import Program
+from gluonjax._execution.xla import archive
+from gluonjax._execution.xla.numbers import NumberArguments
+from gluonjax._execution.xla.target import Target
+from gluonjax._execution.xla.translation import Translation
+from gluonjax._ops.differentiation import Head, cotangents
+
+_TINY = 64
+"""For arrays of up to this many elements, an operator's time is all in calling it."""
+_HEAD_PATTERNS = 64
+
+
+class CompiledKernel(Kernel):
+    """Machine code."""
+
+    compiled: jax.stages.Compiled
+    _checks: Sequence[Check]
+    _wide = False
+    _direct: Callable[..., Sequence[Value]] | None = None
+    """What `compiled` passes its calls on to, once it has had one. The detour is 4% of a small operator."""
+    _numbers: NumberArguments
+
+    def run(self, values: Sequence[Value], numbers: Sequence[float], seed: Seed | None) -> Sequence[Value]:
+        arguments = (*values, *self._numbers.of(numbers)) if numbers else values
+        if self.draws:
+            arguments = (*arguments, seed)
+        if self._wide or Kernel.listener is not None:
+            listener, call = Kernel.listener, partial(self.compiled, *arguments)
+            with held, jax.enable_x64(self._wide):  # or NumPy arguments would be narrowed
+                return call() if listener is None else listener.call(self, call)
+        if self._direct is not None:
+            return self._direct(*arguments)
+        results = self.compiled(*arguments)
+        self._direct = getattr(self.compiled, "_call", None)
+        return results
+
+    def report(self, last: Any) -> Report:
+        return Report(last, self._checks)
+
+    def take(self, translation: Translation, lowered: jax.stages.Lowered, device: Any) -> None:
+        """Take the facts of a program that has been lowered. Its numbers will be kept on `device`."""
+        self.donated, self._checks = translation.donated, translation.findings.checks
+        self.checks = bool(self._checks)
+        self.derived, self._wide = translation.hoisted, translation.target.wide
+        self.results = [
+            Spec.of(each, self.ctx) for each in lowered.out_info[: len(translation.graph.outputs)]
+        ]
+        if count := translation.signature.numbers:
+            self._numbers = NumberArguments(count, self._wide, translation.findings.reads_integers, device)
+
+
+class _Forward(CompiledKernel):
+    def __init__(self, translation: Translation) -> None:
+        translation.describe(self)
+        is_alone = translation.operator is not None
+        with compiling(self.label):
+            self._entry = archive.Entry(
+                None if is_alone else _archive_name(translation),
+                archive.is_slow_to_trace(translation.specialized),
+            )
+            with translation.target.numerics():
+                function = self._entry.recalled(
+                    translation.function(), translation.arguments, translation.findings
+                )
+            lowered = translation.target.lower(function, translation.arguments, translation.donated)
+            translation.findings.warn()
+            self.take(translation, lowered, device_of(translation.ctx))
+            specs = (*translation.signature.specs, *self.results)
+            self._tiny = is_alone and all(math.prod(spec.shape) <= _TINY for spec in specs)
+            self.compiled = translation.target.compile(lowered, self._tiny, self._entry.name)
+        self._has_sparse = any(spec.sparse for spec in specs)
+        self.compacts = translation.compacts(self.results)
+        if translation.signature.wrt:
+            self._translation, self._places = translation, translation.findings.saved_places
+            self._at_hand = jax.tree.leaves(
+                [*translation.arguments[: len(specs) - len(self.results)], *lowered.out_info]
+            )
+            self._backward: BoundedCache[tuple[Head, ...], Kernel] = BoundedCache(_HEAD_PATTERNS)
+            self._lock = threading.RLock()
+
+    def residuals(self, values: Sequence[Value], results: Sequence[Value]) -> list[Value]:
+        at_hand = jax.tree.leaves([*values, *results]) if self._has_sparse else [*values, *results]
+        return [at_hand[place] for place in self._places]
+
+    def backward(self, heads: tuple[Head, ...]) -> Kernel:
+        if (known := self._backward.get(heads)) is not None:
+            return known
+        with self._lock, held:
+            return self._backward.get(heads) or self._backward.add(heads, _Backward(self, heads))
+
+
+class _Backward(CompiledKernel):
+    def __init__(self, forward: _Forward, heads: tuple[Head, ...]) -> None:
+        translation = forward._translation
+        target: Target = translation.target
+        pairs = zip(forward.results, heads, strict=False)
+        given = [jax.ShapeDtypeStruct(spec.shape, spec.dtype) for spec, head in pairs if head is Head.GIVEN]
+        arguments = [*given, *(forward._at_hand[place] for place in forward._places)]
+
+        findings = Findings()
+
+        def backward(*values: Any) -> Any:
+            while (
+                translation.pullback is None
+            ):  # the forward pass came from the archive, and this one does not
+                target.lower(translation.function(), translation.arguments)
+            (tree, constants), saved = translation.pullback, iter(values[len(given) :])
+            pullback = jax.tree.unflatten(tree, [next(saved) if leaf is None else leaf for leaf in constants])
+            sent = cotangents(forward.results, heads, values[: len(given)])
+            return Watch(findings.checks).run(lambda: list(pullback(sent)), translation.may_check)
+
+        self.label, self.is_operator = f"_backward_{forward.label}", forward.is_operator
+        self.ctx, self._wide, self.output_count = forward.ctx, target.wide, len(translation.signature.wrt)
+        with compiling(f"the gradient of {forward.label}"):
+            with target.numerics():
+                entry = forward._entry.followed_by(str(heads), arguments)
+                lowered = target.lower(entry.recalled(as_written(backward), arguments, findings), arguments)
+            self._checks, self.checks = findings.checks, bool(findings.checks)
+            self.results = [Spec.of(each, self.ctx) for each in lowered.out_info[: self.output_count]]
+            self.compiled = target.compile(lowered, forward._tiny, entry.name)
+
+
+def _archive_name(translation: Translation) -> str | None:
+    signature, chunks = translation.signature, translation.chunks
+    if not translation.target.tuned or signature.settings.mixed_precision is not None:
+        return None
+    writes = [signature.specs[at].stype for at in translation.written]
+    details = (translation.target.wide, signature.wrt, writes, translation.donated, chunks and chunks.size)
+    return archive.name_of(translation.specialized, translation.arguments, *details, translation.guarded)
+
+
+def prepare(program: Program, signature: Signature) -> Kernel:
+    return _Forward(Translation(program, signature))
+
+
+def lower(program: Program, signature: Signature, plain: bool = False) -> jax.stages.Lowered:
+    """The program as JAX lowers it, for people to read. A `plain` one has no tuning, and returns no flag."""
+    translation = Translation(program, signature, plain)
+    translation.may_check &= not plain
+    return translation.lower()

@@ -1,0 +1,79 @@
+"""XLA's options for CPU programs."""
+
+import functools
+import math
+import time
+import warnings
+from typing import Any
+
+import jax
+
+from gluonjax._execution import heap
+
+_FAST_TO_RUN: dict[str, Any] = {
+    "xla_cpu_prefer_vector_width": 512,
+    # Scratch memory above 32 MB is mapped afresh on every call, and each of its pages faults.
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+    # Convolutions are left out, so that Eigen runs them.
+    "xla_cpu_experimental_ynn_fusion_type": ("LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
+}
+# Where there is less than one operation for each byte, the products are narrow, and Eigen's are faster.
+_NARROW_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
+_FAST_TO_COMPILE: dict[str, Any] = {
+    "xla_backend_optimization_level": 0,
+    "xla_cpu_parallel_codegen_split_count": 1,
+}
+# This pass drops optimization barriers before fusion, which is what they are here to stop.
+_KEEP_BARRIERS = "cse_barrier_expander"
+# Waking a thread costs more than half of a small loop saves. Matrix products still use every core.
+_ONE_THREAD_PER_LOOP = "cpu-parallel-task-assigner"
+_SMALL_TRAFFIC = 32 << 20
+_WORTH_ANALYSING = 64 << 10
+_LONG_SECONDS = 1
+"""A compilation that takes this long leaves tens or hundreds of MB behind."""
+
+
+def _bytes(arrays: Any) -> int:
+    return sum(math.prod(each.shape) * each.dtype.itemsize for each in arrays)
+
+
+def options_for(lowered: jax.stages.Lowered, tiny: bool) -> dict[str, Any]:
+    """To compile for speed or, if the program is too small for its code to matter, quickly."""
+    if tiny:
+        return _FAST_TO_COMPILE
+    options, skipped = dict(_FAST_TO_RUN), [_KEEP_BARRIERS]
+    arguments = jax.tree.leaves(lowered.args_info)
+    if _bytes(arguments) >= _WORTH_ANALYSING:
+        cost = lowered.cost_analysis() or {}
+        # XLA counts a read and a write of a whole table, of which an update in place touches a few rows.
+        traffic = cost.get("bytes accessed", math.inf) - 2 * _bytes(
+            each for each in arguments if each.donated
+        )
+        if traffic < _SMALL_TRAFFIC:
+            skipped.append(_ONE_THREAD_PER_LOOP)
+        elif cost.get("flops", math.inf) < traffic:
+            options |= _NARROW_PRODUCTS
+    return options | {"xla_disable_hlo_passes": ",".join(skipped)}
+
+
+@functools.lru_cache(maxsize=64)
+def _is_known(name: str, value: Any) -> bool:
+    """Whether this release of XLA takes the option. It warns once if not."""
+    try:
+        jax.jit(lambda: 0).lower().compile({name: value})
+    except jax.errors.JaxRuntimeError:
+        warnings.warn(f"This XLA has no option {name}, so CPU programs may run slower.", stacklevel=2)
+        return False
+    return True
+
+
+def compile_program(lowered: jax.stages.Lowered, options: dict[str, Any]) -> Any:
+    heap.reuse_freed_blocks()
+    start = time.monotonic()
+    try:
+        compiled = lowered.compile(options)
+    except jax.errors.JaxRuntimeError:
+        compiled = lowered.compile({name: value for name, value in options.items() if _is_known(name, value)})
+    if time.monotonic() - start > _LONG_SECONDS:
+        heap.release_free_pages()
+    return compiled

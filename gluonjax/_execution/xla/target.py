@@ -1,0 +1,51 @@
+"""Compiling a JAX function ahead of time, for one device."""
+
+import json
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import jax
+
+from gluonjax._compiler.lowering import numerics
+from gluonjax._core.context import Context, device_of, platform_of
+from gluonjax._core.interrupts import held
+from gluonjax._core.settings import Settings
+from gluonjax._core.spec import abstract
+from gluonjax._execution.xla import archive
+from gluonjax._execution.xla.options import compile_program, options_for
+
+
+class Target:
+    """A device, and JAX's settings for one program on it. A `plain` one has no tuning or placement."""
+
+    def __init__(self, ctx: Context, wide: bool, settings: Settings, plain: bool = False) -> None:
+        self.ctx, self.wide, self.settings, self._plain = ctx, wide, settings, plain
+        self.platform = platform_of(ctx)
+        self.tuned = self.platform == "cpu" and not plain and settings.tuned
+
+    def numerics(self) -> AbstractContextManager[None]:
+        """The settings to trace under. A backward pass keeps those of its forward pass."""
+        return numerics(self.wide, self.platform, self.settings.matmul_precision)
+
+    def lower(
+        self, function: Callable[..., Any], arguments: Sequence[Any], donated: Sequence[int] = ()
+    ) -> jax.stages.Lowered:
+        """Trace `function` on arguments that have shapes and dtypes."""
+        device = device_of(self.ctx)
+        # Naming the device commits the results to it, but clutters text that is meant to be read.
+        sharding: Any = jax.sharding.make_single_device_sharding(device)
+        placement = {} if self._plain else {"in_shardings": sharding, "out_shardings": sharding}
+        jitted = jax.jit(function, donate_argnums=tuple(donated), **placement)
+        with self.numerics(), jax.default_device(device):
+            return jitted.lower(*abstract(list(arguments)))
+
+    def compile(
+        self, lowered: jax.stages.Lowered, tiny: bool = False, name: str | None = None
+    ) -> jax.stages.Compiled:
+        """Calling the result is cheaper than calling `jit`, and never gives a tracer."""
+        held.give_way()
+        if not self.tuned:
+            return lowered.compile()
+        options = archive.kept(name, "options", lambda: json.dumps(options_for(lowered, tiny)).encode())
+        return compile_program(lowered, json.loads(options))

@@ -1,0 +1,5 @@
+"""Numbers for tokens."""
+
+from gluonjax._core.vocabulary import Vocabulary
+
+__all__ = ["Vocabulary"]

@@ -1,0 +1,1 @@
+"""Block, HybridBlock and SymbolBlock, with their hooks, backends and displays."""

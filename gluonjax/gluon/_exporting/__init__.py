@@ -1,0 +1,1 @@
+"""Symbol files, pure functions and StableHLO, from any callable that has parameters."""

@@ -1,0 +1,1 @@
+"""Parameters, their dictionaries, and loading their values."""

@@ -1,0 +1,1 @@
+"""What a Trainer is made of: its state, the compiled step, partitions and checkpoints."""

@@ -1,0 +1,3 @@
+# Written by `make stubs`. Do not edit.
+# mypy: disable-error-code="assignment, no-redef, override"
+from gluonjax.numpy_extension import *
