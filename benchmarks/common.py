@@ -25,6 +25,7 @@ ADAGRAD_LR, ADAGRAD_EPS = 0.05, 1e-7
 LSTM_VOCAB, LSTM_WIDTH, LSTM_LAYERS, LSTM_LR = 2000, 256, 2, 0.5
 TF_VOCAB, TF_WIDTH, TF_HEADS, TF_HIDDEN, TF_LAYERS, TF_LENGTH = 1000, 128, 4, 512, 2, 64
 SPARSE_DIM, SPARSE_FIELDS, SPARSE_BATCH, SPARSE_HIDDEN = 32, 8, 512, 32
+CSR_BATCH, CSR_FIELDS = 1000, 39  # the fields of Criteo's click logs
 EAGER_ROUNDS = 20  # five operators a round, so about 100 operators a step
 
 # Stages of Gluon's MobileNetV2: expansion, channels, repeats, first stride.
@@ -59,11 +60,19 @@ TOKEN_SHAPES = {
     "attention_infer": ((4, 512), TF_VOCAB),
 }
 TABLE_ROWS = {"sparse_adagrad_1m": 1_000_000, "sparse_adagrad_10m": 10_000_000}
+FEATURE_COUNTS = {
+    "fm_train_100k": 100_000,
+    "fm_train_1m": 1_000_000,
+    "wide_deep_train_100k": 100_000,
+    "wide_deep_train_1m": 1_000_000,
+}
+"""The workloads of `sparse_workloads.py`. MXNet refuses a CSR batch whose shape has 2**31 elements."""
 DENSE = (*list(INPUT_SHAPES)[:6], "lstm_train", "transformer_train")
 """The nets over which the geometric mean is taken."""
 SHARED = (*DENSE, *TABLE_ROWS, "eager_ops")
-"""The workloads that every side has. The others are written in Gluon only."""
-NAMES = tuple(dict.fromkeys([*SHARED, *INPUT_SHAPES, *TOKEN_SHAPES]))
+"""The workloads that every side has. The others are written for MXNet's API only."""
+NAMES = tuple(dict.fromkeys([*SHARED, *FEATURE_COUNTS, *INPUT_SHAPES, *TOKEN_SHAPES]))
+INFERENCE = tuple(name for name in NAMES if "infer" in name)
 
 
 def _zipf_ids(rng: np.random.RandomState, shape: tuple[int, ...], n: int) -> np.ndarray:
@@ -80,6 +89,9 @@ def _batch(name: str, rng: np.random.RandomState) -> Batch:
     if name in TABLE_ROWS:
         ids = _zipf_ids(rng, (SPARSE_BATCH, SPARSE_FIELDS), TABLE_ROWS[name])
         return ids, rng.randint(0, 2, SPARSE_BATCH).astype(np.int32)
+    if name in FEATURE_COUNTS:
+        ids = _zipf_ids(rng, (CSR_BATCH, CSR_FIELDS), FEATURE_COUNTS[name])
+        return ids, rng.randint(0, 2, CSR_BATCH).astype(np.int32)
     x = rng.standard_normal(INPUT_SHAPES[name]).astype(np.float32)
     labels = x[:, 0].size if name == "unet_train" else len(x)
     return x, rng.randint(0, 10, labels).astype(np.int32)
@@ -99,12 +111,16 @@ def main(
     workloads: Mapping[str, Callable[[str], Step]],
     wait: Callable[[Any], object],
     to_float: Callable[[Any], float],
+    time_lost: Callable[[], float] = float,
 ) -> None:
     """Time the workload named on the command line and print one JSON line.
 
     `wait` takes what a step returns and blocks until the whole step, the parameter
     update included, is done. The first and last loss come from the same batch. A slow
     training run whose loss has not fallen yet goes on, untimed, for up to PATIENCE steps.
+
+    `time_lost` gives the seconds that an engine thinks it has lost so far by not compiling. Steps are warm
+    once that grows by less than a fiftieth of their time.
     """
     parser = argparse.ArgumentParser()
     parser.add_argument("name", choices=list(workloads))
@@ -118,10 +134,16 @@ def main(
         wait(loss)
         return time.perf_counter() - start, loss
 
+    began = time.perf_counter()
     first_s, loss = timed(0)
     first_loss = to_float(loss)
     for index in range(1, N_BATCHES):
         timed(index)
+    is_warm = False
+    while not is_warm:
+        before, quickest = time_lost(), min(timed(index)[0] for index in range(N_BATCHES))
+        is_warm = time_lost() - before < N_BATCHES * quickest / 50
+    warm_up_s = time.perf_counter() - began
     times: list[float] = []
     deadline, cpu_start = time.perf_counter() + args.seconds, time.process_time()
     while len(times) % N_BATCHES != 1 or len(times) == 1 or time.perf_counter() < deadline:
@@ -142,6 +164,7 @@ def main(
         "min_ms": round(min(times) * 1e3, 4),
         "cpu_ms": round(cpu_s / len(times) * 1e3, 4),  # mean, summed over threads
         "steps": len(times),
+        "warm_up_s": round(warm_up_s, 2),
         "first_step_s": round(first_s, 3),
         "peak_rss_mb": round(peak_rss / 2**20),
         "first_loss": first_loss,

@@ -1,10 +1,13 @@
 """Run the workloads on each side in turn, and print step time, first-step time and peak memory.
 
-The sides are mxnet, torch and jax (the peers), tuned (JAX lowered by hand: a yardstick for the
-compiler), gluonjax (the file that MXNet runs) and compiled (that file through `trainer.compile`).
+The sides are mxnet; the peers: torch (eager), torch.compile, onnxruntime (inference, on the file that
+gluonjax exports) and jax; tuned (JAX lowered by hand: a yardstick for the compiler); gluonjax (the file that
+MXNet runs); and compiled (that file through `trainer.compile`). Speed-ups are over MXNet, and over the faster
+of MXNet and eager PyTorch.
+
 Every run is a fresh process, and a side's figure is its best over all rounds and settings. Compilation
-caches start empty, so where JAX compiles, the first step and the memory are those of the first round,
-and later rounds give the "second run". The exit status is 1 if a run fails or a training loss
+caches start empty, so where a side compiles, the first step and the memory are those of the first round,
+and later rounds give the compiled step's "second run". The exit status is 1 if a run fails or a training loss
 does not fall.
 """
 
@@ -17,69 +20,127 @@ import math
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from common import DENSE, NAMES, SHARED, trains
+from common import DENSE, FEATURE_COUNTS, INFERENCE, NAMES, SHARED, trains
 from sides import HERE, MXNET_SETTINGS, Result, add_interpreters, markdown, run
 
-SIDES = ("mxnet", "torch", "jax", "tuned", "gluonjax", "compiled")
-TITLES = {"median_ms": "step, ms", "first_step_s": "first step, s", "peak_rss_mb": "peak memory, MB"}
+Figures = dict[tuple[str, str], float]
+"""By workload and side."""
+
+PEERS = ("torch", "torch.compile", "onnxruntime", "jax")
+SIDES = ("mxnet", *PEERS, "tuned", "gluonjax", "compiled")
+RIVALS = {"mxnet": ["mxnet"], "the faster of mxnet and torch": ["mxnet", "torch"]}
+TITLES = {
+    "median_ms": "step, ms",
+    "first_step_s": "first step, s",
+    "warm_up_s": "warming up, s",
+    "peak_rss_mb": "peak memory, MB",
+}
 
 
 def checked(result: Result) -> Result:
     if "error" not in result:
         first, last = result["first_loss"], result["last_loss"]
-        if not math.isfinite(last) or (last >= first if trains(result["name"]) else last == 0):
+        if not math.isfinite(first + last) or (last >= first if trains(result["name"]) else last == 0):
             result["error"] = f"suspect loss: {first} at first, {last} at last"
     return result
 
 
+def has(side: str, name: str) -> bool:
+    if side in ("mxnet", "gluonjax"):
+        return True
+    if side == "compiled":
+        return trains(name) and name not in FEATURE_COUNTS  # a Module has no Trainer
+    return name in {"torch.compile": DENSE, "onnxruntime": INFERENCE}.get(side, SHARED)
+
+
 def measure(name: str, side: str, args: argparse.Namespace, cache: Path) -> Iterator[Result]:
-    """One run for each setting of the side, if it has this workload."""
-    gluon, arguments = HERE / "gluon_workloads.py", [name, "--seconds", args.seconds]
+    """One run for each setting of the side."""
+    ours, arguments = [args.gluonjax, "-m", "gluonjax", "run"], [name, "--seconds", args.seconds]
+    script = HERE / ("sparse_workloads.py" if name in FEATURE_COUNTS else "gluon_workloads.py")
     if side == "mxnet":
         for setting, changes in MXNET_SETTINGS.items():
-            (result,) = run([args.mxnet, gluon, *arguments], changes, args.timeout)
+            (result,) = run([args.mxnet, script, *arguments], changes, args.timeout)
             yield checked(result) | {"setting": setting}
         return
+    is_warm = cache.exists()
+    changes = {"COMPILED_STEP": "1" if side in ("compiled", "torch.compile") else ""}
     if side in ("gluonjax", "compiled"):
-        has_it, command = side == "gluonjax" or trains(name), [args.gluonjax, "-m", "gluonjax", "run", gluon]
-        changes = {"XDG_CACHE_HOME": str(cache), "COMPILED_STEP": "1" if side == "compiled" else ""}
+        command = [*ours, script]
+        changes["XDG_CACHE_HOME"] = str(cache)
+    elif side == "onnxruntime":
+        command = [args.peers, HERE / "onnxruntime_workloads.py"]
+        changes["ONNX_FILE"] = path = f"{cache}.onnx"
+        if not Path(path).exists():
+            (exported,) = run([*ours, HERE / "onnx_export.py", name, path], {}, args.timeout)
+            if "error" in exported:
+                yield exported
+                return
+    elif side in ("torch", "torch.compile"):
+        command = [args.peers, HERE / "torch_workloads.py"]
+        changes |= {"TORCHINDUCTOR_CACHE_DIR": str(cache)} if side == "torch.compile" else {}
     else:
         python = args.gluonjax if side == "tuned" else args.peers  # the yardstick needs the same JAX
-        has_it, command = name in SHARED, [python, HERE / f"{side}_workloads.py"]
-        changes = {"JAX_COMPILATION_CACHE_DIR": str(cache), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
-    if has_it:
-        is_warm = cache.exists()
-        result = checked(*run([*command, *arguments], changes, args.timeout))
-        if is_warm and "error" not in result:
-            del result["peak_rss_mb"]  # compiling is part of the peak
-            first_step = {"first_step_s": result.pop("first_step_s")}
-            if side == "gluonjax":
-                yield first_step | {"side": "second run"}
-        yield result
+        command = [python, HERE / f"{side}_workloads.py"]
+        changes |= {
+            "JAX_COMPILATION_CACHE_DIR": str(cache),
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        }
+    result = checked(*run([*command, *arguments], changes, args.timeout))
+    if is_warm and "error" not in result:
+        del result["peak_rss_mb"], result["warm_up_s"]  # compiling is part of both
+        first_step = {"first_step_s": result.pop("first_step_s")}
+        if side == "compiled":
+            yield first_step | {"side": "second run"}
+    yield result
+
+
+def speed_ups(best: Figures, side: str, rivals: Sequence[str]) -> dict[str, float]:
+    """By workload, over the faster of the rivals. A workload that one of them lacks has none."""
+    return {
+        name: min(best[name, rival] for rival in rivals) / figure
+        for (name, own), figure in best.items()
+        if own == side and all((name, rival) in best for rival in rivals)
+    }
+
+
+def dense_mean(gains: dict[str, float], names: Sequence[str]) -> str:
+    """The geometric mean over the dense nets, and how many it covers if not all. A failed run leaves none."""
+    found = [gains[name] for name in names if name in gains]
+    if not names or len(found) < len(names):
+        return ""
+    note = "" if len(names) == len(DENSE) else f" ({len(names)} of {len(DENSE)})"
+    return f"{statistics.geometric_mean(found):.2f}{note}"
 
 
 def table(runs: list[Result], metric: str) -> str:
-    best: dict[tuple[str, str], float] = {}
+    best: Figures = {}
     for each in runs:
         if metric in each and "error" not in each:
             key = each["name"], each["side"]
             best[key] = min(each[metric], best.get(key, math.inf))
-    names, sides = (list(dict.fromkeys(key[part] for key in best)) for part in (0, 1))
-    ours = [side for side in ("gluonjax", "compiled") if side in sides and "mxnet" in sides]
-    ours = ours if metric == "median_ms" else []
-    gains = {key: best[key[0], "mxnet"] / value for key, value in best.items() if (key[0], "mxnet") in best}
-    rows = [[TITLES[metric], *sides, *(f"{side}: speed-up" for side in ours)]]
+    names = list(dict.fromkeys(each["name"] for each in runs))
+    sides = [side for side in (*SIDES, "second run") if any((name, side) in best for name in names)]
+    columns = {
+        (side, title): gains
+        for (title, rivals), side in itertools.product(RIVALS.items(), ("gluonjax", "compiled"))
+        if metric == "median_ms" and (gains := speed_ups(best, side, rivals))
+    }
+    rows = [[TITLES[metric], *sides, *(f"{side}: over {title}" for side, title in columns)]]
     for name in names:
         figures = [f"{best[name, side]:.4g}" if (name, side) in best else "" for side in sides]
-        ratios = [f"{gains[name, side]:.2f}" if (name, side) in gains else "" for side in ours]
-        rows.append([name, *figures, *ratios])
-    dense = [gains.get((name, "gluonjax"), 0) for name in DENSE]
-    if not (ours and all(dense)):
-        return markdown(rows)
-    return f"{markdown(rows)}\n\nGeometric mean over the dense nets: {statistics.geometric_mean(dense):.2f}"
+        rows.append(
+            [name, *figures, *(f"{own[name]:.2f}" if name in own else "" for own in columns.values())]
+        )
+    means = [
+        dense_mean(gains, [name for name in DENSE if name in names and has(side, name)])
+        for (side, _), gains in columns.items()
+    ]
+    if any(means):
+        rows.append(["dense nets, geometric mean", *[""] * len(sides), *means])
+    return markdown(rows)
 
 
 def main() -> int:
@@ -87,7 +148,9 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add_interpreters(parser)
-    parser.add_argument("--peers", metavar="PY", help="one that has PyTorch, JAX, Flax and optax")
+    parser.add_argument(
+        "--peers", metavar="PY", help="one that has PyTorch and ONNX Runtime, and for jax Flax and optax"
+    )
     parser.add_argument("--only", metavar="NAME,...", default=",".join(NAMES))
     parser.add_argument("--sides", metavar="SIDE,...", default=",".join(SIDES))
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side and setting")
@@ -99,13 +162,15 @@ def main() -> int:
     for chosen, known in ((names, NAMES), (sides, SIDES)):
         if unknown := sorted(set(chosen) - set(known)):
             parser.error(f"unknown: {', '.join(unknown)}; choose from {', '.join(known)}")
-    for flag, needed_by in (("mxnet", {"mxnet"}), ("peers", {"torch", "jax"})):
-        if needed_by.intersection(sides) and not getattr(args, flag):
-            parser.error(f"give --{flag}, or leave {' and '.join(sorted(needed_by))} out of --sides")
+    for flag, needed_by in (("mxnet", {"mxnet"}), ("peers", set(PEERS))):
+        if (wanted := needed_by.intersection(sides)) and not getattr(args, flag):
+            parser.error(f"give --{flag}, or leave {', '.join(sorted(wanted))} out of --sides")
 
     runs: list[Result] = []
     with tempfile.TemporaryDirectory() as caches:
         for name, side in itertools.product(names * args.rounds, sides):
+            if not has(side, name):
+                continue
             for result in measure(name, side, args, Path(caches, f"{name}-{side}")):
                 runs.append({"name": name, "side": side, **result})
                 outcome = result.get("error") or result.get("median_ms") or result["first_step_s"]

@@ -9,6 +9,8 @@ With COMPILED_STEP=1 in the environment, training goes through `trainer.compile`
 from __future__ import annotations
 
 import os
+import sys
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import common as c
@@ -19,6 +21,7 @@ from mxnet.gluon.model_zoo import vision
 
 STATIC = {"static_alloc": True, "static_shape": True}
 SGD = {"learning_rate": c.SGD_LR, "momentum": c.SGD_MOMENTUM}
+INFERENCE_INIT = mx.init.Xavier("gaussian", "in", 2)
 
 
 def sequential(*blocks: gluon.HybridBlock) -> nn.HybridSequential:
@@ -53,9 +56,9 @@ def train(name: str, net: gluon.HybridBlock, optimizer: str, options: dict[str, 
     return step
 
 
-def infer(name: str, net: gluon.HybridBlock) -> c.Step:
-    data = load(name)
-    net.initialize(mx.init.Xavier("gaussian", "in", 2))
+def infer(name: str) -> c.Step:
+    data, net = load(name), INFERENCE_NETS[name]()
+    net.initialize(INFERENCE_INIT)
     if mx.runtime.Features().is_enabled("MKLDNN"):
         # Fuses convolution, BatchNorm, activation and sum: MXNet's fastest setting.
         net.optimize_for(data[0][0], backend="MKLDNN", **STATIC)
@@ -175,28 +178,41 @@ def eager_ops(name: str) -> c.Step:
     return step
 
 
+INFERENCE_NETS = {
+    "resnet50_infer": vision.resnet50_v1,
+    "mobilenetv2_infer": vision.mobilenet_v2_1_0,
+    "resnet50_infer_32": vision.resnet50_v1,
+    "mobilenetv2_infer_32": vision.mobilenet_v2_1_0,
+    "densenet121_infer": vision.densenet121,
+    "attention_infer": lambda: Encoder(c.TOKEN_SHAPES["attention_infer"][0][1]),
+}
 WORKLOADS = {
+    **dict.fromkeys(INFERENCE_NETS, infer),
     "mlp_train": lambda name: train(name, mlp(), "sgd", SGD),
     "lenet_train": lambda name: train(name, lenet(), "sgd", SGD),
     "resnet18_train": lambda name: train(name, vision.resnet18_v1(classes=10), "sgd", SGD),
-    "resnet50_infer": lambda name: infer(name, vision.resnet50_v1()),
-    "mobilenetv2_infer": lambda name: infer(name, vision.mobilenet_v2_1_0()),
     "mobilenetv2_train": lambda name: train(name, vision.mobilenet_v2_1_0(classes=10), "sgd", SGD),
     "lstm_train": lambda name: train(name, WordModel(), "sgd", {"learning_rate": c.LSTM_LR}),
     "transformer_train": lambda name: train(name, Encoder(), "adam", {"learning_rate": c.ADAM_LR}),
     "sparse_adagrad_1m": sparse_adagrad,
     "sparse_adagrad_10m": sparse_adagrad,
     "eager_ops": eager_ops,
-    "resnet50_infer_32": lambda name: infer(name, vision.resnet50_v1()),
-    "mobilenetv2_infer_32": lambda name: infer(name, vision.mobilenet_v2_1_0()),
-    "densenet121_infer": lambda name: infer(name, vision.densenet121()),
     "squeezenet_train": lambda name: train(name, vision.squeezenet1_1(classes=10), "sgd", SGD),
     "unet_train": lambda name: train(name, UNet(), "sgd", SGD),
     "dilated_1d_train": lambda name: train(name, dilated_1d(), "sgd", SGD),
     "gru_train": lambda name: train(name, WordModel(gluon.rnn.GRU), "sgd", {"learning_rate": c.LSTM_LR}),
-    "attention_infer": lambda name: infer(name, Encoder(c.TOKEN_SHAPES[name][0][1])),
 }
 
-if __name__ == "__main__":
+
+def time_lost() -> float:
+    tiers = sys.modules.get("gluonjax._execution.tiers")
+    return 0 if tiers is None else tiers.Tiers.lost_by_all
+
+
+def main(workloads: Mapping[str, Callable[[str], c.Step]]) -> None:
     mx.random.seed(0)
-    c.main(WORKLOADS, lambda _: mx.nd.waitall(), lambda out: float(abs(out.asnumpy()).mean()))
+    c.main(workloads, lambda _: mx.nd.waitall(), lambda out: float(abs(out.asnumpy()).mean()), time_lost)
+
+
+if __name__ == "__main__":
+    main(WORKLOADS)
