@@ -21,8 +21,11 @@ _IMPORTED_BY_MXNET = ("multiprocessing.pool", "urllib.request")
 _adopted: set[str] = set()
 
 
-def _imported(module: str, name: str, own: Callable[[str], Any] | None) -> Any:
-    """What a module does not hold: something that it loads on demand, or that MXNet's merely imports."""
+def _imported(module: str, name: str, own: Callable[[str], Any] | None, usual: str = _ALIAS) -> Any:
+    """What a module does not hold: something that it loads on demand, or that MXNet's merely imports.
+
+    A module may have several paths, and an error names the `usual` one.
+    """
     if own is not None:
         with suppress(AttributeError):
             value = own(name)
@@ -32,7 +35,7 @@ def _imported(module: str, name: str, own: Callable[[str], Any] | None) -> Any:
     if (home := None if name.startswith("__") else names.home_of(module, name, Release.major)) is not None:
         with suppress(ImportError, AttributeError):
             return pkgutil.resolve_name(home)
-    raise AttributeError(unsupported.refusal(f"{module}.{name}", home))
+    raise AttributeError(unsupported.refusal(f"{usual}.{name}", home))
 
 
 def _adopt_modules() -> None:
@@ -42,7 +45,8 @@ def _adopt_modules() -> None:
         if "._" not in path:
             alias, module = _ALIAS + path.removeprefix(_REAL), sys.modules[path]
             sys.modules.setdefault(alias, module)
-            vars(module)["__getattr__"] = partial(_imported, alias, own=vars(module).get("__getattr__"))
+            own, usual = vars(module).get("__getattr__"), _ALIAS + module.__name__.removeprefix(_REAL)
+            vars(module)["__getattr__"] = partial(_imported, alias, own=own, usual=usual)
 
 
 class AliasFinder(importlib.abc.MetaPathFinder, importlib.abc.Loader):

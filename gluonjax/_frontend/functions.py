@@ -180,7 +180,7 @@ def install(
             return namespace[name]
         if (absent := _ABSENT_BY_PLACE.get((module.rpartition(".")[2], name))) is not None:
             return partial(_refuse, absent)
-        raise AttributeError(f"{module} has no {name!r}: it is not a supported operator or function.")
+        raise AttributeError(f"{module}.{name} is not supported: there is no such operator or function.")
 
     namespace["__getattr__"] = missing
     return sorted(functions)

@@ -123,7 +123,7 @@ def test_a_write_under_a_mask_compiles_once_whatever_the_mask_selects(compilatio
         (lambda x: np.linalg.norm(x[0], "fro"), ValueError, "two axes"),
         (lambda x: np.sin(x.astype(bool)), MXNetError, "not bools"),
         (lambda x: numpy.put(x, 0, 1), ValueError, "read-only"),
-        (lambda x: np.fft, AttributeError, "has no 'fft'.*not a supported"),
+        (lambda x: np.fft, AttributeError, r"^(gluonjax|mxnet)\.numpy\.fft is not supported"),
         (lambda x: nd.zeros((1, 1), stype="csr").as_np_ndarray(), TypeError, "sparse"),
     ],
 )

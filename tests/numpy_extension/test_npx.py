@@ -60,7 +60,7 @@ def test_calls_in_the_style_of_either_release():
 
 
 def test_an_absent_operator_is_named():
-    with pytest.raises(AttributeError, match=r"intgemm_take_weight\b.* is not (a )?supported"):
+    with pytest.raises(AttributeError, match=r"intgemm_take_weight is not supported"):
         _ = npx.intgemm_take_weight
 
 

@@ -65,9 +65,10 @@ def test_loading_follows_the_contexts(tmp_path):
 
 
 def test_release_2_recurrent_layers():
-    net, recorded = stack(gluon.rnn.LSTM(2, 2, bidirectional=True)), np.load(FIXTURES / "v2-lstm-results.npz")
+    net = stack(gluon.rnn.LSTM(2, 2, bidirectional=True))
     net.load_parameters(FIXTURES / "v2-lstm.params")
-    assert_close(net(nd.array(recorded["x"])), recorded["y"])
+    with np.load(FIXTURES / "v2-lstm-results.npz") as recorded:
+        assert_close(net(nd.array(recorded["x"])), recorded["y"])
 
 
 def test_a_flat_recurrent_vector_is_split(rng):
