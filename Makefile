@@ -16,16 +16,17 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTEST = -m pytest -q -n auto --dist worksteal
 # Unless XLA_FLAGS is set, tests/conftest.py turns XLA's optimizer off, which most tests can do without.
 # These take minutes to compile, so on XLA they are left to `make engines`.
-SLOW_ON_XLA = --ignore tests/ops/numpy --deselect tests/ops/test_operators.py::test_values \
+SLOW_ON_XLA = --ignore tests/ops/numpy \
+	$(foreach test,values hybridized_values_and_gradients,--deselect tests/ops/test_operators.py::test_$(test)) \
 	$(foreach topic,blocks rnn numpy_api,--deselect 'tests/parity/test_parity.py::test_matches_mxnet[$(topic).')
 define run-tests
-	$(<D)/bin/python $(PYTEST) -m "not xla"
-	GLUONJAX_ENGINE=xla $(<D)/bin/python $(PYTEST) -m "(xla or each_engine) and not default_settings" $(SLOW_ON_XLA)
-	GLUONJAX_ENGINE=xla XLA_FLAGS= $(<D)/bin/python $(PYTEST) -m default_settings
+	$(<D)/bin/python $(PYTEST) -m "not xla and not long"
+	GLUONJAX_ENGINE=xla $(<D)/bin/python $(PYTEST) -m "(xla or each_engine) and not (default_settings or long)" $(SLOW_ON_XLA)
+	GLUONJAX_ENGINE=xla XLA_FLAGS= $(<D)/bin/python $(PYTEST) -m "default_settings and not long"
 endef
 
 .PHONY: stubs types docs package versions test-oldest test-newest
-.PHONY: demo test lint soak distributed interchange programs clients d2l fashion-mnist fashion-mnist-mxnet clean
+.PHONY: demo test long lint soak distributed interchange programs clients d2l fashion-mnist fashion-mnist-mxnet clean
 .PHONY: bench bench-input bench-programs bench-models bench-exports cliffs engines gpt2 device compile-gpu
 
 demo: .venv-demo/ready
@@ -33,6 +34,9 @@ demo: .venv-demo/ready
 
 test: .venv-test/ready
 	$(run-tests)
+
+long: .venv-test/ready
+	XLA_FLAGS= .venv-test/bin/python $(PYTEST) -m long
 
 engines: .venv-test/ready
 	GLUONJAX_ENGINE=numpy .venv-test/bin/python $(PYTEST) -m "each_engine and not xla"

@@ -5,9 +5,12 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import ROOT
 
 
+@pytest.mark.long
 def test_the_model_beats_letter_frequencies_and_writes_a_sample():
     environment = {**os.environ, "PYTHONPATH": str(ROOT), "XLA_FLAGS": "", "PYTHONIOENCODING": "utf-8"}
     command = [sys.executable, ROOT / "examples" / "char_rnn.py", "--steps", "150", "--width", "48"]

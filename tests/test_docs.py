@@ -62,6 +62,7 @@ def run_example(name, *arguments, cwd):
     return done
 
 
+@pytest.mark.long
 def test_the_recommender_beats_the_mean_rating(tmp_path):
     done = run_example("recommender.py", "--epochs", "3", "--sizes", "2000", cwd=tmp_path)
     baseline, model = map(float, re.findall(r"RMSE of .*: ([\d.]+)", done.stdout))

@@ -189,6 +189,7 @@ def test_a_lowering_of_the_wrong_shape_is_refused():
         partitioned(lambda part, x: jnp.sum(x))(nd.ones(2))
 
 
+@pytest.mark.long
 def test_the_digits_net_keeps_its_accuracy_in_bfloat16_and_in_int8(tmp_path):
     spec = importlib.util.spec_from_file_location("digits", ROOT / "examples" / "digits.py")
     digits = importlib.util.module_from_spec(spec)

@@ -100,6 +100,7 @@ def test_text_that_is_no_graph(monkeypatch):
         sym.load_json(TEXT)
 
 
+@pytest.mark.long
 def test_a_chain_of_100_000_nodes_loads_and_saves():
     loaded = load(graph(*(node("exp", at, name=f"n{at}") for at in range(100_000))))
     assert loaded.tojson().count('"exp"') == 100_000

@@ -174,6 +174,7 @@ def test_mistakes_are_named(rng):
         cell.begin_state(2)
 
 
+@pytest.mark.long
 def test_100_000_nodes_trace_and_infer_without_recursion():
     net = Unrolled(rnn.LSTMCell(2), 7800, merge_outputs=True)
     net.infer_shape(nd.zeros((3, 7800, 5)))

@@ -200,6 +200,7 @@ COUNTS |= {
 COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 3, recurrent: 3}
 COUNTS |= {local_response: 2, softmax: 1, cross_entropy: 3}
 CASES = [(kind, seed) for kind, count in COUNTS.items() for seed in range(count)]
+SHORT_CASES = [(kind, seed) for kind, seed in CASES if seed < 6]
 
 
 def build(kind, seed):
@@ -234,7 +235,11 @@ def derivatives(graph, values, tuned, for_gradient):
     return jax.tree.leaves(compiled(values))
 
 
-@pytest.mark.parametrize("kind, seed", CASES, ids=lambda each: getattr(each, "__name__", each))
+@pytest.mark.parametrize(
+    "kind, seed",
+    [pytest.param(*case, marks=() if case in SHORT_CASES else pytest.mark.long) for case in CASES],
+    ids=lambda each: getattr(each, "__name__", each),
+)
 def test_tuned_agrees_with_plain(kind, seed):
     graph, values = build(kind, seed)
     wide = values[0].dtype == np.float64
@@ -253,7 +258,7 @@ def tuned_nodes(kind, seed):
 
 
 def test_the_cases_reach_every_lowering():
-    nodes = [node for case in CASES for node in tuned_nodes(*case)]
+    nodes = [node for case in SHORT_CASES for node in tuned_nodes(*case)]
     assert {node.attrs["method"] for node in nodes if node.op is operators.CONVOLVE} == set(Method)
     private = {node.op for node in nodes if node.op is not OPERATORS[node.op.name]}
     between_layers = {operators.STORE, operators.FOLD_BATCH_NORM}  # see test_rewrite.py
