@@ -14,6 +14,8 @@ from mxnet import autograd, gluon, nd
 
 from tests.clients.kit import randomize
 
+dgl.use_libxsmm(False)  # it has no kernel for a maximum on processors without AVX-512
+
 NODES, CLASSES = 2000, 5
 LAYERS = {
     "GCN": lambda given, made: graph_layers.GraphConv(given, made),
