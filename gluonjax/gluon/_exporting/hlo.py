@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, BinaryIO
 
 import jax
+from jax.extend.mlir import ir
+from jax.interpreters import mlir
 
 from gluonjax._core.nest import Nest
 from gluonjax._core.spec import abstract
@@ -18,8 +19,6 @@ from gluonjax._tracing.arguments import unflatten
 from gluonjax.gluon._exporting.prediction import Prediction
 
 PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
-_ASSERTION = re.compile(r"^ *stablehlo.custom_call @shape_assertion\(.*\n", re.MULTILINE)
-"""Only JAX knows this call, so the text, which is for other compilers, goes without."""
 
 
 @contextmanager
@@ -55,6 +54,22 @@ def _plain(nest: Nest) -> Nest:
     return Nest(dict, tuple(str(key) if isinstance(key, str) else key for key in nest.keys), children)
 
 
+def _write_text(exported: jax.export.Exported, stream: BinaryIO) -> None:
+    """The text goes straight to the file, since it is twice as large as the weights in it."""
+
+    def drop_if_assertion(operation: Any) -> Any:
+        # Only JAX knows this call, and the text is for other compilers.
+        is_call = operation.name == "stablehlo.custom_call"
+        if is_call and operation.attributes["call_target_name"].value == "shape_assertion":
+            operation.erase()
+        return ir.WalkResult.ADVANCE
+
+    with mlir.make_ir_context():
+        module = exported.mlir_module(serialized=False)
+        module.operation.walk(drop_if_assertion)
+        module.operation.print(file=stream, binary=True, enable_debug_info=True)
+
+
 def export_hlo(
     path: Path, prediction: Prediction, platforms: str | Sequence[str] | None, external_weights: bool
 ) -> tuple[str, ...]:
@@ -76,7 +91,7 @@ def export_hlo(
     with jax.enable_x64(prediction.is_wide), _without_source_paths(), prediction.blaming_open_sizes():
         exported = jax.export.export(jax.jit(function, keep_unused=True), platforms=targets)(*inputs)
     writers: dict[str, Writer] = {
-        f"{prefix}.mlir": lambda stream: stream.write(_ASSERTION.sub("", exported.mlir_module()).encode()),
+        f"{prefix}.mlir": partial(_write_text, exported),
         f"{prefix}.jaxexport": lambda stream: stream.write(exported.serialize()),
     }
     if external_weights:
