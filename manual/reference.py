@@ -116,7 +116,8 @@ def members(cls: type) -> Iterator[str]:
 
 
 def _entry(name: str, target: Any) -> list[str]:
-    lines = [f"## `{name}`", f"```python\n{name}{_signature(target)}\n```"]
+    call = textwrap.fill(name + _signature(target), 72, subsequent_indent="    ", break_long_words=False)
+    lines = [f"## `{name}`", f"```python\n{call}\n```"]
     if not inspect.isclass(target):
         return [*lines, prose(target.__doc__)]
     base = next((each for each in target.__mro__[1:] if id(each) in _HOMES), None)
