@@ -101,7 +101,9 @@ def test_batches_keep_their_kinds_and_can_be_written():
 def test_a_large_batch_is_the_workers_memory_and_holds_no_file():
     def maps():
         with open("/proc/self/maps") as listing:
-            return [int(line.partition("-")[0], 16) for line in listing if "memfd:batch" in line]
+            # A Python that was built without memfd_create uses a temporary file, which Linux names by "#".
+            batches = [line for line in listing if "memfd:batch" in line or "/#" in line]
+        return [int(line.partition("-")[0], 16) for line in batches]
 
     gc.collect()
     files = len(os.listdir("/proc/self/fd"))

@@ -91,7 +91,9 @@ def _eigh(matrix, triangle="L"):
 
 def expected(row, arrays):
     with numpy.errstate(all="ignore"):
-        return [numpy.asarray(each) for each in evaluate(row.reference, numpy, arrays, svd=_svd, eigh=_eigh)]
+        results = evaluate(row.reference, numpy, arrays, svd=_svd, eigh=_eigh)
+    # A newer NumPy's eigenvalues are complex even where all are real.
+    return [numpy.real_if_close(numpy.asarray(each)) for each in results]
 
 
 def expected_dtype(row, result):
