@@ -12,6 +12,7 @@ import enum
 import functools
 import os
 import random
+import re
 import sys
 import time
 import weakref
@@ -38,7 +39,10 @@ _UNREPEATABLE = (*_CLOCKS, os.urandom, np.random.default_rng, random.SystemRando
 _BOOKKEEPING_OF_A_CELL = {"_counter", "_init_counter", "_active"}
 """A recurrent cell changes these itself, to name its nodes and to say who compiles it."""
 _NOT_RUN_BY_A_CALL = {"__init__", "__repr__", "__str__", "__getstate__", "__setstate__", "__del__"}
+_NOT_RUN_BY_A_CALL |= {"__annotate__", "__annotate_func__"}  # from Python 3.14, annotations are functions
 _BY_STRING = {"getattr", "hasattr", "setattr", "vars"}
+_LITERAL_NAME = re.compile(r"LOAD_CONST (LOAD_\w*(CONST|_INT)\w* )?(PRE)?CALL\b")
+"""The instructions for a name that is written out, perhaps a constant default, and the call."""
 _IMMUTABLE_TYPE = 1 << 8
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks")
 
@@ -92,12 +96,11 @@ class _Names(NamedTuple):
 
 def _picked(following: Sequence[dis.Instruction]) -> list[str]:
     """The variable whose attribute is asked for, given what follows `getattr`, unless a literal names it."""
-    holder, name, after = following
-    is_literal = name.opname == "LOAD_CONST" and any(
-        each in after.opname for each in ("CALL", "CONST", "_INT")
-    )
-    variable = holder.argval[0] if isinstance(holder.argval, tuple) and holder.argval else holder.argval
-    return [] if is_literal else [str(variable)]
+    holder, *rest = following
+    if isinstance(holder.argval, tuple) and holder.argval:  # from Python 3.13, one loads two variables
+        return [str(holder.argval[0])]
+    is_literal = _LITERAL_NAME.match(" ".join(each.opname for each in rest))
+    return [] if is_literal else [str(holder.argval)]
 
 
 @functools.lru_cache(maxsize=1024)
@@ -119,7 +122,7 @@ def _names(code: CodeType) -> _Names:
                     [instruction.argval] * (family in instruction.opname and bool(instruction.argrepr))
                 )
             if "GLOBAL" in instruction.opname and instruction.argval in _BY_STRING:
-                picked.update(_picked([*instructions[at + 1 :], instruction, instruction, instruction][:3]))
+                picked.update(_picked(instructions[at + 1 : at + 5]))
     asked = frozenset(strings if found["GLOBAL"] & _BY_STRING else ())
     named = asked.union(found["_ATTR"], found["_METHOD"], found["IMPORT_"])
     return _Names(
@@ -397,7 +400,8 @@ class Reach:
         member = vars(base)[name]
         if isinstance(member, FunctionType):
             self._watch(base, name)
-            if _names(member.__code__).picked.intersection(member.__code__.co_varnames[:1]):
+            picks = _names(member.__code__).picked.intersection(member.__code__.co_varnames[:1])
+            if picks and member.__module__ != "dataclasses":  # whose `__replace__` only copies the fields
                 self._watch_all(holder)
         elif isinstance(member, property):
             self._queue += [(member.fget, name), (member.fset, name)]

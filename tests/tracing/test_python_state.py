@@ -100,6 +100,7 @@ def holders():
         "property": (lambda x: x * box.doubled / 2, lambda: setattr(box, "gain", 5)),
         "getattr": (lambda x: x * getattr(box, "late", 1), lambda: setattr(box, "late", 5)),
         "computed name": (lambda x: x * box.named("la" + "te".lower()), lambda: setattr(box, "late", 5)),
+        "joined name": (lambda x: x * getattr(box, "la" + "TE".lower(), 1), lambda: setattr(box, "late", 5)),
         "slot": (lambda x: x * slotted.gain, lambda: setattr(slotted, "gain", 5)),
         "inner object": (lambda x: x * space.inner.gain, lambda: setattr(space, "inner", Slotted(5))),
         "item": (lambda x: x * table["a"][0], lambda: table["a"].insert(0, 5)),
