@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 import time
 import warnings
 from typing import Any
@@ -11,12 +12,14 @@ import jax
 from gluonjax._execution import heap
 
 _FAST_TO_RUN: dict[str, Any] = {
-    "xla_cpu_prefer_vector_width": 512,
     # Scratch memory above 32 MB is mapped afresh on every call, and each of its pages faults.
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     # Convolutions are left out, so that Eigen runs them.
     "xla_cpu_experimental_ynn_fusion_type": ("LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
 }
+_WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
+# Before jaxlib 0.12, XLA's inverse tangent gives garbage in AVX-512 registers.
+_WRONG_IN_WIDE_VECTORS = re.compile(r"hlo\.atan2?\b")
 # Where there is less than one operation for each byte, the products are narrow, and Eigen's are faster.
 _NARROW_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
 _FAST_TO_COMPILE: dict[str, Any] = {
@@ -37,11 +40,18 @@ def _bytes(arrays: Any) -> int:
     return sum(math.prod(each.shape) * each.dtype.itemsize for each in arrays)
 
 
+def _is_right_in_wide_vectors(lowered: jax.stages.Lowered) -> bool:
+    module: Any = lowered.compiler_ir()
+    return not _WRONG_IN_WIDE_VECTORS.search(module.operation.get_asm(large_elements_limit=0))
+
+
 def options_for(lowered: jax.stages.Lowered, tiny: bool) -> dict[str, Any]:
     """To compile for speed or, if the program is too small for its code to matter, quickly."""
     if tiny:
         return _FAST_TO_COMPILE
     options, skipped = dict(_FAST_TO_RUN), [_KEEP_BARRIERS]
+    if _is_right_in_wide_vectors(lowered):
+        options |= _WIDE_VECTORS
     arguments = jax.tree.leaves(lowered.args_info)
     if _bytes(arguments) >= _WORTH_ANALYSING:
         cost = lowered.cost_analysis() or {}
