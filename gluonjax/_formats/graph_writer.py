@@ -14,7 +14,7 @@ from gluonjax._formats.dialect import (
 )
 from gluonjax._formats.numpy_graphs import is_numpy_graph, warn_of_newer_operators, written_shapes
 from gluonjax._formats.symbol_json import dunder
-from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._graph.ir import Entry, Graph, Node, post_order
 from gluonjax._ops.attributes import to_text
 from gluonjax._ops.quantized.fused import LAYERS as FUSED_LAYERS
 
@@ -50,8 +50,22 @@ def _attributes(node: Node) -> dict[str, str]:
     return dict(sorted(({key: to_text(value) for key, value in own.items()} | marks).items()))
 
 
+def _in_file_order(graph: Graph) -> list[Node]:
+    """Depth first, as MXNet writes them, unless that would reorder the updates of a shared state."""
+    users: dict[Node, list[Node]] = {state: [] for state in graph.auxiliary}
+    for node in graph.nodes:
+        for source, _ in node.inputs:
+            if source in users:
+                users[source].append(node)
+    if all(a.serial <= b.serial for own in users.values() for a, b in itertools.pairwise(own)):
+        return graph.nodes
+    first = sorted(itertools.chain(*users.values()), key=lambda node: node.serial)
+    return post_order([*first, *(entry.node for entry in graph.outputs)])
+
+
 def _document(graph: Graph, numpy: bool) -> dict[str, Any]:
-    position = {node: at for at, node in enumerate(graph.nodes)}
+    nodes = _in_file_order(graph)
+    position = {node: at for at, node in enumerate(nodes)}
     writes = dict.fromkeys(graph.variables, 0)
 
     def edge(entry: Entry, written: bool = False) -> list[int]:
@@ -74,9 +88,9 @@ def _document(graph: Graph, numpy: bool) -> dict[str, Any]:
         return {key: value for key, value in fields.items() if value or key not in ("attrs", "subgraphs")}
 
     return {
-        "nodes": [record(node) for node in graph.nodes],
-        "arg_nodes": [position[node] for node in graph.variables],
-        "node_row_ptr": list(itertools.accumulate(map(output_count, graph.nodes), initial=0)),
+        "nodes": [record(node) for node in nodes],
+        "arg_nodes": sorted(position[node] for node in graph.variables),
+        "node_row_ptr": list(itertools.accumulate(map(output_count, nodes), initial=0)),
         "heads": [edge(entry) for entry in graph.outputs],
     }
 

@@ -202,6 +202,8 @@ def get_item(handle: Kind, raw_key: Any) -> Kind:
     inputs: list[Handle] = [handle, *_index_arrays(key, handle)]
     attrs = _attrs(handle, key, region) | ({"numpy": True} if handle._flavour else {})
     (result,) = invoke(OPERATORS["_index"], inputs, attrs, kind)
+    if traced and window is None and not key.arrays and modes.trace is not None:
+        modes.trace.sliced |= {handle._cell, result._cell}
     return result if window is None else view(handle, *window, kind, result)
 
 

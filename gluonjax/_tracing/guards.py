@@ -16,8 +16,14 @@ LIMIT = 128
 _STATES = 16
 """How many traces are kept that differ only in the Python state that they read."""
 
+
+def _shapes(arrays: Sequence[Handle], ctx: Context) -> Any:
+    return tuple([spec_of(each).shape for each in arrays])
+
+
 _READINGS: dict[str, Callable[[Sequence[Handle], Context], Any]] = {
-    "shape": lambda arrays, ctx: tuple([spec_of(each).shape for each in arrays]),
+    "shape": _shapes,
+    "which slices are views": _shapes,
     "rank": lambda arrays, ctx: tuple([len(spec_of(each).shape) for each in arrays]),
     "dtype": lambda arrays, ctx: tuple([spec_of(each).dtype for each in arrays]),
     "context": lambda arrays, ctx: ctx,

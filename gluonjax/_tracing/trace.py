@@ -103,7 +103,9 @@ class Trace(GraphMode):
         self.bindings: dict[Node, Binding] = {}
         self.facts = Inference()
         self.guards: set[str] = set()
-        """What the code has read, of: shape, rank, dtype, context, training and recording."""
+        """What the code has read, such as a shape or a mode. `guards.py` has the names."""
+        self.sliced: set[Cell] = set()
+        """Slices that are copies, and their sources. A batch of 1 may make them views."""
         self.training: bool | None = None
         """The mode, if the traced code has set one."""
         self.recording: bool | None = None
@@ -365,6 +367,8 @@ def assign_entry(target: Handle, value: Handle) -> None:
         sharing = trace.same_storage.get(target._cell, [target._cell])
         for cell in sharing:
             trace.check_local_write(cell)
+        if not trace.sliced.isdisjoint(sharing):
+            trace.guards.add("which slices are views")
         old, new = trace.facts[entry_of(target)], trace.facts[entry]
         try:
             Fact(new.shape).has_shape(old.shape)

@@ -129,8 +129,22 @@ def _at_other_sizes(program, net):
     return found
 
 
+def _with_copies(program):
+    """Eagerly, a batch of 1 makes a view of a slice such as `x[:, 0]`. In a file it stays a copy."""
+
+    def edited(body):
+        for statement in body:
+            functions = tuple(f._replace(body=tuple(edited(f.body))) for f in statement.functions)
+            found = re.fullmatch(r"(v\d+) = \w+\[.*\]", statement.text)
+            if found and program.values[found[1]].root == found[1]:
+                statement = statement._replace(text=f"{statement.text}.copy()")
+            yield statement._replace(functions=functions)
+
+    return program._replace(body=tuple(edited(program.body)))
+
+
 def _resized_eagerly(program):
-    return _at_other_sizes(program, running.built(mx, with_shapes(program)))
+    return _at_other_sizes(program, running.built(mx, with_shapes(_with_copies(program))))
 
 
 def _resized_file(program, prefix):

@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from tests.programs.shrinking import shrink
 
 TOLERANCE = 2e-5
 """Of an array's largest element, or of 1 if that is more."""
+ROUNDINGS = 3
+"""An ill-conditioned program may be off by this many times what one rounding of its inputs does."""
+NUDGES = 3
 
 
 class Route(NamedTuple):
@@ -81,18 +85,38 @@ class Disagreement(NamedTuple):
     detail: str
 
 
-def _differs(found, wanted):
+def _error(found, wanted):
+    return abs(found - wanted).max(initial=0) / abs(wanted).max(initial=1)
+
+
+def _differs(found, wanted, tolerance):
     if isinstance(wanted, str):
         return found != wanted
     if (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
         return True
     if not np.isfinite(wanted).all():  # an infinity would make any error small enough
         return True
-    return not (abs(found - wanted) <= TOLERANCE * abs(wanted).max(initial=1)).all()
+    return not _error(found, wanted) <= tolerance
+
+
+def _sensitivity(route, program, reference):
+    """How far the eager answers move when each input and weight goes to a neighbouring float."""
+    exact, chance, moves = running.numbers, np.random.RandomState(0), [0]
+
+    def nudged(*arguments):
+        values = exact(*arguments)
+        return np.nextafter(values, chance.choice([-1, 1], values.shape).astype(values.dtype))
+
+    for _ in range(NUDGES):
+        with mock.patch.object(running, "numbers", nudged):
+            seen = route.reference(program) if route.reference else running.eager(mx, program)
+        numeric = (key for key in reference if key[1] not in ("storage", "rows"))
+        moves += [_error(seen[key], reference[key]) for key in numeric]
+    return max(moves)
 
 
 def _compare(route, program, reference, counts):
-    refusal = route.refusal(program)
+    refusal, tolerance = route.refusal(program), TOLERANCE
     reference = reference if route.reference is None else route.reference(program)
     try:
         with tempfile.TemporaryDirectory() as folder:
@@ -116,7 +140,12 @@ def _compare(route, program, reference, counts):
             if key[1] != "output" and (may_skip_parameters(program) or key[2] in program.inputs):
                 continue
             return Disagreement("missing", str(key))
-        if _differs(seen[key], wanted):
+        is_first_miss = tolerance == TOLERANCE and _differs(seen[key], wanted, tolerance)
+        # A program that magnifies one rounding beyond the tolerance has no answer that is so exact.
+        if is_first_miss and (moved := _sensitivity(route, program, reference)) > TOLERANCE:
+            tolerance = ROUNDINGS * moved
+            counts[route.name, "ill-conditioned"] += 1
+        if _differs(seen[key], wanted, tolerance):
             return Disagreement(key[1], f"{key} is\n{seen[key]}\nand eagerly\n{wanted}")
         counts[route.name, "arrays"] += 1
         counts[route.name, "gradients"] += key[1] == "gradient" and key[2] != "gain" and bool(np.any(wanted))
@@ -165,6 +194,7 @@ def check(seeds, routes=ROUTES, shrinks=3, report=print):
 
 def summary(counts):
     columns = ("ran", "trained", "refused", "arrays", "gradients", "other shapes", "refused shapes")
+    columns += ("ill-conditioned",)
     routes = dict.fromkeys(name for name, _ in counts if name != "feature")
     lines = [f"{name}: " + ", ".join(f"{counts[name, each]} {each}" for each in columns) for name in routes]
     used = sorted((name, count) for (kind, name), count in counts.items() if kind == "feature")

@@ -4,7 +4,7 @@ import jax
 import pytest
 
 from gluonjax import nd
-from tests.soak.memory import held, held_after, stepper
+from tests.soak.memory import empty_bounded_caches, held, held_after, stepper
 
 
 def assert_flat(early, late):
@@ -29,21 +29,24 @@ def test_1000_nets_of_one_size():
 
 
 def test_1000_nets_of_different_sizes():
-    """Our caches are full by the 600th. JAX keeps a trace for each shape, until it is told to forget."""
+    """Only what has a bound grows. JAX keeps a trace for each shape, until it is told to forget."""
 
-    def nets(first, counts):
-        return held_after(lambda number: stepper(number % 2, first + number)(number), counts)
+    def held_outside_caches(first, count):
+        for number in range(count):
+            stepper(number % 2, first + number)(number)
+        jax.clear_caches()
+        empty_bounded_caches()
+        return held()
 
-    for size in range(10_000, 15_000):  # nets alone would take 4,096 to fill the eager operators' caches
-        nd.zeros(size)
-    early, middle, full = nets(5, (100, 600, 800))
-    jax.clear_caches()
-    cleared = held()
-    nets(805, (200,))
-    jax.clear_caches()
-    late = held()
-    print(f"\n  100 nets: {early}\n  600: {middle}\n  800: {full}")
-    print(f"  800, cleared: {cleared}\n  1,000, cleared: {late}")
-    assert full.executables <= middle.executables
+    early, late = held_outside_caches(5, 400), held_outside_caches(405, 600)
+    print(f"\n  400 nets: {early}\n  1,000 nets: {late}")
     # JAX never forgets that it met a shape, which takes a dozen small objects. A net has hundreds.
-    assert_flat(cleared._replace(objects=cleared.objects + 200 * 12), late)
+    assert_flat(early._replace(objects=early.objects + 600 * 12), late)
+
+
+def test_kernels_level_off_over_ever_new_shapes():
+    """A kernel goes once the table of kernels and the table of calls have both dropped it."""
+    before = held()
+    (after,) = held_after(lambda number: nd.zeros(10_000 + number), (15_000,))
+    print(f"\n  15,000 shapes: {after}")
+    assert after.executables - before.executables <= 2 * 4096

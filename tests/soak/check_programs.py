@@ -14,3 +14,4 @@ def test_every_route_agrees_with_the_eager_one():
     for route in (*ROUTES, *CHANGING):
         assert counts[route.name, "trained"] > 0.85 * len(SEEDS)
         assert counts[route.name, "refused"] > 0
+        assert counts[route.name, "ill-conditioned"] < 0.02 * len(SEEDS)

@@ -1,5 +1,6 @@
 """What a process holds, and loops that should leave it as it is."""
 
+import functools
 import gc
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import jax
 import numpy as np
 
 from gluonjax import gluon, nd
+from gluonjax._core.cache import BoundedCache
 from gluonjax._execution.kernel import Kernel
 from gluonjax.gluon import nn
 from tests.support import train_step
@@ -27,6 +29,17 @@ def held():
     resident = status.read_text().split("VmRSS:")[1].split()[0] if status.exists() else 0
     executables = sum(issubclass(type(each), Kernel) for each in objects)
     return Held(round(int(resident) / 1024, 1), len(objects), len(jax.live_arrays()), executables)
+
+
+def empty_bounded_caches():
+    """How full they are depends on when each last dropped a batch of entries, which would hide a leak."""
+    gc.unfreeze()  # or the caches that modules made at import would not be listed
+    memoized = type(functools.lru_cache(len))
+    for each in gc.get_objects():
+        if type(each) is BoundedCache:
+            each.clear()
+        elif type(each) is memoized and each.__module__.startswith("gluonjax") and each.cache_info().maxsize:
+            each.cache_clear()
 
 
 def stepper(compiled, width=4):

@@ -14,7 +14,7 @@ from gluonjax._core.nest import Nest
 from gluonjax._core.text import common_prefix, printable
 from gluonjax._formats.files import Path, path_of
 from gluonjax._graph.inference import Inference
-from gluonjax._graph.ir import Entry, Graph, Node
+from gluonjax._graph.ir import Entry, Graph, Node, in_program_order
 from gluonjax._ops.facts import show_shape
 from gluonjax._runtime.flavours import flavour_of
 from gluonjax._runtime.handle import Handle, in_flavour
@@ -238,7 +238,7 @@ class SymbolBlock(SymbolBlockSurface, HybridBlock):
         def value_of(node: Node) -> Handle:
             return inputs[node.name] if node.name in inputs else as_symbol(self._parameter(node))
 
-        made = replay(graph.nodes, value_of, Symbol)
+        made = replay(in_program_order(graph), value_of, Symbol)
         flavour = flavour_of(inputs.values())
         return unflatten(self._structure, [in_flavour(made[node][at], flavour) for node, at in graph.outputs])
 

@@ -241,3 +241,21 @@ def test_a_handle_attaches_one_hook_to_a_dict_of_the_users_own():
         with pytest.raises(AssertionError, match="already attached"):
             handle.attach(hooks, repr)
     assert not hooks
+
+
+@pytest.mark.parametrize("batches", [(3, 1), (1, 3)])
+@pytest.mark.parametrize("written", ["whole", "slice"])
+def test_a_slice_is_a_view_for_the_shapes_for_which_it_is_one_eagerly(batches, written):
+    """The column of a single row is contiguous, so MXNet makes it a view."""
+
+    def cleared(F, x):
+        whole = x * 1
+        column = whole[:, 0]
+        changed, other = (whole, column) if written == "whole" else (column, whole)
+        changed *= 0
+        return other
+
+    net = nn.HybridLambda(cleared)
+    net.hybridize()
+    for batch in batches:
+        assert net(nd.ones((batch, 2))).asnumpy().flat[0] == (batch != 1)

@@ -259,3 +259,34 @@ def test_hybridized_and_imported_blocks_are_cloned(build, clone, tmp_path):
     for param in (*net.collect_params().values(), *outer.collect_params().values()):
         param.set_data(param.data() * 0)
     assert_close([each(x) for each in clones], [expected, expected])
+
+
+def test_a_layer_that_is_called_twice_moves_its_statistics_in_the_same_order_from_a_file(tmp_path):
+    class Twice(gluon.HybridBlock):
+        def __init__(self):
+            super().__init__()
+            self.norm = nn.BatchNorm(momentum=0.5, in_channels=1, prefix="norm_")
+
+        def hybrid_forward(self, F, x):
+            first, second = self.norm(x[:2]), self.norm(x)
+            return second, first
+
+    net, x = Twice(), nd.array([[2], [2], [14]])
+    net.initialize()
+    net.hybridize()
+    net(x)
+    imported = through_files(net, tmp_path)
+    with autograd.record():
+        imported(x)
+    assert imported.collect_params()["norm_running_mean"].data().asscalar() == 2 / 4 + 6 / 2
+
+
+def test_a_slice_that_was_a_copy_stays_one_for_a_batch_of_one(tmp_path):
+    def column_before_it_is_cleared(F, x):
+        y = x * 1
+        column = y[:, 0]
+        y[:, 0] = 0
+        return column
+
+    imported = through_files(called(column_before_it_is_cleared, nd.ones((3, 2))), tmp_path)
+    assert imported(nd.array([[5, 6]])).asnumpy().tolist() == [5]
