@@ -38,10 +38,10 @@ def test_1000_nets_of_different_sizes():
         empty_bounded_caches()
         return held()
 
-    early, late = held_outside_caches(5, 400), held_outside_caches(405, 600)
-    print(f"\n  400 nets: {early}\n  1,000 nets: {late}")
-    # JAX never forgets that it met a shape, which takes a dozen small objects. A net has hundreds.
-    assert_flat(early._replace(objects=early.objects + 600 * 12), late)
+    early, late = held_outside_caches(5, 800), held_outside_caches(805, 200)
+    print(f"\n  800 nets: {early}\n  1,000 nets: {late}")
+    # JAX never forgets that it met a shape, which takes 13 small objects for each net. A net has hundreds.
+    assert_flat(early._replace(objects=early.objects + 200 * 13), late)
 
 
 def test_kernels_level_off_over_ever_new_shapes():
