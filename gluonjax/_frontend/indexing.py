@@ -203,7 +203,7 @@ def get_item(handle: Kind, raw_key: Any) -> Kind:
     attrs = _attrs(handle, key, region) | ({"numpy": True} if handle._flavour else {})
     (result,) = invoke(OPERATORS["_index"], inputs, attrs, kind)
     if traced and window is None and not key.arrays and modes.trace is not None:
-        modes.trace.sliced |= {handle._cell, result._cell}
+        modes.trace.note_copied_slice(handle, result)
     return result if window is None else view(handle, *window, kind, result)
 
 

@@ -250,6 +250,10 @@ class Trace(GraphMode):
         if not self._is_fixed(handle._cell.value.node):
             self.guards.add("shape")
 
+    def note_copied_slice(self, whole: Handle, part: Handle) -> None:
+        """A later write to either ties the trace to its arguments' shapes."""
+        self.sliced |= {whole._cell, part._cell}
+
     def _is_fixed(self, node: Node) -> bool:
         return node in self._fixed or (
             node in self.bindings and not isinstance(self.bindings[node].source, int)

@@ -89,7 +89,7 @@ def _error(found, wanted):
     return abs(found - wanted).max(initial=0) / abs(wanted).max(initial=1)
 
 
-def _differs(found, wanted, tolerance):
+def _differs(found, wanted, tolerance=TOLERANCE):
     if isinstance(wanted, str):
         return found != wanted
     if (found.shape, found.dtype) != (wanted.shape, wanted.dtype):
