@@ -3,7 +3,8 @@
 from tests.programs.changing import CHANGING, RESIZED
 from tests.programs.comparing import ROUTES, check, summary
 
-SEEDS = range(1000, 1200)
+SEEDS = [848, *range(1000, 1200)]
+"""The first writes to an array from outside a loop, which is rare, and which every graph must refuse."""
 
 
 def test_every_route_agrees_with_the_eager_one():
