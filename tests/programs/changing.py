@@ -32,6 +32,16 @@ CARRIES = [
 ]
 
 
+def _edited(program, body, edit):
+    """The statements, with `edit` applied to each expression that makes an array and not a view."""
+    for statement in body:
+        functions = tuple(f._replace(body=tuple(_edited(program, f.body, edit))) for f in statement.functions)
+        found = re.fullmatch(r"(v\d+) = (.*)", statement.text)
+        if found and program.values[found[1]].root == found[1]:
+            statement = statement._replace(text=f"{found[1]} = {edit(found[2])}")
+        yield statement._replace(functions=functions)
+
+
 def _sprinkled(program, forms, least):
     """The program with these forms around some of its expressions, and around its first output."""
     chance = random.Random(program.seed)
@@ -39,15 +49,10 @@ def _sprinkled(program, forms, least):
     def wrapped(expression):
         return chance.choice(forms).format(f"({expression})", x=chance.choice(program.inputs))
 
-    def edited(body):
-        for statement in body:
-            functions = tuple(f._replace(body=tuple(edited(f.body))) for f in statement.functions)
-            found = re.fullmatch(r"(v\d+) = (.*)", statement.text)
-            if found and program.values[found[1]].root == found[1] and chance.random() < 0.4:
-                statement = statement._replace(text=f"{found[1]} = {wrapped(found[2])}")
-            yield statement._replace(functions=functions)
+    def sometimes_wrapped(expression):
+        return wrapped(expression) if chance.random() < 0.4 else expression
 
-    body, (first, *others) = list(edited(program.body)), program.outputs
+    body, (first, *others) = list(_edited(program, program.body, sometimes_wrapped)), program.outputs
     for at in range(least):
         body.append(Statement(f"v0 = {wrapped('v0' if at else first)}"))
     values = program.values | {"v0": program.values[first]._replace(root="v0")}
@@ -132,15 +137,10 @@ def _at_other_sizes(program, net):
 def _with_copies(program):
     """Eagerly, a batch of 1 makes a view of a slice such as `x[:, 0]`. In a file it stays a copy."""
 
-    def edited(body):
-        for statement in body:
-            functions = tuple(f._replace(body=tuple(edited(f.body))) for f in statement.functions)
-            found = re.fullmatch(r"(v\d+) = \w+\[.*\]", statement.text)
-            if found and program.values[found[1]].root == found[1]:
-                statement = statement._replace(text=f"{statement.text}.copy()")
-            yield statement._replace(functions=functions)
+    def copied(expression):
+        return f"{expression}.copy()" if re.fullmatch(r"\w+\[.*\]", expression) else expression
 
-    return program._replace(body=tuple(edited(program.body)))
+    return program._replace(body=tuple(_edited(program, program.body, copied)))
 
 
 def _resized_eagerly(program):
