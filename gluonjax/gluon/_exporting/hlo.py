@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from typing import Any, BinaryIO
+from typing import Any
 
 import jax
-from jax.extend.mlir import ir
-from jax.interpreters import mlir
+import numpy as np
 
 from gluonjax._core.nest import Nest
 from gluonjax._core.spec import abstract
 from gluonjax._formats.files import Path, Writer, path_of, write_files
 from gluonjax._formats.safetensors_files import write_safetensors
 from gluonjax._tracing.arguments import unflatten
+from gluonjax.gluon._exporting.embedding import ModuleFiles, stand_ins
 from gluonjax.gluon._exporting.prediction import Prediction
 
 PLATFORMS = ("cpu", "cuda", "rocm", "tpu")
@@ -54,22 +53,6 @@ def _plain(nest: Nest) -> Nest:
     return Nest(dict, tuple(str(key) if isinstance(key, str) else key for key in nest.keys), children)
 
 
-def _write_text(exported: jax.export.Exported, stream: BinaryIO) -> None:
-    """The text goes straight to the file, since it is twice as large as the weights in it."""
-
-    def drop_if_assertion(operation: Any) -> Any:
-        # Only JAX knows this call, and the text is for other compilers.
-        is_call = operation.name == "stablehlo.custom_call"
-        if is_call and operation.attributes["call_target_name"].value == "shape_assertion":
-            operation.erase()
-        return ir.WalkResult.ADVANCE
-
-    with mlir.make_ir_context():
-        module = exported.mlir_module(serialized=False)
-        module.operation.walk(drop_if_assertion)
-        module.operation.print(file=stream, binary=True, enable_debug_info=True)
-
-
 def export_hlo(
     path: Path, prediction: Prediction, platforms: str | Sequence[str] | None, external_weights: bool
 ) -> tuple[str, ...]:
@@ -85,14 +68,20 @@ def export_hlo(
         return (result, *outputs) if prediction.written else result
 
     inputs: list[Any] = [*prediction.inputs, *[jax.ShapeDtypeStruct((2,), "uint32")] * draws]
+    hidden: dict[bytes, np.ndarray] = {}
+
+    def model_with_weights(*inputs: Any) -> Any:
+        return model(stand_ins(weights, hidden), *inputs)
+
     function, inputs = (
-        (model, [abstract(weights), *inputs]) if external_weights else (partial(model, weights), inputs)
+        (model, [abstract(weights), *inputs]) if external_weights else (model_with_weights, inputs)
     )
     with jax.enable_x64(prediction.is_wide), _without_source_paths(), prediction.blaming_open_sizes():
         exported = jax.export.export(jax.jit(function, keep_unused=True), platforms=targets)(*inputs)
+    files = ModuleFiles(exported, hidden)
     writers: dict[str, Writer] = {
-        f"{prefix}.mlir": partial(_write_text, exported),
-        f"{prefix}.jaxexport": lambda stream: stream.write(exported.serialize()),
+        f"{prefix}.mlir": files.write_text,
+        f"{prefix}.jaxexport": files.write_for_jax,
     }
     if external_weights:
         writers[f"{prefix}.safetensors"] = lambda stream: write_safetensors(stream, weights)
