@@ -1,6 +1,7 @@
 """Decoding with GPT-2, and a recommender's training step, beside PyTorch. See `make bench-models`.
 
 Each figure is the median of one process, and the best of several rounds in which the sides take turns.
+A process times its first steps, goes on until no program is on its way to XLA, and times as many again.
 """
 
 import argparse
@@ -50,7 +51,7 @@ def torch_decoding(slots: int) -> Step:
     cache = net(torch.tensor([prompt]), use_cache=True).past_key_values
 
     def step(index: int) -> int:
-        if index and index % TIMED_TOKENS == 0:
+        if cache.get_seq_length() == slots:
             cache.crop(-TIMED_TOKENS)
         return net(torch.tensor([[index]]), past_key_values=cache).logits.argmax().item()
 
@@ -112,6 +113,19 @@ def median_ms(step: Step, count: int) -> float:
     return 1000 * statistics.median(times)
 
 
+def time_lost() -> float:
+    tiers = sys.modules.get("gluonjax._execution.tiers")
+    return 0 if tiers is None else tiers.Tiers.lost_by_all
+
+
+def first_and_warm_ms(step: Step) -> tuple[float, float]:
+    first, is_warm = median_ms(step, 3 * TIMED_TOKENS), False
+    while not is_warm:
+        before, milliseconds = time_lost(), median_ms(step, TIMED_TOKENS)
+        is_warm = time_lost() - before < TIMED_TOKENS * milliseconds / 1000 / 50
+    return first, median_ms(step, 3 * TIMED_TOKENS)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
@@ -122,16 +136,20 @@ def main() -> None:
     options = parser.parse_args()
     if options.one:
         workload, size, side = options.one
-        print(median_ms(SIDES[workload][side](int(size)), 3 * TIMED_TOKENS))
+        print(*first_and_warm_ms(SIDES[workload][side](int(size))))
         return
-    print("| workload | slots or rows | PyTorch, ms | gluonjax, ms | speed-up |\n|---|---|---|---|---|")
+    print("| workload | slots or rows | PyTorch, ms | gluonjax, ms | speed-up | in the first 96 steps |")
+    print("|---" * 6 + "|")
     for workload, size in (case for case in CASES if options.only in (None, case[0])):
-        times: dict[str, list[float]] = {side: [] for side in SIDES[workload]}
+        times: dict[str, list[np.ndarray]] = {side: [] for side in SIDES[workload]}
         for side in [*times] * options.rounds:
             command = [sys.executable, __file__, "--one", workload, str(size), side]
-            times[side].append(float(subprocess.check_output(command, stderr=subprocess.DEVNULL).split()[-1]))
-        theirs, ours = map(min, times.values())
-        print(f"| {workload} | {size:,} | {theirs:.1f} | {ours:.1f} | {theirs / ours:.2f} |", flush=True)
+            printed = subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True)
+            times[side].append(np.array(printed.split()[-2:], float))
+        theirs, ours = (np.min(each, axis=0) for each in times.values())
+        first, warm = theirs / ours
+        figures = f"{theirs[1]:.1f} | {ours[1]:.1f} | {warm:.2f} | {first:.2f}"
+        print(f"| {workload} | {size:,} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Running a function once to get its graph, and finding the arrays that the graph runs on."""
 
 import weakref
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ from gluonjax._core.nest import Nest
 from gluonjax._core.text import printable
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._graph.passes.lookups import by_rows
-from gluonjax._runtime.handle import Handle, is_symbolic, overlap, spec_of
+from gluonjax._runtime.handle import Handle, is_symbolic, overlap, spec_of, storage_of
 from gluonjax._tracing import effects
 from gluonjax._tracing.arguments import flatten, unflatten
 from gluonjax._tracing.calls import BlockCall
@@ -72,8 +73,9 @@ class Traced:
 
     def inputs(self, arguments: Sequence[Handle], ctx: Context) -> list[Handle]:
         inputs = [arguments[s] if isinstance(s, int) else s(ctx) for s in self._sources]
+        sharers = Counter(map(storage_of, inputs)) if self.written else {}
         for at in self.written:
-            if sum(overlap(inputs[at], other) for other in inputs) > 1:
+            if sharers[storage_of(inputs[at])] > 1 and sum(overlap(inputs[at], each) for each in inputs) > 1:
                 problem = f"The traced code writes in place to {self.graph.inputs[at].name!r}"
                 advice = "Pass a copy(), or write `x = x + y` for `x += y`"
                 raise MXNetError(located(f"{problem}, which shares its memory with another input. {advice}."))

@@ -15,7 +15,14 @@ from gluonjax._ops.rnn import flat_layout, piece_sizes
 
 
 def has_work(graph: Graph) -> bool:
-    return any(node.op is not None and node.op.name in _RULES for node in graph.nodes)
+    return any(
+        node.op is not None and (node.op.name in _RULES or any(_writes_part(e.node) for e in node.inputs))
+        for node in graph.nodes
+    )
+
+
+def _writes_part(node: Node) -> bool:
+    return node.op is not None and node.op.writes_part
 
 
 def tune(graph: Graph, facts: Inference, steady: Container[Node], for_gradient: bool) -> Graph:
@@ -32,6 +39,11 @@ def tune(graph: Graph, facts: Inference, steady: Container[Node], for_gradient: 
 def _rewritten(new: Layouts, node: Node, op: Operator) -> bool:
     if not all(product(new.shape(entry) or [None]) for entry in (*node.inputs, *node.outputs)):
         return False  # it is empty, or its size depends on data
+    if op.writes_part and new.uses[Entry(node)] > 1:
+        # XLA would repeat the write for each reader, and each time in a copy of the whole array.
+        written = Entry(node.replace(inputs=new.originals(node.inputs)))
+        new.put(Entry(node), add(node, operators.STORE, [written]))
+        return True
     has_rule = op.name in _RULES and new.facts[Entry(node)].dtype in (FLOAT32, FLOAT64)
     return (has_rule and _RULES[op.name](new, node)) or _follow_layout(new, node, op)
 

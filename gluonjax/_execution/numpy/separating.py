@@ -16,9 +16,11 @@ def separate(results: list[Any], inputs: Sequence[Any], donated: Sequence[int] =
     """Replace the results that are scalars, constants, or views of inputs, of each other or of far more."""
     taken = set()
     for at, value in enumerate(inputs):
-        if type(value) is np.ndarray and not donated:
+        if at in donated:
+            continue
+        if type(value) is np.ndarray:
             taken.add(id(_holder(value)))
-        elif at not in donated:
+        else:
             taken.update([id(_holder(leaf)) for leaf in jax.tree.leaves(value)])
 
     def own(array: Any) -> np.ndarray:

@@ -21,6 +21,8 @@ THREADED_FLOPS = 1 << 14
 """BLAS keeps less work than this on one thread anyway."""
 _FLOPS_OF_A_PART = 12e6
 """Waking a thread takes about as long as this."""
+_FLOPS_OF_A_READ, _CACHED_ELEMENTS = 32, 1 << 19
+"""The time in which an element comes from memory, if its array is larger than this."""
 _NARROWEST_PART = 32
 
 
@@ -98,17 +100,26 @@ def slices(size: int, count: float) -> list[slice]:
     return [slice(size * at // count, size * (at + 1) // count) for at in range(count)]
 
 
+def product_flops(flops: float, largest: int) -> float:
+    """What a product costs. One of a vector and a large matrix only waits for the matrix to be read."""
+    return max(flops, _FLOPS_OF_A_READ * largest) if largest > _CACHED_ELEMENTS else flops
+
+
 def matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """`numpy.matmul`. A large product is cut along its batch, or else along the result's longer side."""
-    parts = 2 * max(left.size * right.shape[-1], right.size * left.shape[-2]) / _FLOPS_OF_A_PART
+    flops = 2 * max(left.size * right.shape[-1], right.size * left.shape[-2])
+    parts = product_flops(flops, max(left.size, right.size)) / _FLOPS_OF_A_PART
     if parts < 2 or CORES == 1:
         return np.matmul(left, right, out=out)
     rows, columns = left.shape[-2], right.shape[-1]
-    batch = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    batch = () if left.ndim == right.ndim == 2 else np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
     result = np.empty((*batch, rows, columns), np.result_type(left, right)) if out is None else out
     if batch and batch[0] > 1:
         a, b = (np.broadcast_to(each, (*batch, *each.shape[-2:])) for each in (left, right))
         for_each(lambda part: np.matmul(a[part], b[part], out=result[part]), slices(batch[0], parts))
+    elif rows == 1 and not batch and out is None and right.flags.f_contiguous:
+        # For a result of few elements, `matmul` would keep Python's lock.
+        for_each(lambda part: np.dot(left, right[:, part], result[:, part]), slices(columns, parts))
     elif rows >= columns:
         cuts = slices(rows, min(parts, rows / _NARROWEST_PART))
         for_each(lambda part: np.matmul(left[..., part, :], right, out=result[..., part, :]), cuts)

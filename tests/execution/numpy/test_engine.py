@@ -214,6 +214,16 @@ def test_a_product_in_parts_is_the_product(shapes, monkeypatch, rng):
     assert_close(threads.matmul(left, right), left @ right)
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_a_vector_times_a_large_matrix_is_shared_out(order, monkeypatch, rng):
+    parts, for_each = [], threads.for_each
+    monkeypatch.setattr(threads, "CORES", 2)
+    monkeypatch.setattr(threads, "for_each", lambda work, cuts: (parts.extend(cuts), for_each(work, cuts)))
+    left, right = rng.uniform(-1, 1, (1, 1000)), np.asarray(rng.uniform(-1, 1, (1000, 901)), order=order)
+    assert_close(threads.matmul(left, right), left @ right)
+    assert len(parts) == 2
+
+
 def test_the_users_own_products_keep_their_threads():
     with threadpool_limits(2, "blas"):
         before = threadpool_info()

@@ -1,5 +1,6 @@
 import tracemalloc
 
+import jax
 import numpy as np
 import pytest
 
@@ -101,6 +102,38 @@ def test_compiled_code_writes_a_slot_into_the_caches_own_memory():
         places.append([each._cell.value.unsafe_buffer_pointer() for each in (cache.keys, store)])
     assert places[1] == places[2]
     assert store.sum().asscalar() == 48
+
+
+class WritesAndReads(gluon.HybridBlock):
+    def forward(self, cache, position, value):
+        cache[:, :, position] = value
+        return nd.batch_dot(cache.reshape(4, -1, 8), value.reshape(4, 8, 1))
+
+
+@pytest.mark.xla
+@pytest.mark.default_settings
+def test_compiled_code_reads_a_written_cache_without_a_copy(monkeypatch):
+    programs, compile_program = [], jax.stages.Lowered.compile
+
+    def recorded(*arguments):
+        programs.append(compile_program(*arguments))
+        return programs[-1]
+
+    monkeypatch.setattr(jax.stages.Lowered, "compile", recorded)
+    block, store = WritesAndReads(), nd.zeros((1, 4, 4096, 8))
+    block.hybridize()
+    for at in range(2):
+        assert block(store, nd.array([at]), nd.ones((1, 4, 1, 8))).asnumpy().sum() == 32 * (at + 1)
+    assert max(each.memory_analysis().temp_size_in_bytes for each in programs) < store.size
+
+
+@pytest.mark.each_engine
+@pytest.mark.parametrize("causal", [False, True])
+def test_a_cache_without_a_mask_shows_each_query_the_filled_slots(rng, causal):
+    layer, x = layer_of(True, num_kv_heads=2, causal=causal), rand(rng, 2, 7, 8)
+    cache = layer.begin_cache(2, 7)
+    for start, end in ((0, 3), (3, 4), (4, 7)):
+        assert_close(layer(x[:, start:end], cache=cache), layer(x[:, :end])[:, start:])
 
 
 def test_numpy_allocates_no_second_cache():

@@ -2,6 +2,7 @@
 
 from gluonjax._execution.numpy.routes import (  # noqa: F401
     activation,
+    attention,
     bins,
     convolution,
     ctc,

@@ -11,6 +11,7 @@ from gluonjax._core.spec import Shape
 from gluonjax._execution.numpy.primitives.table import Form
 from gluonjax._execution.numpy.routes.arithmetic import are_plain, product, sums
 from gluonjax._execution.numpy.routes.table import Route, route
+from gluonjax._execution.numpy.threads import product_flops
 from gluonjax._execution.numpy.work import Work
 from gluonjax._ops.facts import Attrs
 
@@ -20,7 +21,8 @@ _LAST_EXACT_ID = {"f4": 2**24, "f8": INT32_MAX - 1, "i4": INT32_MAX - 1, "i8": I
 def _work(inputs: Sequence[Form], needed: Sequence[bool], results: int, depth: int) -> Work:
     passes = 1 + sum(needed[:2])
     elements = (inputs[0].size + inputs[1].size) / 2 + results * len(inputs[1:])
-    return Work(4, elements, 2 * results * depth).repeated(passes)._replace(loops=passes + len(inputs[2:]))
+    flops = product_flops(2 * results * depth, max(inputs[0].size, inputs[1].size))
+    return Work(4, elements, flops).repeated(passes)._replace(loops=passes + len(inputs[2:]))
 
 
 @route("FullyConnected")
