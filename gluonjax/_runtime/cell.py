@@ -17,6 +17,7 @@ from gluonjax._core.interrupts import held
 from gluonjax._core.process import Process
 from gluonjax._core.sparse import FORMATS, Sparse
 from gluonjax._core.spec import Shape, Spec
+from gluonjax._execution import heap
 from gluonjax._execution.kernel import DEVICE, HOST, LOST, MESH, Place
 from gluonjax._runtime.faults import Faults, raise_for_read
 
@@ -101,6 +102,8 @@ class Cell:
             if self.place is HOST and self.version == version:  # unless another thread was sooner
                 self.value, self.place = placed, DEVICE
             if not self.spec.sparse and placed.nbytes > _LARGE_BYTES:
+                if platform_of(self.spec.ctx) == "cpu":
+                    heap.prefer_huge_pages(placed)
                 placed.block_until_ready()  # frees the host's copy before another table is uploaded
         return self.value
 
