@@ -5,6 +5,9 @@ import importlib as _importlib
 import typing as _typing
 from typing import Any as _Any
 
+# JAX is imported with the collector on: its later passes over JAX's objects are then quicker.
+_importlib.import_module("jax")
+
 # Importing makes many objects and no garbage, so the collector's passes over them would be wasted.
 _was_collecting = _gc.isenabled()
 _gc.disable()

@@ -2,8 +2,10 @@
 
 On a CPU a program starts in NumPy. It moves to XLA, for one signature, in the call with which the time that
 it has lost there reaches the time that compiling takes. So no program takes much over twice as long as it
-would with foresight.
+would with foresight. Each engine is imported when it is first needed, and a short program needs only one.
 """
+
+from __future__ import annotations
 
 import gc
 import itertools
@@ -12,6 +14,7 @@ import threading
 import weakref
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from gluonjax._core.cache import BoundedCache, lasting_cache
 from gluonjax._core.context import platform_of
@@ -19,13 +22,14 @@ from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes
 from gluonjax._core.process import Process
 from gluonjax._core.settings import Engine
-from gluonjax._execution import estimates, mesh
+from gluonjax._execution import estimates
 from gluonjax._execution.checking import mixes_contexts
 from gluonjax._execution.kernel import DEVICE, HOST, Kernel, Signature
-from gluonjax._execution.numpy import engine as numpy
 from gluonjax._execution.program import Program
-from gluonjax._execution.xla import engine as xla
 from gluonjax._execution.xla import maps
+
+if TYPE_CHECKING:
+    from gluonjax._execution.numpy.engine import NumPyKernel
 
 KERNELS_PER_PROGRAM, SHARED_KERNELS = 256, 4096
 _SPARE_MAPS, _MAPS_PER_NODE = 2048, 8
@@ -52,7 +56,7 @@ class Tiers:
         self._signature = signature
         ctx = signature.specs[0].ctx if signature.specs else signature.ctx
         self._on_cpu = ctx is None or platform_of(ctx) == "cpu"
-        self._numpy: numpy.NumPyKernel | None = None
+        self._numpy: NumPyKernel | None = None
         self._xla: Kernel | None = None
         self._needs_xla = signature.mesh is not None
         self._is_promoted = False
@@ -103,7 +107,7 @@ class Tiers:
     def _is_best_in_numpy(self) -> bool:
         return self._loses <= 0
 
-    def _is_due(self, kernel: numpy.NumPyKernel, on_host: Sequence[bool]) -> bool:
+    def _is_due(self, kernel: NumPyKernel, on_host: Sequence[bool]) -> bool:
         """Count what this call would lose in NumPy, and say whether that has now paid for compiling."""
         specs, wrt, loses = self._signature.specs, self._signature.wrt, self._loses
         if self._passes_table_back(kernel, on_host):
@@ -122,7 +126,7 @@ class Tiers:
             return False
         return fetching >= price or self._lost >= price + estimates.moving(itertools.compress(specs, on_host))
 
-    def _passes_table_back(self, kernel: numpy.NumPyKernel, on_host: Sequence[bool]) -> bool:
+    def _passes_table_back(self, kernel: NumPyKernel, on_host: Sequence[bool]) -> bool:
         """Whether this call and the one before would each take a table from XLA.
 
         What reads the table is then compiled, so the loop is hot, and each step would copy the table twice.
@@ -133,9 +137,11 @@ class Tiers:
         ) and any(specs[at].sparse for at in self._gradients)
         return before and self._fetched_table
 
-    def _in_numpy(self, program: Program) -> numpy.NumPyKernel | None:
+    def _in_numpy(self, program: Program) -> NumPyKernel | None:
         with self._preparing():
             if self._numpy is None and not self._needs_xla:
+                from gluonjax._execution.numpy import engine as numpy
+
                 kernel = numpy.prepare(program, self._signature)
                 if kernel is None:
                     self._needs_xla = True
@@ -152,6 +158,9 @@ class Tiers:
         Process.check_xla()
         with self._preparing():
             if (kernel := self._xla) is None:
+                from gluonjax._execution import mesh
+                from gluonjax._execution.xla import engine as xla
+
                 signature = self._signature
                 _make_room(_SPARE_MAPS + _MAPS_PER_NODE * sum(1 for _ in program.graph.all_nodes()))
                 kernel = self._xla = (xla if signature.mesh is None else mesh).prepare(program, signature)

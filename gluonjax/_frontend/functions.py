@@ -1,7 +1,7 @@
 """Making `nd.X` and `sym.X` from the operator table."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -69,14 +69,24 @@ def named(function: Function, name: str, summary: str | None) -> Function:
     return function
 
 
-@lru_cache(maxsize=8)
-def _keyword(name: str) -> inspect.Parameter:
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+class _LateSignature(inspect.Signature):
+    """Importing makes over a thousand signatures, and few are ever read. So each is filled in only then."""
+
+    __slots__ = ("make",)
+    make: Callable[[], list[inspect.Parameter]]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in inspect.Signature.__slots__:
+            super().__init__(self.make())
+        return object.__getattribute__(self, name)
 
 
-@lru_cache(maxsize=1024)
-def _description(op: Operator) -> tuple[list[inspect.Parameter], str]:
-    """Its parameters and its docstring. Kept, because each alias in each front end asks on import."""
+def _sign(function: Function, make: Callable[[], list[inspect.Parameter]]) -> None:
+    signature = vars(function)["__signature__"] = object.__new__(_LateSignature)
+    signature.make = make
+
+
+def _parameters(op: Operator, extras: Iterable[str] = ()) -> list[inspect.Parameter]:
     Parameter = inspect.Parameter
     kind = Parameter.KEYWORD_ONLY if op.variadic else Parameter.POSITIONAL_OR_KEYWORD
     parameters = [Parameter(n, Parameter.POSITIONAL_OR_KEYWORD, default=None) for n in op.inputs]
@@ -85,14 +95,21 @@ def _description(op: Operator) -> tuple[list[inspect.Parameter], str]:
     for attribute in public_attributes(op):
         default = op.attributes[attribute].default
         parameters.append(Parameter(attribute, kind, default=default))
+    keywords = [each for each in extras if each not in op.attributes]
+    return parameters + [Parameter(each, Parameter.KEYWORD_ONLY, default=None) for each in keywords]
+
+
+@lru_cache(maxsize=1024)
+def _description(op: Operator) -> str:
+    """Kept, because each alias in each front end asks on import."""
     hints = ", ".join(each for each in op.hints if each != "ctx" or op.inputs)
     ignored = [f"{hints}: accepted as in MXNet, and without effect."] if hints else []
-    return parameters, with_arguments(inspect.getdoc(op.function), *ignored)
+    return with_arguments(inspect.getdoc(op.function), *ignored)
 
 
 @lru_cache(maxsize=2048)
 def _docstring(op: Operator, common: tuple[str, ...]) -> str:
-    return with_arguments(_description(op)[1], *common)
+    return with_arguments(_description(op), *common)
 
 
 def describe(function: Function, op: Operator, name: str, extras: Mapping[str, str]) -> Function:
@@ -100,15 +117,13 @@ def describe(function: Function, op: Operator, name: str, extras: Mapping[str, s
 
     `extras` has the keywords that the front end adds, each with its entry for the docstring.
     """
-    parameters, summary = _description(op)[0], _docstring(op, tuple(extras.values()))
-    keywords = [_keyword(each) for each in extras if each not in op.attributes]
-    function.__signature__ = inspect.Signature([*parameters, *keywords])  # type: ignore[attr-defined]
-    return named(function, name, summary)
+    _sign(function, partial(_parameters, op, extras))
+    return named(function, name, _docstring(op, tuple(extras.values())))
 
 
 def as_method(method: Function, op: Operator) -> Function:
     """Give a method the docstring and the signature of an operator whose first input is the array."""
-    first, *rest = _description(op)[0]
+    first, *rest = _parameters(op)
     own = inspect.Parameter("self", first.kind)
     others = inspect.Parameter("kwargs", inspect.Parameter.VAR_KEYWORD)
     method.__signature__ = inspect.Signature([own, *rest, others])  # type: ignore[attr-defined]

@@ -19,7 +19,6 @@ from gluonjax._core.nest import Nest
 from gluonjax._core.numpy_mode import switches
 from gluonjax._core.text import printable
 from gluonjax._execution.program import DONATE_FROM, Observer, Program
-from gluonjax._execution.xla.engine import lower
 from gluonjax._formats.files import Path
 from gluonjax._graph.ir import Graph
 from gluonjax._runtime.calls import signature_of
@@ -409,6 +408,8 @@ class HybridBlock(Block, HybridBlockSurface):
         Args:
             *args, **kwargs: sample arguments of the block.
         """
+        from gluonjax._execution.xla.engine import lower
+
         arrays: list[Handle] = []
         nest = flatten((args, kwargs), arrays)
         ctx = context_of(arrays)

@@ -20,7 +20,6 @@ from gluonjax._core.spec import Spec
 from gluonjax._core.text import printable
 from gluonjax._core.tracebacks import keep_users_frames
 from gluonjax._execution.program import Observer, Program
-from gluonjax._execution.xla.engine import lower
 from gluonjax._graph.inference import infer
 from gluonjax._graph.ir import Graph
 from gluonjax._ops import OPERATORS
@@ -464,5 +463,7 @@ class CompiledStep:
         Args:
             *args, batch_size, **kwargs: as for a call of the step.
         """
+        from gluonjax._execution.xla.engine import lower
+
         _, program, inputs, numbers = self._rehearsed(*self._to_lower(args, kwargs), batch_size)
         return lower(program, signature_of(inputs, True, len(numbers)))

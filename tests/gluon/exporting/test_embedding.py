@@ -78,6 +78,6 @@ def test_a_module_too_large_for_its_file_is_refused(monkeypatch, tmp_path):
     monkeypatch.setattr(embedding, "_LARGEST_FLATBUFFER", 10_000)
     net = nn.Dense(100, in_units=100)
     net.initialize()
-    with pytest.raises(MXNetError, match="up to 2 GiB.*external_weights=True"):
+    with pytest.raises(MXNetError, match=r"up to 2 GiB.*external_weights=True"):
         net.export_hlo(tmp_path / "m", nd.ones((1, 100)))
     assert not list(tmp_path.iterdir())
