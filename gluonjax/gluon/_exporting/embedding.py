@@ -30,7 +30,7 @@ _MODULE_SLOT, _LARGEST_FLATBUFFER = 30, 2**31 - 1
 
 
 def _repeating(element: bytes, shape: tuple[int, ...], dtype: np.dtype) -> Any:
-    bits = np.frombuffer(element, f"u{dtype.itemsize}")
+    bits: Any = np.frombuffer(element, f"u{dtype.itemsize}")
     return ir.DenseElementsAttr.get(bits, type=mlir.dtype_to_ir_type(dtype), shape=shape)
 
 

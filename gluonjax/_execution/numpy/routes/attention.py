@@ -12,10 +12,12 @@ from gluonjax._execution.numpy.routes.table import Route, route
 from gluonjax._execution.numpy.work import Work
 from gluonjax._ops.facts import Attrs
 
+_COUNT = Form((1,), np.dtype("int32"))
+
 
 @route("_cached_attention")
 def cached_attention(attrs: Attrs, inputs: Sequence[Form], needed: Sequence[bool]) -> Route | None:
-    if attrs["use_mask"] or any(needed) or not are_plain(inputs[:3]) or inputs[3] != ((1,), np.int32):
+    if attrs["use_mask"] or any(needed) or not are_plain(inputs[:3]) or inputs[3] != _COUNT:
         return None
     (batch, length, heads, size), (_, groups, slots, _) = inputs[0].shape, inputs[1].shape
     if heads % groups or not inputs[1].shape == inputs[2].shape == (batch, groups, slots, size):
