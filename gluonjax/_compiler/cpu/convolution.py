@@ -36,10 +36,8 @@ def _suits_winograd(
         return False
     if min(channels, filters) >= 64:
         return pixels >= (512 if filter_is_cached else 8 * filters)
-    # On narrow layers the transforms cost what the products save, but XLA's filter gradient is slow.
-    if for_gradient:
-        return pixels >= 2048 and channels >= 16 and 16 <= filters <= 2 * channels
-    return pixels >= 2048 and channels >= 128 and filters >= 32
+    # On narrow layers the transforms cost more than the products save.
+    return not for_gradient and pixels >= 2048 and channels >= 128 and filters >= 32
 
 
 def _suits_cropping(axes: Axes, channels: int, for_gradient: bool) -> bool:

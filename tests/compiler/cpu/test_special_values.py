@@ -41,7 +41,7 @@ def deconv(*sizes, **options):
 LAYERS = [
     conv((2, 64, 16, 17), 64, 3, pad=1),  # Winograd
     conv((2, 64, 15, 16), 64, 3, pad=1),  # too few pixels for it
-    conv((8, 16, 17, 16), 16, 3, pad=1),  # Winograd on a narrow layer
+    conv((8, 16, 17, 16), 16, 3, pad=1),  # too narrow for Winograd
     conv((2, 20, 8, 9), 8, 3),
     conv((2, 3, 9, 9), 8, 3, stride=2, pad=1),
     conv((2, 3, 24, 25), 8, 7, stride=2, pad=3),  # a window that is not whole cells
