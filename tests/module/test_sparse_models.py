@@ -83,7 +83,7 @@ def ready(rows):
 def test_a_step_allocates_nothing_of_the_size_of_a_table():
     rows = 1_000_000
     module = ready(rows)
-    for _ in range(2):
+    for _ in range(10):  # with --promote-early, the tables change engines in these
         train(module, rows)
     tracemalloc.start()
     try:
