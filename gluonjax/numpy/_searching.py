@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from gluonjax._core.errors import BadShape, located
+from gluonjax._core.modes import modes
 from gluonjax._core.sizes import for_the_user
 from gluonjax._frontend.indexing import open_or_known_shape
 from gluonjax._frontend.methods import NUMBER_TYPES
 from gluonjax._ops.facts import axis_of
 from gluonjax._runtime.dispatch import is_traced
-from gluonjax._runtime.handle import Handle, is_symbolic, offset_of, spec_of, storage_of, to_numpy
+from gluonjax._runtime.handle import Handle, is_symbolic, offset_of, overlap, spec_of, storage_of, to_numpy
 from gluonjax.numpy._calls import OutOfBounds, as_array, as_arrays, call, dtype_of, only, rank_of
 from gluonjax.numpy._shapes import ravel, size
 
@@ -220,7 +221,11 @@ def shares_memory(a: Any, b: Any, max_work: Any = None) -> Any:
     """
     a, b = as_arrays(a, b)
     if is_symbolic(a) or is_symbolic(b):
-        return call("_npi_share_memory", a, b)
+        if modes.trace is None:
+            return call("_npi_share_memory", a, b)
+        # A graph has values and no memory, so only the trace knows a view from a copy.
+        true = call("_npi_share_memory", a, a)
+        return true if overlap(a, b) else call("_npi_logical_not", true)
     starts = [offset_of(each) or 0 for each in (a, b)]
     ends = [start + int(np.prod(spec_of(each).shape)) for start, each in zip(starts, (a, b), strict=True)]
     return storage_of(a) is storage_of(b) and max(starts) < min(ends)

@@ -6,7 +6,7 @@ import numpy
 import pytest
 
 import gluonjax as mx
-from gluonjax import MXNetError, gluon, nd, np, sym
+from gluonjax import MXNetError, autograd, gluon, nd, np, sym
 from tests.support import assert_close
 
 VALUES = numpy.array([[3, -1, 2], [-4, 5, 1]], "float32")
@@ -37,6 +37,21 @@ def test_one_trace_serves_all_sizes_but_not_all_ranks():
     net = hybridized(last)
     assert [net(np.ones(shape)).shape for shape in ((2, 3), (4, 3), (1, 2, 3))] == [(3, 2), (3, 4), (3, 2, 1)]
     assert traced == [2, 3]
+
+
+@pytest.mark.each_engine
+def test_a_trace_tells_a_view_from_a_copy():
+    class Net(gluon.HybridBlock):
+        def forward(self, x):
+            pairs = (x, x), (x, x[0]), (x, x.copy()), (x[0], x[1]), (x * 3, x * 3)
+            return [np.shares_memory(*pair) for pair in pairs]
+
+    net, x = Net(), np.ones((2, 2))
+    net.hybridize()
+    x.attach_grad()
+    for records in (False, True):
+        with autograd.record() if records else autograd.pause():
+            assert [each.item() for each in net(x)] == [True, True, False, False, False]
 
 
 def test_forward_alone_traces_creation_masks_and_writes():

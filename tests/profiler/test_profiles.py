@@ -1,6 +1,7 @@
 """`mx.profiler`, on real traces."""
 
 import json
+import os
 
 import jax
 import pytest
@@ -74,7 +75,8 @@ def test_eager_operators_are_counted_unless_paused_and_name_their_block(trace_fi
     rows = [line.split()[:2] for line in table[table.index("operator") + 4 :][:2]]
     assert rows == [["Activation", "2"], ["_plus_scalar", "1"]] and times() == {}
     first = next(e for e in json.loads(trace_file.read_text())["traceEvents"] if e["name"] == "Activation")
-    assert first["args"] == {"block": "gate", "scope": "outer:inner:", "engine": "NumPy"}
+    engine = "XLA" if os.environ.get("GLUONJAX_ENGINE") == "xla" else "NumPy"
+    assert first["args"] == {"block": "gate", "scope": "outer:inner:", "engine": engine}
 
 
 def test_tasks_counters_and_markers(trace_file):
