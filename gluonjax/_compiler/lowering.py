@@ -192,7 +192,10 @@ def _lower_node(op: Operator, node: Node, values: list[Any], env: Environment) -
         attrs["key"] = env.next_key()
     if op.has_subgraphs:
         attrs["subgraphs"] = [Function(each, env) for each in node.subgraphs]
-    values = list(map(_constant_if_empty, values if op.differentiable else jax.lax.stop_gradient(values)))
+    if not op.differentiable:  # an input that is given twice stays one value
+        stopped = {id(each): jax.lax.stop_gradient(each) for each in values}
+        values = [stopped[id(each)] for each in values]
+    values = list(map(_constant_if_empty, values))
     if flat:
         results = cpu.apply_flat(lambda arrays: op.apply(arrays, attrs), values)
     else:

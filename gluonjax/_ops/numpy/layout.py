@@ -230,6 +230,7 @@ def triu(data: Array, *, k: int = 0) -> Array:
 @operator(
     "_npi_share_memory",
     host=True,
+    differentiable=False,
     dtype=always(BOOL),
     shape=lambda attrs, inputs, outputs: outputs[0].has_shape(()),
 )
