@@ -74,7 +74,9 @@ def _chosen(op: Operator, node: Node, forms: tuple[Any, ...], use: Use) -> Routi
         if op.name in ROUTES and (route := ROUTES[op.name](node.attrs, forms, use.needs)):
             found = [Form(shape, fact.dtype) for shape, fact in zip(route.shapes, results, strict=True)]  # type: ignore[arg-type]
             numbers = number_dtypes(op, node, forms)
-            return Routine(found, *route[1:4], numbers, takes_seed=route.takes_seed, draws=op.random)
+            return Routine(
+                found, *route[1:4], numbers, fresh=route.fresh, takes_seed=route.takes_seed, draws=op.random
+            )
         checks = op.checks(node.attrs) if callable(op.checks) else op.checks
         if op.host and not checks and (twin := twin_routine(op, node, forms, results, use)):
             return twin

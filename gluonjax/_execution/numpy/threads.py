@@ -107,6 +107,8 @@ def product_flops(flops: float, largest: int) -> float:
 
 def matmul(left: np.ndarray, right: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """`numpy.matmul`. A large product is cut along its batch, or else along the result's longer side."""
+    if left.size * right.size < _FLOPS_OF_A_PART:
+        return np.matmul(left, right, out=out)
     flops = 2 * max(left.size * right.shape[-1], right.size * left.shape[-2])
     parts = product_flops(flops, max(left.size, right.size)) / _FLOPS_OF_A_PART
     if parts < 2 or CORES == 1:

@@ -67,7 +67,9 @@ def _plan(name: str, inputs: Sequence[Form], needed: Sequence[bool]) -> Route | 
         return [output], output
 
     work = Work(calls[needed[0]], passes[needed[0]] * inputs[0].size, loops=1 + needed[0])
-    return Route([inputs[0].shape], forward, lambda output, gradient: [through(output, gradient)], work)
+    return Route(
+        [inputs[0].shape], forward, lambda output, gradient: [through(output, gradient)], work, fresh=True
+    )
 
 
 route("Activation")(lambda attrs, inputs, needed: _plan(attrs["act_type"], inputs, needed))

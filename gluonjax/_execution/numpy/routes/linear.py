@@ -80,7 +80,7 @@ def _matrix_product(
             results[1] = to_right.reshape(inputs[1].shape)
         return results
 
-    return Route([shape], forward, backward, _work(inputs, needed, math.prod(made), depth))
+    return Route([shape], forward, backward, _work(inputs, needed, math.prod(made), depth), fresh=True)
 
 
 @route("dot")

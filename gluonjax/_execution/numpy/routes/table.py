@@ -29,6 +29,8 @@ class Route(NamedTuple):
     """That of both passes, if a gradient is needed."""
     takes_seed: bool = False
     """Whether `forward` also takes the program's seed, and how many keys it has used so far."""
+    fresh: bool = False
+    """Whether the results are always new arrays, so that no call need check them for shared memory."""
 
 
 Planner = Callable[[Attrs, Sequence[Form], Sequence[bool]], Route | None]
