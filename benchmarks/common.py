@@ -107,11 +107,16 @@ def trains(name: str) -> bool:
     return "train" in name or "adagrad" in name
 
 
+def time_lost() -> float:
+    """The seconds that gluonjax thinks it has lost so far by not compiling. On other sides it is 0."""
+    tiers = sys.modules.get("gluonjax._execution.tiers")
+    return 0 if tiers is None else tiers.Tiers.lost_by_all
+
+
 def main(
     workloads: Mapping[str, Callable[[str], Step]],
     wait: Callable[[Any], object],
     to_float: Callable[[Any], float],
-    time_lost: Callable[[], float] = float,
 ) -> None:
     """Time the workload named on the command line and print one JSON line.
 
@@ -119,8 +124,7 @@ def main(
     update included, is done. The first and last loss come from the same batch. A slow
     training run whose loss has not fallen yet goes on, untimed, for up to PATIENCE steps.
 
-    `time_lost` gives the seconds that an engine thinks it has lost so far by not compiling. Steps are warm
-    once that grows by less than a fiftieth of their time.
+    Steps are warm once `time_lost` grows by less than a fiftieth of their time.
     """
     parser = argparse.ArgumentParser()
     parser.add_argument("name", choices=list(workloads))

@@ -9,7 +9,6 @@ With COMPILED_STEP=1 in the environment, training goes through `trainer.compile`
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -204,14 +203,9 @@ WORKLOADS = {
 }
 
 
-def time_lost() -> float:
-    tiers = sys.modules.get("gluonjax._execution.tiers")
-    return 0 if tiers is None else tiers.Tiers.lost_by_all
-
-
 def main(workloads: Mapping[str, Callable[[str], c.Step]]) -> None:
     mx.random.seed(0)
-    c.main(workloads, lambda _: mx.nd.waitall(), lambda out: float(abs(out.asnumpy()).mean()), time_lost)
+    c.main(workloads, lambda _: mx.nd.waitall(), lambda out: float(abs(out.asnumpy()).mean()))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from common import time_lost
 
 MODEL = "distilbert/distilgpt2"
 BATCH, BAG, WIDTH, HIDDEN = 1024, 20, 32, 64
@@ -111,11 +112,6 @@ def median_ms(step: Step, count: int) -> float:
         step(index)
         times.append(time.perf_counter() - start)
     return 1000 * statistics.median(times)
-
-
-def time_lost() -> float:
-    tiers = sys.modules.get("gluonjax._execution.tiers")
-    return 0 if tiers is None else tiers.Tiers.lost_by_all
 
 
 def first_and_warm_ms(step: Step) -> tuple[float, float]:

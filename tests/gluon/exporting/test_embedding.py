@@ -23,7 +23,7 @@ class Rearranging(gluon.HybridBlock):
         )
 
     def hybrid_forward(self, F, x, first, second, unused):
-        first, second = first.astype("float32"), second
+        first = first.astype("float32")
         moved = [first, F.flip(second, 0), second.T, F.reshape(F.reshape(second, (4, 100)).T, (20, 20))]
         return [x * each.astype("float32") for each in moved]
 
