@@ -1,4 +1,4 @@
-"""Time the layers of layers.py beside MXNet at its best setting. It fails if one is 3 times slower."""
+"""Time the layers of layers.py beside MXNet at its best setting. It fails if one is twice as slow."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import sys
 
 from sides import HERE, MXNET_SETTINGS, Result, add_interpreters, markdown, run
 
-CLIFF = 3
+CLIFF = 2
 PASSES = ("forward", "backward")
 
 

@@ -113,6 +113,14 @@ def time_lost() -> float:
     return 0 if tiers is None else tiers.Tiers.lost_by_all
 
 
+def warm_up(timed: Callable[[int], float]) -> None:
+    """Take steps, whose seconds `timed` gives, until `time_lost` grows by under a fiftieth of their time."""
+    is_warm = False
+    while not is_warm:
+        before, quickest = time_lost(), min(map(timed, range(N_BATCHES)))
+        is_warm = time_lost() - before < N_BATCHES * quickest / 50
+
+
 def main(
     workloads: Mapping[str, Callable[[str], Step]],
     wait: Callable[[Any], object],
@@ -123,8 +131,6 @@ def main(
     `wait` takes what a step returns and blocks until the whole step, the parameter
     update included, is done. The first and last loss come from the same batch. A slow
     training run whose loss has not fallen yet goes on, untimed, for up to PATIENCE steps.
-
-    Steps are warm once `time_lost` grows by less than a fiftieth of their time.
     """
     parser = argparse.ArgumentParser()
     parser.add_argument("name", choices=list(workloads))
@@ -143,10 +149,7 @@ def main(
     first_loss = to_float(loss)
     for index in range(1, N_BATCHES):
         timed(index)
-    is_warm = False
-    while not is_warm:
-        before, quickest = time_lost(), min(timed(index)[0] for index in range(N_BATCHES))
-        is_warm = time_lost() - before < N_BATCHES * quickest / 50
+    warm_up(lambda index: timed(index)[0])
     warm_up_s = time.perf_counter() - began
     times: list[float] = []
     deadline, cpu_start = time.perf_counter() + args.seconds, time.process_time()

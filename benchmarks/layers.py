@@ -1,4 +1,4 @@
-"""Single layers over ordinary shapes, timed forward, and forward and backward. It runs on both sides.
+"""Single layers over ordinary shapes, timed when warm: forward, and forward and backward. It runs on both sides.
 
 python layers.py [PATTERN]
 """
@@ -14,6 +14,7 @@ from typing import Any
 
 import mxnet as mx
 import numpy as np
+from common import warm_up
 from mxnet import autograd, nd
 from mxnet.gluon import nn, rnn
 
@@ -123,13 +124,17 @@ def selections() -> Iterator[Case]:
 
 
 def median_ms(step: Callable[[], Any]) -> float:
-    times: list[float] = []
-    while len(times) < 6 or sum(times[2:]) < SECONDS:
+    def timed(index: int) -> float:
         start = time.perf_counter()
         step()
         nd.waitall()
-        times.append(time.perf_counter() - start)
-    return round(float(np.median(times[2:])) * 1e3, 3)
+        return time.perf_counter() - start
+
+    warm_up(timed)
+    times: list[float] = []
+    while len(times) < 4 or sum(times) < SECONDS:
+        times.append(timed(len(times)))
+    return round(float(np.median(times)) * 1e3, 3)
 
 
 def measure(name: str, layer: Any, shape: tuple[int, ...]) -> None:

@@ -19,7 +19,8 @@ _CHEAP = _VIEWS | {
     *("add", "sub", "mul", "neg", "max", "min", "abs", "sign", "square", "select_n", "stop_gradient"),
     *("gt", "ge", "lt", "le", "and", "or", "not", "iota"),
 }
-_WORKS_IN_MEMORY = frozenset({"dot_general", "conv_general_dilated", "optimization_barrier", "scan", "while"})
+_BARRIER = "optimization_barrier"
+_WORKS_IN_MEMORY = frozenset({"dot_general", "conv_general_dilated", _BARRIER, "scan", "while"})
 _MOST_STEPS = 24
 _SMALLER = 8
 """A value this many times smaller than another is worth saving in its place."""
@@ -33,7 +34,8 @@ def _called(eqn: Any) -> Any:
 def _steps(eqn: Any) -> float:
     if (inner := _called(eqn)) is not None:
         return sum(map(_steps, inner.eqns))
-    return 1 if eqn.primitive.name in _CHEAP else math.inf
+    is_alias = eqn.primitive.name == _BARRIER and len(eqn.invars) == 1
+    return 1 if is_alias or eqn.primitive.name in _CHEAP else math.inf
 
 
 def _variables(atoms: Sequence[Any]) -> list[Any]:
@@ -56,6 +58,10 @@ def _to_repeat(jaxpr: Any, results: Sequence[Any], residuals: Sequence[Any]) -> 
             variable = maker[variable].invars[0]
         if not isinstance(variable, jaxprs.Literal) and variable in written:
             wanted.add(variable)
+    # What a barrier takes is in memory, and is the same buffer as what it gives. A ReLU's result gives both
+    # its slope and its mask.
+    sources = [eqn for eqn in jaxpr.eqns if eqn.primitive.name in (_BARRIER, "sign") and _steps(eqn) == 1]
+    wanted.update(variable for eqn in sources for variable in _variables(eqn.invars))
 
     steps, views, repeated = dict.fromkeys(given, 0), set(given), {}
     for eqn in jaxpr.eqns:
@@ -67,6 +73,8 @@ def _to_repeat(jaxpr: Any, results: Sequence[Any], residuals: Sequence[Any]) -> 
                 cost += sum(steps.get(each, 0 if _size(each) <= small else math.inf) for each in inputs)
                 if name in _VIEWS and views.issuperset(inputs):
                     views.add(variable)
+                elif name == _BARRIER:
+                    cost = math.inf if repeated.keys() & inputs else 0
                 elif variable in read and not (name == "reshape" and cost == 1):
                     cost = math.inf  # it is in memory already, and will have to be again
             if cost <= _MOST_STEPS:
@@ -77,10 +85,10 @@ def _to_repeat(jaxpr: Any, results: Sequence[Any], residuals: Sequence[Any]) -> 
 
 
 def _apply(eqn: Any, inputs: Sequence[Any]) -> Sequence[Any]:
-    inner = _called(eqn)
-    return (
-        [eqn.primitive.bind(*inputs, **eqn.params)] if inner is None else jaxprs.jaxpr_as_fun(inner)(*inputs)
-    )
+    if (inner := _called(eqn)) is not None:
+        return jaxprs.jaxpr_as_fun(inner)(*inputs)
+    results = eqn.primitive.bind(*inputs, **eqn.params)
+    return results if eqn.primitive.multiple_results else [results]
 
 
 def saving_little(function: Callable[[], tuple[Any, Any]]) -> tuple[Any, Any]:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import jax
 
+from gluonjax._core import heap
 from gluonjax._core.errors import MXNetError, located
 
 
@@ -56,7 +57,8 @@ class Context(metaclass=_WithDefault):
         return _defaults.stack[-1]
 
     def empty_cache(self) -> None:
-        """A hint, which changes nothing: JAX keeps its pool of memory, and reuses what is freed."""
+        """Give the system the host's memory that is kept for reuse. On an accelerator, JAX keeps its pool."""
+        heap.release_free_pages()
 
     def __hash__(self) -> int:
         return self.device_id * 8 + self.device_typeid

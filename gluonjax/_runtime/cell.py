@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from gluonjax._cluster.arrays import at_hand
+from gluonjax._core import heap
 from gluonjax._core.context import Context, device_of, is_accelerator, platform_of
 from gluonjax._core.dtypes import is_wide
 from gluonjax._core.errors import MXNetError, located
@@ -17,7 +18,6 @@ from gluonjax._core.interrupts import held
 from gluonjax._core.process import Process
 from gluonjax._core.sparse import FORMATS, Sparse
 from gluonjax._core.spec import Shape, Spec
-from gluonjax._execution import heap
 from gluonjax._execution.kernel import DEVICE, HOST, LOST, MESH, Place
 from gluonjax._runtime.faults import Faults, raise_for_read
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gluonjax import recordio
+from gluonjax._core import heap
 from gluonjax._core.errors import MXNetError, user_stacklevel
-from gluonjax._execution import heap
 from gluonjax._formats.files import Path, blaming, reading
 from gluonjax._formats.text_tables import read_image_list
 from gluonjax.image._augmenters import CreateAugmenter

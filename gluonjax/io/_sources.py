@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gluonjax._core import heap
 from gluonjax._core.errors import MXNetError, located, user_stacklevel
-from gluonjax._execution import heap
 from gluonjax._ops.attributes import REQUIRED, declare
 from gluonjax.io._arrays import take_rows
 from gluonjax.io._base import BatchHolder, DataBatch, DataDesc

@@ -14,7 +14,7 @@ from gluonjax._graph.inference import Inference, infer
 from gluonjax._graph.ir import Entry, Graph, Node
 
 LARGE = 16 << 20
-"""A batch is cut up if an activation takes more bytes. In a chunk, it takes an eighth to a half of that."""
+"""A batch is cut up if an activation takes more bytes. In a chunk, it takes from an eighth to all of that."""
 
 
 class Chunks(NamedTuple):
@@ -88,8 +88,10 @@ def chunks_for(graph: Graph, specs: Sequence[Spec], steady: Container[int]) -> C
     activations = [_bytes(facts, Entry(node)) // batch for node in batched]
     if max(activations) * batch <= LARGE or not batched.issuperset(entry.node for entry in graph.outputs):
         return None
-    size = max(n for n in range(1, max(LARGE // 2 // max(activations), 1) + 1) if batch % n == 0)
     weights = sum(spec.nbytes for at, spec in enumerate(specs) if at in steady)
     # Each chunk reads all the weights, and the layers that have most of them are faster on a whole batch.
-    pays = size * max(activations) >= LARGE // 8 and 4 * weights <= size * sum(activations)
-    return Chunks(size, frozenset(inputs)) if pays else None
+    for room in (LARGE // 2, LARGE):
+        size = max(n for n in range(1, max(room // max(activations), 1) + 1) if batch % n == 0)
+        if size * max(activations) >= LARGE // 8 and 4 * weights <= size * sum(activations):
+            return Chunks(size, frozenset(inputs))
+    return None

@@ -5,9 +5,9 @@ import math
 from typing import Any
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from gluonjax._compiler.cpu import depthwise, tap_products, winograd
+from gluonjax._compiler.cpu import depthwise, native, tap_products, winograd
 from gluonjax._compiler.cpu.products import times, times_transposed
 from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, Axis, padded, shifts, tap_count, taps, total
 from gluonjax._ops.storing import stored
@@ -28,16 +28,14 @@ class Method(enum.Enum):
     WINOGRAD = "products of transformed tiles"
 
 
-def _suits_winograd(
-    axes: Axes, pixels: int, channels: int, filters: int, filter_is_cached: bool, for_gradient: bool
-) -> bool:
+def _suits_winograd(axes: Axes, pixels: int, channels: int, filters: int, filter_is_cached: bool) -> bool:
+    """For prediction. With a gradient, or on narrow layers, the transforms cost more than they save."""
     plain = len(axes) == 2 and all(axis[1:4] == (3, 1, 1) and axis.outputs >= 8 for axis in axes)
     if not plain:
         return False
     if min(channels, filters) >= 64:
         return pixels >= (512 if filter_is_cached else 8 * filters)
-    # On narrow layers the transforms cost more than the products save.
-    return not for_gradient and pixels >= 2048 and channels >= 128 and filters >= 32
+    return pixels >= 2048 and channels >= 128 and filters >= 32
 
 
 def _suits_cropping(axes: Axes, channels: int, for_gradient: bool) -> bool:
@@ -75,9 +73,9 @@ def choose_method(
             return Method.CROPPED
         if filters < min(32, channels / 4) and window * filters <= 4 * channels:
             return Method.PRODUCT_FIRST
-    if not exact and _suits_winograd(axes, pixels, channels, filters, filter_is_cached, for_gradient):
+    if not (exact or for_gradient) and _suits_winograd(axes, pixels, channels, filters, filter_is_cached):
         return Method.WINOGRAD
-    if for_gradient and filters >= pixels:  # the patches are no larger than the filter
+    if filters >= (pixels if for_gradient else 4 * pixels):  # the patches are no larger than the filter
         return Method.PATCHES
     if len(axes) > 1 and channels > 16 and channels % 16:
         return Method.ROWS
@@ -96,7 +94,7 @@ def arrange_filter(weight: Any, method: Method) -> Any:
 def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Array:
     """`w` comes from `arrange_filter`."""
     if method is Method.NATIVE:
-        return _native(x, w, axes)
+        return native.convolve(x, w, axes)
     if method is Method.DEPTHWISE:
         return _by_channel(x, w, axes, groups)
     if method is Method.PRODUCT_FIRST:
@@ -115,10 +113,10 @@ def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Arr
         patches = jnp.stack([first, *others], -1).reshape(*first.shape[:-1], -1) if others else first
         return times_transposed(patches, w)
     if method is Method.ROWS:
-        rest = [axis._replace(before=0, after=0) for axis in axes[:-1]]
-        last = axes[-1]._replace(kernel=1, stride=1, dilate=1, before=0, after=0)
+        rest = [axis.padded for axis in axes[:-1]]
+        last = Axis(axes[-1].outputs, 1, 1, 1, 0, 0)
         rows = jnp.concatenate(shifts(x, x.ndim - 2, axes[-1]), -1)
-        return _native(rows, w.reshape(*w.shape[:-3], 1, -1, w.shape[-1]), (*rest, last))
+        return native.convolve(rows, w.reshape(*w.shape[:-3], 1, -1, w.shape[-1]), (*rest, last))
     return times(_patches(x, axes), w.reshape(-1, w.shape[-1]))
 
 
@@ -137,27 +135,13 @@ def _unfolded(x: Array, position: int, axis: Axis) -> Array:
     return joined if axis.kernel == 1 else stored(joined)
 
 
-def _native(x: Array, w: Array, axes: Axes) -> Array:
-    if any(axis.outputs > axis.size for axis in axes):  # the filter's gradient would be 50 times slower
-        x, axes = stored(padded(x, axes)), tuple(axis._replace(before=0, after=0) for axis in axes)
-    spatial = "DHW"[-len(axes) :]
-    return lax.conv_general_dilated(
-        x,
-        w,
-        [axis.stride for axis in axes],
-        [(axis.before, axis.after) for axis in axes],
-        rhs_dilation=[axis.dilate for axis in axes],
-        dimension_numbers=(f"N{spatial}C", f"{spatial}IO", f"N{spatial}C"),
-    )
-
-
 def _by_channel(x: Array, w: Array, axes: Axes, groups: int) -> Array:
     """A depthwise convolution for each input of a group."""
     inputs, filters = w.shape[-2:]
     if filters == x.shape[-1] == groups:
         return depthwise.convolve(x, w.reshape(-1, filters), axes)
     wide = stored(padded(x, axes))
-    axes = tuple(a._replace(size=a.before + a.size + a.after, before=0, after=0) for a in axes)
+    axes = tuple(axis.padded for axis in axes)
     split, terms = stored(wide.reshape(-1, groups, inputs)), []
     for at, own in enumerate(jnp.unstack(w.reshape(-1, inputs, filters), axis=1)):
         spread = stored(jnp.broadcast_to(split[..., at : at + 1], (len(split), groups, filters // groups)))

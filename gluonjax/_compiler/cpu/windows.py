@@ -36,6 +36,11 @@ class Axis(NamedTuple):
     def outputs(self) -> int:
         return (self.before + self.size + self.after - self.span) // self.stride + 1
 
+    @property
+    def padded(self) -> "Axis":
+        """The same windows, on data that holds its padding."""
+        return self._replace(size=self.before + self.size + self.after, before=0, after=0)
+
 
 Axes = tuple[Axis, ...]
 

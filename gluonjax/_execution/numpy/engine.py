@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from gluonjax._compiler.lowering import specialize
+from gluonjax._core import heap
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.errors import MXNetError
 from gluonjax._core.settings import Engine
 from gluonjax._core.sparse import Sparse
 from gluonjax._core.spec import Spec
-from gluonjax._execution import heap
 from gluonjax._execution.checking import Settled
 from gluonjax._execution.kernel import HOST, Kernel, Report, Seed, Signature, Value
 from gluonjax._execution.numpy.backward import Pullback

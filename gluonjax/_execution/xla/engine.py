@@ -88,7 +88,8 @@ class _Forward(CompiledKernel):
             self.take(translation, lowered, device_of(translation.ctx))
             specs = (*translation.signature.specs, *self.results)
             self._tiny = is_alone and all(math.prod(spec.shape) <= _TINY for spec in specs)
-            self.compiled = translation.target.compile(lowered, self._tiny, self._entry.name)
+            arranged = translation.hoisted is not None
+            self.compiled = translation.target.compile(lowered, self._tiny, self._entry.name, arranged)
         self._has_sparse = any(spec.sparse for spec in specs)
         self.compacts = translation.compacts(self.results)
         if translation.signature.wrt:

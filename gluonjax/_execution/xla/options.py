@@ -9,10 +9,10 @@ from typing import Any
 
 import jax
 
-from gluonjax._execution import heap
+from gluonjax._core import heap
 
 _FAST_TO_RUN: dict[str, Any] = {
-    # Scratch memory above 32 MB is mapped afresh on every call, and each of its pages faults.
+    # Large scratch memory is mapped afresh on every call, and each of its pages faults.
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     # Convolutions are left out, so that Eigen runs them.
     "xla_cpu_experimental_ynn_fusion_type": ("LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
@@ -21,6 +21,7 @@ _WIDE_VECTORS = {"xla_cpu_prefer_vector_width": 512}
 # Before jaxlib 0.12, XLA's inverse tangent gives garbage in AVX-512 registers.
 _WRONG_IN_WIDE_VECTORS = re.compile(r"hlo\.atan2?\b")
 # Where there is less than one operation for each byte, the products are narrow, and Eigen's are faster.
+# That holds only for filters that were arranged beforehand: on transposed ones it is up to 7 times slower.
 _NARROW_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
 _FAST_TO_COMPILE: dict[str, Any] = {
     "xla_backend_optimization_level": 0,
@@ -45,8 +46,11 @@ def _is_right_in_wide_vectors(lowered: jax.stages.Lowered) -> bool:
     return not _WRONG_IN_WIDE_VECTORS.search(module.operation.get_asm(large_elements_limit=0))
 
 
-def options_for(lowered: jax.stages.Lowered, tiny: bool) -> dict[str, Any]:
-    """To compile for speed or, if the program is too small for its code to matter, quickly."""
+def options_for(lowered: jax.stages.Lowered, tiny: bool, arranged: bool = False) -> dict[str, Any]:
+    """To compile for speed or, if the program is too small for its code to matter, quickly.
+
+    `arranged` says that its filters come ready for their products.
+    """
     if tiny:
         return _FAST_TO_COMPILE
     options, skipped = dict(_FAST_TO_RUN), [_KEEP_BARRIERS]
@@ -61,7 +65,7 @@ def options_for(lowered: jax.stages.Lowered, tiny: bool) -> dict[str, Any]:
         )
         if traffic < _SMALL_TRAFFIC:
             skipped.append(_ONE_THREAD_PER_LOOP)
-        elif cost.get("flops", math.inf) < traffic:
+        elif arranged and cost.get("flops", math.inf) < traffic:
             options |= _NARROW_PRODUCTS
     return options | {"xla_disable_hlo_passes": ",".join(skipped)}
 
@@ -77,6 +81,12 @@ def _is_known(name: str, value: Any) -> bool:
     return True
 
 
+def _allocated(compiled: jax.stages.Compiled) -> int:
+    """The bytes of a call's scratch memory, and of the results that it does not write in place."""
+    sizes: Any = compiled.memory_analysis()
+    return sizes.temp_size_in_bytes + sizes.output_size_in_bytes - sizes.alias_size_in_bytes
+
+
 def compile_program(lowered: jax.stages.Lowered, options: dict[str, Any]) -> Any:
     heap.reuse_freed_blocks()
     start = time.monotonic()
@@ -86,4 +96,6 @@ def compile_program(lowered: jax.stages.Lowered, options: dict[str, Any]) -> Any
         compiled = lowered.compile({name: value for name, value in options.items() if _is_known(name, value)})
     if time.monotonic() - start > _LONG_SECONDS:
         heap.release_free_pages()
+    if _allocated(compiled) > heap.LARGEST_REUSED:
+        heap.reuse_whole_heaps()
     return compiled

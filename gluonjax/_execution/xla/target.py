@@ -41,11 +41,13 @@ class Target:
             return jitted.lower(*abstract(list(arguments)))
 
     def compile(
-        self, lowered: jax.stages.Lowered, tiny: bool = False, name: str | None = None
+        self, lowered: jax.stages.Lowered, tiny: bool = False, name: str | None = None, arranged: bool = False
     ) -> jax.stages.Compiled:
         """Calling the result is cheaper than calling `jit`, and never gives a tracer."""
         held.give_way()
         if not self.tuned:
             return lowered.compile()
-        options = archive.kept(name, "options", lambda: json.dumps(options_for(lowered, tiny)).encode())
+        options = archive.kept(
+            name, "options", lambda: json.dumps(options_for(lowered, tiny, arranged)).encode()
+        )
         return compile_program(lowered, json.loads(options))

@@ -46,6 +46,14 @@ def winograd(rng, seed):
     return "Convolution", (3, 65, *draw(rng, 16, 20, 2)), attrs
 
 
+def by_batch_size(rng, seed):
+    """The filter's gradient takes one form on fewer than 16 images, and another on more."""
+    rank, batch = [(2, 3), (2, 16), (1, 2), (2, 1), (2, 17)][seed]
+    window = {"kernel": (3, 2), "stride": (1 + seed // 3, 2), "dilate": (2, 1 + seed % 2), "pad": (seed, 1)}
+    attrs = {name: each[:rank] for name, each in window.items()}
+    return "Convolution", (batch, 16, *draw(rng, 14, 18, rank)), {**attrs, "num_filter": 8}
+
+
 def many_channels(rng, seed):
     attrs = {"kernel": (2, 2), "pad": (1, 2), "num_filter": [4, 8][seed]}
     return "Convolution", (2, [16, 20][seed], *draw(rng, 6, 9, 2)), attrs
@@ -191,6 +199,7 @@ COUNTS |= {
     over_words: 2,
     on_its_own: 1,
     strided: 2,
+    by_batch_size: 5,
     many_channels: 2,
     large_depthwise: 2,
     long_average: 1,
@@ -199,6 +208,7 @@ COUNTS |= {
 }
 COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 3, recurrent: 3}
 COUNTS |= {local_response: 2, softmax: 1, cross_entropy: 3}
+FOR_PREDICTION = (few_terms, winograd)
 CASES = [(kind, seed) for kind, count in COUNTS.items() for seed in range(count)]
 SHORT_CASES = [(kind, seed) for kind, seed in CASES if seed < 6]
 
@@ -244,7 +254,7 @@ def test_tuned_agrees_with_plain(kind, seed):
     graph, values = build(kind, seed)
     wide = values[0].dtype == np.float64
     with jax.enable_x64(wide):
-        both = (derivatives(graph, values, tuned, kind is not few_terms) for tuned in (True, False))
+        both = (derivatives(graph, values, tuned, kind not in FOR_PREDICTION) for tuned in (True, False))
         for tuned, plain in zip(*both, strict=True):
             assert (tuned.dtype, tuned.shape) == (plain.dtype, plain.shape)
             tolerance = (1e-11 if wide else 1e-4) * max(np.abs(plain).max(), 1)
@@ -253,7 +263,7 @@ def test_tuned_agrees_with_plain(kind, seed):
 
 def tuned_nodes(kind, seed):
     graph, values = build(kind, seed)
-    tuned = specialize(graph, values, True, for_gradient=kind is not few_terms)
+    tuned = specialize(graph, values, True, for_gradient=kind not in FOR_PREDICTION)
     return [node for node in tuned.nodes if node.op]
 
 
