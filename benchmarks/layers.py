@@ -1,4 +1,4 @@
-"""Single layers over ordinary shapes, timed when warm: forward, and forward and backward. It runs on both sides.
+"""Single layers over ordinary shapes, timed when warm, with and without a gradient. It runs on both sides.
 
 python layers.py [PATTERN]
 """

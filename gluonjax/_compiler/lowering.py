@@ -198,6 +198,8 @@ def _lower_node(op: Operator, node: Node, values: list[Any], env: Environment) -
     values = list(map(_constant_if_empty, values))
     if flat:
         results = cpu.apply_flat(lambda arrays: op.apply(arrays, attrs), values)
+    elif sparse and env.tuned and op.lazy and op.lazy(node.attrs, values[0]):
+        results = cpu.apply_in_runs(lambda arrays: _apply_to_sparse(op, node, arrays, attrs, env), values)
     else:
         results = _apply_to_sparse(op, node, values, attrs, env) if sparse else op.apply(values, attrs)
     return [

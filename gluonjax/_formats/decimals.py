@@ -34,9 +34,9 @@ def _integers(text: bytes, stops: np.ndarray, lengths: np.ndarray, longest: int)
     """The runs of up to 16 digits that end before `stops`, in float64."""
     padded = bytes(2 * _WORD) + text
     words = np.ndarray((len(text) + _WORD,), "<u8", padded, strides=(1,))
-    found = _from_digits(words[_WORD:][stops], lengths)
+    found = _from_digits(words[_WORD:].take(stops), lengths)
     if longest > _WORD:
-        found += _from_digits(words[stops], lengths - _WORD) * 10**_WORD
+        found += _from_digits(words.take(stops), lengths - _WORD) * 10**_WORD
     return found.astype("float64")
 
 
@@ -54,21 +54,23 @@ def _short_decimals(text: bytes) -> Numbers | None:
     if (longest := lengths.max()) > 2 * _WORD or ((lengths == 0) != is_sign).any():
         return None
     runs = _integers(text, stops, lengths, longest)
-    if not (inner := np.count_nonzero(is_point | is_sign)):
+    is_inner = is_point | is_sign
+    if not (inner := np.count_nonzero(is_inner)):
         return Numbers(runs, marks) if runs.max() < 2**53 else None
-    last = np.flatnonzero(~(is_point | is_sign))
+    last = np.flatnonzero(~is_inner)
     has_point = is_point.take(last - 1)
     first = last - has_point
     before = marks.take(first - 1)
     is_negative = before == ord("-")
     if np.count_nonzero(has_point) + np.count_nonzero(is_negative | (before == ord("+"))) != inner:
         return None
-    scales = _POWERS.take(lengths.take(last) * has_point)
-    whole = runs.take(first) * scales + runs.take(last) * has_point
+    scales, whole = _POWERS.take(lengths.take(last) * has_point), runs.take(last)
+    whole += runs.take(first) * has_point * scales
     if whole.max() >= 2**53:
         return None
-    scales *= 1 - 2 * is_negative.view(np.int8)
-    return Numbers(whole / scales, marks.take(last))
+    whole /= scales
+    whole *= 1 - 2 * is_negative.view(np.int8)
+    return Numbers(whole, marks.take(last))
 
 
 def _any_decimals(text: bytes) -> Numbers | None:

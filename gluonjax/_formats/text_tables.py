@@ -33,7 +33,7 @@ class Block(NamedTuple):
 
 Parsed = TypeVar("Parsed")
 _MOST_HEADING_LINES, _THREADS = 20, 2
-_CHARACTERS_IN_A_BLOCK = 1 << 18
+_CHARACTERS_IN_A_BLOCK = 1 << 19
 _LIKE_A_NUMBER = re.compile(r"[\W_]*\d")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _WORDS_FOR_VALUES = re.compile(

@@ -35,10 +35,16 @@ def take_rows(array: NDArray, rows: np.ndarray, axis: int = 0) -> NDArray:
     if array.stype != "csr" or axis:
         return rows_of(array, rows, axis)
     whole = sparse_value(array)
-    starts = np.searchsorted(whole.rows, rows.astype(whole.rows.dtype))
-    counts = np.searchsorted(whole.rows, (rows + 1).astype(whole.rows.dtype)) - starts
-    places = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
-    parts = np.repeat(np.arange(len(rows)), counts), whole.columns[places], whole.values[places]
+    rows = rows.astype(whole.rows.dtype)  # or the search would convert the whole matrix's
+    if len(rows) and (np.diff(rows) == 1).all():
+        places: Any = slice(*np.searchsorted(whole.rows, np.array([rows[0], rows[-1] + 1], rows.dtype)))
+        numbers = whole.rows[places] - rows[0]
+    else:
+        starts = np.searchsorted(whole.rows, rows)
+        counts = np.searchsorted(whole.rows, rows + 1) - starts
+        places = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        numbers = np.repeat(np.arange(len(rows)), counts)
+    parts = numbers, whole.columns[places], whole.values[places]
     return _from_numpy(CSR.from_numpy(*parts, (len(rows), array.shape[1])), array.context)
 
 

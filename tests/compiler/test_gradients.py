@@ -200,3 +200,20 @@ def test_lookups_in_loops_and_branches_stay_sparse(flow, mode, programs):
 
     assert_close(trained(mode), trained("eager"))
     assert max(map(allocated, programs)) < ROWS * WIDTH * 4 / 100
+
+
+@pytest.mark.parametrize("optimizer", ["adagrad", "adam", "sgd"])
+@pytest.mark.parametrize("distinct", [1, 512, 513, 16_384])
+def test_a_large_batch_updates_each_of_its_rows_once(optimizer, distinct, programs, rng):
+    """Its gradient has room for 16,384 rows, which are applied in runs of 512."""
+    rows = rng.permutation(ROWS)[:distinct]
+    ids = np.resize(rows, 16_384)
+    layer = nn.Embedding(ROWS, WIDTH, sparse_grad=True)
+    layer.initialize("zeros")
+    trainer = gluon.Trainer(layer.collect_params(), optimizer, {"learning_rate": 0.5})
+    trainer.compile(layer)(nd.array(ids), batch_size=1)
+    expected = np.zeros((ROWS, WIDTH))
+    # The first step of an adaptive rule has the size of the rate, whatever the gradient's.
+    expected[rows] = -0.5 * (np.bincount(ids)[rows, None] if optimizer == "sgd" else 1)
+    assert_close(layer.weight.data(), expected)
+    assert max(each.temp_size_in_bytes for each in programs) < ROWS * WIDTH * 4 / 2

@@ -11,11 +11,21 @@ if TYPE_CHECKING:
     from gluonjax._compiler.cpu.ordering import distinct_ids
     from gluonjax._compiler.cpu.rewrite import has_work, tune
     from gluonjax._compiler.cpu.scratch import keeping
-    from gluonjax._compiler.cpu.updates import apply_flat, numbers_at
+    from gluonjax._compiler.cpu.updates import apply_flat, apply_in_runs, numbers_at
 
-__all__ = ["apply_flat", "chunks_for", "distinct_ids", "has_work", "keeping", "numbers_at", "tune"]
+__all__ = [
+    "apply_flat",
+    "apply_in_runs",
+    "chunks_for",
+    "distinct_ids",
+    "has_work",
+    "keeping",
+    "numbers_at",
+    "tune",
+]
 _HOMES = {
     "apply_flat": "updates",
+    "apply_in_runs": "updates",
     "chunks_for": "chunks",
     "distinct_ids": "ordering",
     "has_work": "rewrite",

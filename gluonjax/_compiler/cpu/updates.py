@@ -1,13 +1,18 @@
-"""Optimizer updates whose loops are wide, and whose code XLA generates once for each shape."""
+"""Optimizer updates in wide loops that skip padding. XLA generates their code once for each shape."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
+import jax
 import numpy as np
 from jax import Array, lax
 
+from gluonjax._core.sparse import RowSparse, Sparse
 from gluonjax._ops.storing import stored
 
 _VECTOR = 16
+_MANY_ROWS, _RUNS = 1 << 14, 32
+"""From this capacity on, a row-sparse gradient is applied in so many runs of rows."""
 
 
 def apply_flat(update: Callable[[list[Array]], list[Array]], arrays: list[Array]) -> list[Array]:
@@ -18,6 +23,30 @@ def apply_flat(update: Callable[[list[Array]], list[Array]], arrays: list[Array]
     # With the reshapes fused in, the loops would not work in place.
     results = update([stored(array.reshape(-1)) for array in arrays])
     return [stored(result).reshape(shape) for result in results]
+
+
+def _is_whole(array: Any) -> bool:
+    return not isinstance(array, Sparse) or (isinstance(array, RowSparse) and array.indices is None)
+
+
+def apply_in_runs(update: Callable[[list[Any]], list[Any]], arrays: list[Any]) -> list[Any]:
+    """An update of a gradient's rows alone, which stops where they do.
+
+    Where ids repeat, most of the gradient's capacity is padding, and that comes last.
+    """
+    weight, grad, *states = arrays
+    is_padded = isinstance(grad, RowSparse) and grad.indices is not None and isinstance(grad.capacity, int)
+    is_large = is_padded and grad.capacity >= _MANY_ROWS and grad.capacity % _RUNS == 0
+    if not is_large or not all(map(_is_whole, [weight, *states])):
+        return update(arrays)
+    length = grad.capacity // _RUNS
+
+    def on_run(number: Array, tables: list[Any]) -> list[Any]:
+        run = jax.tree.map(lambda part: lax.dynamic_slice_in_dim(part, number * length, length), grad)
+        return list(update([tables[0], run, *tables[1:]]))
+
+    runs = (grad.indices[::length] < grad.shape[0]).sum(dtype="int32")
+    return lax.fori_loop(np.int32(0), runs, on_run, [weight, *states])
 
 
 def numbers_at(reals: Array, positions: Sequence[int]) -> Mapping[int, Array]:

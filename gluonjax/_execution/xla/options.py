@@ -23,6 +23,9 @@ _WRONG_IN_WIDE_VECTORS = re.compile(r"hlo\.atan2?\b")
 # Where there is less than one operation for each byte, the products are narrow, and Eigen's are faster.
 # That holds only for filters that were arranged beforehand: on transposed ones it is up to 7 times slower.
 _NARROW_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
+# At level 3, a loop along a row of under 32 elements is unrolled and not vectorized, and is up to 4 times
+# slower. Only prediction with convolutions was found to gain from that level.
+_LESS_UNROLLING = {"xla_backend_optimization_level": 2}
 _FAST_TO_COMPILE: dict[str, Any] = {
     "xla_backend_optimization_level": 0,
     "xla_cpu_parallel_codegen_split_count": 1,
@@ -54,6 +57,8 @@ def options_for(lowered: jax.stages.Lowered, tiny: bool, arranged: bool = False)
     if tiny:
         return _FAST_TO_COMPILE
     options, skipped = dict(_FAST_TO_RUN), [_KEEP_BARRIERS]
+    if not arranged:
+        options |= _LESS_UNROLLING
     if _is_right_in_wide_vectors(lowered):
         options |= _WIDE_VECTORS
     arguments = jax.tree.leaves(lowered.args_info)
