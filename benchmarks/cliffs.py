@@ -1,25 +1,55 @@
-"""Time the layers of layers.py beside MXNet at its best setting. It fails if one is twice as slow."""
+"""Time the layers of layers.py beside MXNet at its best setting. It fails if one is twice as slow.
+
+The sides take turns on each layer, because a machine's speed can change by more than that within a minute.
+"""
 
 from __future__ import annotations
 
 import argparse
+import json
 import math
+import os
+import signal
+import subprocess
 import sys
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any
 
-from sides import HERE, MXNET_SETTINGS, Result, add_interpreters, markdown, run
+from sides import HERE, MXNET_SETTINGS, add_interpreters, markdown
 
 CLIFF = 2
-PASSES = ("forward", "backward")
+Figures = dict[tuple[str, str], float]
+"""By layer and pass."""
 
 
-def best_of(runs: list[Result]) -> dict[tuple[str, str], float]:
-    best: dict[tuple[str, str], float] = {}
-    for each in runs:
-        if "error" in each:
-            sys.exit(each["error"])
-        for key in [(each["name"], way) for way in PASSES if way in each]:
-            best[key] = min(each[key[1]], best.get(key, math.inf))
-    return best
+def one_turn(process: Any) -> Any:
+    """Between its turns a process is stopped, or its idle threads would spin."""
+    process.send_signal(signal.SIGCONT)
+    process.stdin.write(b"\n")
+    if not (line := process.stdout.readline()):
+        sys.exit(f"{process.args[0]} failed.")
+    process.send_signal(signal.SIGSTOP)
+    return json.loads(line)
+
+
+def best_figures(commands: Mapping[str, tuple[list[Any], dict[str, str]]]) -> dict[str, Figures]:
+    """By side. Each has a command, and changes to its environment."""
+    best: dict[str, Figures] = {side: {} for side in commands}
+    with ExitStack() as stack:
+        processes = {}
+        for side, (command, changes) in commands.items():
+            pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+            processes[side] = stack.enter_context(
+                subprocess.Popen(command, env=os.environ | changes, **pipes)
+            )
+            stack.callback(processes[side].kill)
+        while True:
+            for side, process in processes.items():
+                if (figure := one_turn(process)) is None:
+                    return best
+                name, way, milliseconds = figure
+                best[side][name, way] = min(milliseconds, best[side].get((name, way), math.inf))
 
 
 def main() -> int:
@@ -30,12 +60,10 @@ def main() -> int:
     if not args.mxnet:
         parser.error("give --mxnet")
     script = [HERE / "layers.py", args.only]
-    our_runs: list[Result] = []
-    their_runs: list[Result] = []
-    for changes in MXNET_SETTINGS.values():  # each side has the best of as many runs
-        our_runs += run([args.gluonjax, "-m", "gluonjax", "run", *script], {}, 3600)
-        their_runs += run([args.mxnet, *script], changes, 3600)
-    ours, theirs = best_of(our_runs), best_of(their_runs)
+    commands = {setting: ([args.mxnet, *script], changes) for setting, changes in MXNET_SETTINGS.items()}
+    best = best_figures({**commands, "gluonjax": ([args.gluonjax, "-m", "gluonjax", "run", *script], {})})
+    ours = best.pop("gluonjax")
+    theirs = {key: min(each[key] for each in best.values()) for key in ours}
     rows = [["layer", "pass", "MXNet, ms", "gluonjax, ms", "speed-up"]]
     for key in sorted(ours, key=lambda key: theirs[key] / ours[key]):
         rows.append([*key, f"{theirs[key]:.3g}", f"{ours[key]:.3g}", f"{theirs[key] / ours[key]:.2f}"])

@@ -1,6 +1,6 @@
 """Single layers over ordinary shapes, timed when warm, with and without a gradient. It runs on both sides.
 
-python layers.py [PATTERN]
+`cliffs.py` runs it with a pattern for the names. It prints one figure for each line of input, and then null.
 """
 
 from __future__ import annotations
@@ -19,7 +19,9 @@ from mxnet import autograd, nd
 from mxnet.gluon import nn, rnn
 
 Case = tuple[str, Any, tuple[int, ...]]
-SECONDS = 0.1
+Figure = tuple[str, str, float]
+"""The layer, the pass and its milliseconds."""
+SECONDS, TURNS = 0.03, 4
 
 
 def convolutions() -> Iterator[Case]:
@@ -123,7 +125,7 @@ def selections() -> Iterator[Case]:
     return ((name, nn.HybridLambda(function), shape) for name, function, shape in functions)
 
 
-def median_ms(step: Callable[[], Any]) -> float:
+def medians(name: str, way: str, step: Callable[[], Any]) -> Iterator[Figure]:
     def timed(index: int) -> float:
         start = time.perf_counter()
         step()
@@ -131,18 +133,19 @@ def median_ms(step: Callable[[], Any]) -> float:
         return time.perf_counter() - start
 
     warm_up(timed)
-    times: list[float] = []
-    while len(times) < 4 or sum(times) < SECONDS:
-        times.append(timed(len(times)))
-    return round(float(np.median(times)) * 1e3, 3)
+    for _ in range(TURNS):
+        times: list[float] = []
+        while len(times) < 4 or sum(times) < SECONDS:
+            times.append(timed(len(times)))
+        yield name, way, float(np.median(times)) * 1e3
 
 
-def measure(name: str, layer: Any, shape: tuple[int, ...]) -> None:
+def measure(name: str, layer: Any, shape: tuple[int, ...]) -> Iterator[Figure]:
     layer.initialize()
     layer.hybridize()
     x = nd.array(np.random.RandomState(0).standard_normal(shape))
     head = nd.array(np.random.RandomState(1).standard_normal(layer(x).shape))
-    result = {"name": f"{name} on {shape}", "forward": median_ms(lambda: layer(x))}
+    yield from medians(f"{name} on {shape}", "forward", lambda: layer(x))
 
     def both_ways() -> None:
         with autograd.record():
@@ -151,20 +154,19 @@ def measure(name: str, layer: Any, shape: tuple[int, ...]) -> None:
 
     if not re.search("arg|least", name):  # positions have no gradient
         x.attach_grad()
-        result["backward"] = median_ms(both_ways)
-    print(json.dumps(result), flush=True)
+        yield from medians(f"{name} on {shape}", "backward", both_ways)
+
+
+def figures(pattern: str) -> Iterator[Figure]:
+    mx.random.seed(0)
+    families = convolutions, transposed_convolutions, poolings, normalizations, recurrent_layers, selections
+    for family in families:
+        for case in family():
+            if re.search(pattern, case[0]):
+                yield from measure(*case)
 
 
 if __name__ == "__main__":
-    mx.random.seed(0)
-    for family in (
-        convolutions,
-        transposed_convolutions,
-        poolings,
-        normalizations,
-        recurrent_layers,
-        selections,
-    ):
-        for case in family():
-            if re.search(sys.argv[1] if sys.argv[1:] else "", case[0]):
-                measure(*case)
+    found = figures(sys.argv[1])
+    for _ in sys.stdin:
+        print(json.dumps(next(found, None)), flush=True)

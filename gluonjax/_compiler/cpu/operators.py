@@ -12,7 +12,7 @@ from gluonjax._compiler.cpu import (
     convolution,
     normalization,
     ordering,
-    planes,
+    permuting,
     pooling,
     products,
     recurrence,
@@ -53,13 +53,8 @@ def SHAPED(data: Array, *, shape: Opaque) -> Array:
 
 
 @_private("transpose")
-def TO_LAST(data: Array) -> Array:
-    return planes.to_last(data)
-
-
-@_private("transpose")
-def TO_FIRST(data: Array) -> Array:
-    return planes.to_first(data)
+def PERMUTE(data: Array, *, axes: Opaque) -> Array:
+    return permuting.permuted(data, axes)
 
 
 @_private("Deconvolution")
