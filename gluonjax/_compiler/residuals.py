@@ -63,7 +63,8 @@ def _to_repeat(jaxpr: Any, results: Sequence[Any], residuals: Sequence[Any]) -> 
     sources = [eqn for eqn in jaxpr.eqns if eqn.primitive.name in (_BARRIER, "sign") and _steps(eqn) == 1]
     wanted.update(variable for eqn in sources for variable in _variables(eqn.invars))
 
-    steps, views, repeated = dict.fromkeys(given, 0), set(given), {}
+    steps, views = dict.fromkeys(given, 0), set(given)
+    repeated: dict[Any, Any] = {}
     for eqn in jaxpr.eqns:
         inputs, name = _variables(eqn.invars), eqn.primitive.name
         for variable in eqn.outvars:

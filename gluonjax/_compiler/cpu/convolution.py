@@ -5,11 +5,9 @@ import math
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from gluonjax._compiler.cpu import depthwise, native, tap_products, winograd
-from gluonjax._compiler.cpu.permuting import permuted
 from gluonjax._compiler.cpu.products import times, times_transposed
 from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, Axis, padded, shifts, tap_count, taps, total
 from gluonjax._ops.storing import stored
@@ -90,8 +88,7 @@ def arrange_filter(weight: Any, method: Method) -> Any:
         return winograd.transform_filter(weight)
     if method is Method.CHANNEL_PATCHES:
         return weight.reshape(weight.shape[0], -1)
-    axes = (*range(2, weight.ndim), 1, 0)
-    return weight.transpose(axes) if isinstance(weight, np.ndarray) else permuted(weight, axes)
+    return weight.transpose(*range(2, weight.ndim), 1, 0)
 
 
 def convolve(x: Array, w: Array, axes: Axes, groups: int, method: Method) -> Array:

@@ -45,7 +45,7 @@ def _sliding(new: Layouts, node: Node, axes: Axes, filters: int, factors: Sequen
     """The node's data, convolved with the product of `factors`."""
     data, (batch, channels, _), groups = node.inputs[0], _image_shape(new, node), node.attrs["num_group"]
     cached, exact = node.inputs[1].node in new.steady, new.facts[data].dtype == FLOAT64
-    image, images = new.channels_last(data, channels_last(node.attrs["layout"]), groups == channels), batch
+    image, images = new.channels_last(data, channels_last(node.attrs["layout"])), batch
     if by_frames := len(axes) == 3 and groups == 1:
         image = add(node, operators.FRAMES, [image], axis=axes[0])
         factors = [add(node, operators.FRAME_FILTER, factors[:1]), *factors[1:]]

@@ -4,12 +4,10 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from typing import Any
 
-from gluonjax._compiler.cpu import operators
+from gluonjax._compiler.cpu import operators, planes
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS, Operator
-
-_FEW_CHANNELS = 8
 
 
 def is_op(node: Node, *names: str) -> bool:
@@ -29,14 +27,18 @@ def with_bias(like: Node, result: Entry, biases: Sequence[Entry]) -> Entry:
     return result
 
 
-def _moved_last(like: Node, image: Entry, shape: Any, by_reader: bool) -> Entry:
-    op: Operator | str = "transpose" if by_reader or shape[1] <= _FEW_CHANNELS else operators.PERMUTE
-    return add(like, op, [image], axes=(0, *range(2, len(shape)), 1))
+def _moved_last(like: Node, image: Entry, shape: Any) -> Entry:
+    if planes.collide(shape):
+        return add(like, operators.TO_LAST, [image])
+    return add(like, "transpose", [image], axes=(0, *range(2, len(shape)), 1))
 
 
 def _moved_first(like: Node, image: Entry, shape: Any) -> Entry:
     """`shape` is the result's."""
-    return add(like, operators.PERMUTE, [image], axes=(0, len(shape) - 1, *range(1, len(shape) - 1)))
+    if planes.collide(shape):
+        return add(like, operators.TO_FIRST, [image])
+    image = add(like, operators.STORE, [image])  # or it is not vectorized
+    return add(like, "transpose", [image], axes=(0, len(shape) - 1, *range(1, len(shape) - 1)))
 
 
 class Layouts:
@@ -64,12 +66,11 @@ class Layouts:
     def originals(self, entries: Sequence[Entry]) -> list[Entry]:
         return [self.original(entry) for entry in entries]
 
-    def channels_last(self, entry: Entry, already: bool = False, by_reader: bool = False) -> Entry:
-        """`by_reader` leaves the move to the loop that reads the result, which suits one that only pads."""
+    def channels_last(self, entry: Entry, already: bool = False) -> Entry:
         if already:
             return self.original(entry)
         if entry not in self._last:
-            self._last[entry] = _moved_last(entry.node, self.original(entry), self.shape(entry), by_reader)
+            self._last[entry] = _moved_last(entry.node, self.original(entry), self.shape(entry))
         return self._last[entry]
 
     def put(self, entry: Entry, result: Entry) -> None:

@@ -12,7 +12,7 @@ from gluonjax._compiler.cpu import (
     convolution,
     normalization,
     ordering,
-    permuting,
+    planes,
     pooling,
     products,
     recurrence,
@@ -53,8 +53,13 @@ def SHAPED(data: Array, *, shape: Opaque) -> Array:
 
 
 @_private("transpose")
-def PERMUTE(data: Array, *, axes: Opaque) -> Array:
-    return permuting.permuted(data, axes)
+def TO_LAST(data: Array) -> Array:
+    return planes.to_last(data)
+
+
+@_private("transpose")
+def TO_FIRST(data: Array) -> Array:
+    return planes.to_first(data)
 
 
 @_private("Deconvolution")

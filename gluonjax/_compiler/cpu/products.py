@@ -3,7 +3,6 @@
 import jax
 from jax import Array, lax
 
-from gluonjax._compiler.cpu.permuting import permuted
 from gluonjax._ops.storing import stored
 
 
@@ -16,9 +15,9 @@ def outer_sum(a: Array, b: Array) -> Array:
     """`a.T @ b` over all leading axes. It is fastest with the narrower operand on the left."""
     a, b = _rows(a), _rows(b)
     if a.shape[1] > b.shape[1] and a.shape[0] >= 4 * b.shape[1]:
-        return permuted(outer_sum(b, a), (1, 0))
+        return stored(outer_sum(b, a)).T  # or XLA would swap them back
     if 2 * a.shape[1] <= a.shape[0] <= 2048 and a.shape[1] <= min(128, b.shape[1] // 4):
-        return permuted(a, (1, 0)) @ b  # a small copy, with which YNNPACK takes the product and not Eigen
+        return stored(a.T) @ b  # a small copy, with which YNNPACK takes the product and not Eigen
     return lax.dot_general(a, b, (((0,), (0,)), ((), ())))
 
 

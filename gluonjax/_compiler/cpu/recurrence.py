@@ -14,7 +14,6 @@ import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler.cpu import products
-from gluonjax._compiler.cpu.permuting import permuted
 from gluonjax._ops import rnn
 from gluonjax._ops.rnn import Cell, States, Weights, hold
 from gluonjax._ops.storing import stored
@@ -30,7 +29,7 @@ class _ForwardCell(Cell):
 def _forward(
     cell: Cell, reverse: bool, projected: Array, weight: Array, bias: Any, states: States, running: Any
 ) -> Any:
-    cell, transposed = _ForwardCell(*cell), permuted(weight, (1, 0))
+    cell, transposed = _ForwardCell(*cell), weight.T
 
     def step(old: States, inputs: Any) -> Any:
         # Transposing the weight once pays for itself, except for a single sequence.

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import os
 import re
 import time
 import warnings
@@ -25,9 +26,10 @@ _WRONG_IN_WIDE_VECTORS = re.compile(r"hlo\.atan2?\b")
 _NARROW_PRODUCTS = {"xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE"}
 # At level 3, a loop along a row of under 32 elements is unrolled and not vectorized, and is up to 4 times
 # slower. Only prediction with convolutions was found to gain from that level.
-_LESS_UNROLLING = {"xla_backend_optimization_level": 2}
+_LEVEL = "xla_backend_optimization_level"
+_LESS_UNROLLING = {_LEVEL: 2}
 _FAST_TO_COMPILE: dict[str, Any] = {
-    "xla_backend_optimization_level": 0,
+    _LEVEL: 0,
     "xla_cpu_parallel_codegen_split_count": 1,
 }
 # This pass drops optimization barriers before fusion, which is what they are here to stop.
@@ -94,6 +96,8 @@ def _allocated(compiled: jax.stages.Compiled) -> int:
 
 def compile_program(lowered: jax.stages.Lowered, options: dict[str, Any]) -> Any:
     heap.reuse_freed_blocks()
+    if _LEVEL in os.environ.get("XLA_FLAGS", ""):  # an option would override the user's choice
+        options = {name: value for name, value in options.items() if name != _LEVEL}
     start = time.monotonic()
     try:
         compiled = lowered.compile(options)

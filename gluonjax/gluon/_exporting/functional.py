@@ -90,6 +90,8 @@ def structural_names(block: Network) -> dict[Parameter, str]:
 
 def _suits_tuning(values: Sequence[Any]) -> bool:
     """Whether the call is being compiled, with numbers for sizes, and without forward-mode derivatives."""
+    if jax.sharding.get_abstract_mesh().manual_axes:  # the tuned gradients do not sum over `shard_map`'s axes
+        return False
     kinds = set()
     for leaf in jax.tree.leaves(list(values)):
         if is_open(tuple(leaf.shape)):

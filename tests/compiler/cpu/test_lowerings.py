@@ -89,7 +89,7 @@ def few_filters(rng, seed):
     return "Convolution", (2, 17, *draw(rng, 9, 13, rank)), {**window, "num_filter": 1 + seed}
 
 
-def channels_to_move(rng, seed):
+def aligned_planes(rng, seed):
     return "Convolution", (2, 9, 16, 16), {"kernel": (1, 3), "pad": (0, 1), "num_filter": 10}
 
 
@@ -194,7 +194,7 @@ def recurrent(rng, seed):
 
 
 COUNTS = {convolution: 12, winograd: 2, deconvolution: 8, pooling: 11}
-COUNTS |= {few_terms: 3, few_filters: 3, mostly_padding: 3, narrow_groups: 2, channels_to_move: 1}
+COUNTS |= {few_terms: 3, few_filters: 3, mostly_padding: 3, narrow_groups: 2, aligned_planes: 1}
 COUNTS |= {
     over_words: 2,
     on_its_own: 1,

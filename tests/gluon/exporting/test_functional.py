@@ -103,3 +103,24 @@ def test_donating_the_snapshot_leaves_the_block_whole():
     layer(nd.ones((1, 1)))
     jax.jit(lambda tree: jax.tree.map(lambda leaf: leaf + 1, tree), donate_argnums=0)(mx.functional(layer)[1])
     assert layer(nd.ones((1, 1))).asscalar() == 1
+
+
+def _by_shard_map(gradient):
+    spec, mesh = jax.sharding.PartitionSpec, jax.sharding.Mesh(np.array(jax.devices()[:1]), ("samples",))
+    return jax.jit(jax.shard_map(gradient, mesh=mesh, in_specs=(spec(), spec("samples")), out_specs=spec()))
+
+
+def _by_export(gradient):
+    return lambda *arguments: jax.export.export(jax.jit(gradient))(*arguments).call(*arguments)
+
+
+@pytest.mark.parametrize("transform", [_by_shard_map, _by_export])
+def test_a_convolutions_gradient_passes_through_other_transformations(transform, rng):
+    net = nn.Conv2D(4, 3, in_channels=16, use_bias=False)
+    net.initialize()
+    apply, params, state = mx.functional(net)
+    x = rng.standard_normal((2, 16, 9, 9)).astype("float32")
+    gradient = transform(jax.grad(lambda params, x: apply(params, state, x)[0].sum()))
+    (found,) = jax.tree.leaves(gradient(jax.tree.map(np.asarray, params), x))
+    expected = np.lib.stride_tricks.sliding_window_view(x, (7, 7), (2, 3)).sum((0, 4, 5))
+    assert_close(found, np.broadcast_to(expected, (4, 16, 3, 3)))
