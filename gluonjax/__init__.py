@@ -14,25 +14,17 @@ _gc.disable()
 try:
     from gluonjax import (
         _old_pickles,  # noqa: F401
-        amp,
         attribute,
         autograd,
-        backends,
         base,
         compat,
         context,
-        contrib,
         device,
         executor,
-        gluon,
         initializer,
         interop,
-        lr_scheduler,
-        metric,
-        model,
         name,
         ndarray,
-        optimizer,
         random,
         runtime,
         symbol,
@@ -54,7 +46,6 @@ try:
     from gluonjax.base import MXNetError
     from gluonjax.context import Context, cpu, cpu_pinned, current_context, gpu, num_gpus, num_tpus, tpu
     from gluonjax.device import Device, current_device
-    from gluonjax.gluon._exporting.functional import functional
     from gluonjax.interop import jax_op
     from gluonjax.ndarray._exchange import from_jax
 finally:
@@ -71,21 +62,14 @@ rnd = random
 
 # A pickle names a class or a function by the first of these modules that exports it. Those that are loaded
 # on first use publish their own.
-_publish(
-    *map(vars, (attribute, base, context, name, executor, backends, interop, metric, optimizer.optimizer))
-)
-_publish(
-    *map(
-        vars, (ndarray, ndarray.sparse, symbol, gluon.parameter, gluon.block, gluon.utils, gluon.rnn.rnn_cell)
-    )
-)
-_publish(*map(vars, (gluon.nn.basic_layers, gluon.nn.conv_layers, gluon.contrib.nn.basic_layers)))
+_publish(*map(vars, (attribute, base, context, name, executor, interop, ndarray, ndarray.sparse, symbol)))
 
 # Loaded on first use, to keep `import gluonjax` quick. A short name maps to its module.
 _ON_DEMAND = {
+    **{name: name for name in ("amp", "backends", "contrib", "gluon", "lr_scheduler", "metric", "model")},
     **{name: name for name in ("callback", "engine", "image", "io", "module", "numpy", "numpy_extension")},
     **{name: name for name in ("monitor", "operator", "recordio", "registry", "test_utils", "util")},
-    **{name: name for name in ("debug", "distributed", "kvstore", "profiler", "visualization")},
+    **{name: name for name in ("debug", "distributed", "kvstore", "optimizer", "profiler", "visualization")},
     **{name: name for name in ("error", "executor_manager", "log", "misc", "notebook", "onnx", "rnn")},
     "img": "image",
     "kv": "kvstore",
@@ -97,13 +81,27 @@ _ON_DEMAND = {
 }
 
 if _typing.TYPE_CHECKING:  # so that checkers find their stubs
-    from gluonjax import numpy, numpy_extension
+    from gluonjax import (
+        amp,
+        backends,
+        contrib,
+        gluon,
+        lr_scheduler,
+        metric,
+        model,
+        numpy,
+        numpy_extension,
+        optimizer,
+    )
+    from gluonjax.gluon._exporting.functional import functional
 
     np = numpy
     npx = numpy_extension
 
 
 def __getattr__(name: str) -> _Any:
+    if name == "functional":
+        return _importlib.import_module("gluonjax.gluon._exporting.functional").functional
     if name not in _ON_DEMAND:
         raise AttributeError(f"module 'gluonjax' has no attribute {name!r}")
     globals()[name] = _importlib.import_module(f"gluonjax.{_ON_DEMAND[name]}")
@@ -114,7 +112,7 @@ _numpy_loaders.append(lambda: __getattr__("numpy"))
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_ON_DEMAND})
+    return sorted({*globals(), *_ON_DEMAND, "functional"})
 
 
 __all__ = [

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gluonjax import compat, distributed
+from gluonjax import compat, distributed, gluon  # noqa: F401  What is loaded by now is frozen below.
 from gluonjax._cli.compilation_cache import keeping_programs
 from gluonjax._cli.releases import sign_of_release_2
 from gluonjax._cli.uses import find_uses

@@ -72,18 +72,14 @@ def named(function: Function, name: str, summary: str | None) -> Function:
 class _LateSignature(inspect.Signature):
     """Importing makes over a thousand signatures, and few are ever read. So each is filled in only then."""
 
-    __slots__ = ("make",)
-    make: Callable[[], list[inspect.Parameter]]
+    __slots__ = ("extras", "op")
+    op: Operator
+    extras: Iterable[str]
 
     def __getattr__(self, name: str) -> Any:
         if name in inspect.Signature.__slots__:
-            super().__init__(self.make())
+            super().__init__(_parameters(self.op, self.extras))
         return object.__getattribute__(self, name)
-
-
-def _sign(function: Function, make: Callable[[], list[inspect.Parameter]]) -> None:
-    signature = vars(function)["__signature__"] = object.__new__(_LateSignature)
-    signature.make = make
 
 
 def _parameters(op: Operator, extras: Iterable[str] = ()) -> list[inspect.Parameter]:
@@ -117,7 +113,8 @@ def describe(function: Function, op: Operator, name: str, extras: Mapping[str, s
 
     `extras` has the keywords that the front end adds, each with its entry for the docstring.
     """
-    _sign(function, partial(_parameters, op, extras))
+    signature = vars(function)["__signature__"] = object.__new__(_LateSignature)
+    signature.op, signature.extras = op, extras
     return named(function, name, _docstring(op, tuple(extras.values())))
 
 

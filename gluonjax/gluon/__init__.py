@@ -3,6 +3,7 @@
 import importlib as _importlib
 from typing import Any as _Any
 
+from gluonjax._core.public import publish as _publish
 from gluonjax.gluon import (  # noqa: F401
     block,
     contrib,
@@ -18,6 +19,9 @@ from gluonjax.gluon import (  # noqa: F401
 from gluonjax.gluon.block import *  # noqa: F403
 from gluonjax.gluon.parameter import *  # noqa: F403
 from gluonjax.gluon.trainer import *  # noqa: F403
+
+_publish(*map(vars, (parameter, block, utils, rnn.rnn_cell)))
+_publish(*map(vars, (nn.basic_layers, nn.conv_layers, contrib.nn.basic_layers)))
 
 
 def __getattr__(name: str) -> _Any:

@@ -1,6 +1,7 @@
 """Metrics, which accumulate over batches."""
 
 from gluonjax import ndarray  # noqa: F401  (gluonts imports it from here)
+from gluonjax._core.public import publish as _publish
 from gluonjax.metric._base import EvalMetric, alias, check_label_shapes, register
 from gluonjax.metric._classification import (
     Accuracy,
@@ -54,3 +55,5 @@ __all__ = [
     "predict_with_threshold",
     "register",
 ]
+
+_publish(globals())

@@ -1,5 +1,7 @@
 """The `nd` function of every operator in the table."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 

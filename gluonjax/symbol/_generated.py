@@ -1,5 +1,7 @@
 """The `sym` function of every operator in the table."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 
