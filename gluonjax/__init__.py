@@ -16,6 +16,7 @@ try:
         _old_pickles,  # noqa: F401
         attribute,
         autograd,
+        backends,
         base,
         compat,
         context,
@@ -62,11 +63,12 @@ rnd = random
 
 # A pickle names a class or a function by the first of these modules that exports it. Those that are loaded
 # on first use publish their own.
-_publish(*map(vars, (attribute, base, context, name, executor, interop, ndarray, ndarray.sparse, symbol)))
+_publish(*map(vars, (attribute, base, context, name, executor, backends, interop)))
+_publish(*map(vars, (ndarray, ndarray.sparse, symbol)))
 
 # Loaded on first use, to keep `import gluonjax` quick. A short name maps to its module.
 _ON_DEMAND = {
-    **{name: name for name in ("amp", "backends", "contrib", "gluon", "lr_scheduler", "metric", "model")},
+    **{name: name for name in ("amp", "contrib", "gluon", "lr_scheduler", "metric", "model")},
     **{name: name for name in ("callback", "engine", "image", "io", "module", "numpy", "numpy_extension")},
     **{name: name for name in ("monitor", "operator", "recordio", "registry", "test_utils", "util")},
     **{name: name for name in ("debug", "distributed", "kvstore", "optimizer", "profiler", "visualization")},
@@ -83,7 +85,6 @@ _ON_DEMAND = {
 if _typing.TYPE_CHECKING:  # so that checkers find their stubs
     from gluonjax import (
         amp,
-        backends,
         contrib,
         gluon,
         lr_scheduler,

@@ -1,25 +1,22 @@
 """Running products in 16 bits, and scaling the loss so that small gradients survive that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from gluonjax import autograd, backends, symbol
-from gluonjax._core.dtypes import BFLOAT16, as_dtype, is_float
+from gluonjax import autograd, symbol
+from gluonjax._core.dtypes import BFLOAT16
 from gluonjax._core.errors import located
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.settings import Policy, change_settings
-from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, variable
-from gluonjax._graph.passes.precision import mixed_precision
-from gluonjax._ops import OPERATORS, lookup
+from gluonjax._ops import lookup
 from gluonjax._ops.table import Precision
+from gluonjax.backends._precision import Arrays, Names, in_mixed_precision, operators_in, policy_of
 from gluonjax.gluon import HybridBlock, SymbolBlock
 from gluonjax.gluon.trainer import Trainer, train_state_of
-from gluonjax.ndarray import NDArray
 from gluonjax.optimizer._loss_scaler import LossScaler
 from gluonjax.symbol import Symbol
-from gluonjax.symbol._backends import value_fact
 
 __all__ = [
     "convert_bucketing_module",
@@ -37,27 +34,8 @@ __all__ = [
     "unscale",
 ]
 
-Names = Sequence[str] | None
-Arrays = dict[str, NDArray]
 bfloat16 = BFLOAT16
 _amp_initialized = False
-
-
-def _operators_in(precision: Precision) -> frozenset[str]:
-    return frozenset(op.name for op in OPERATORS.values() if op.precision is precision)
-
-
-def _policy(target_dtype: Any, narrow: Names, wide: Names, wide_if: Any, excluded: Names = None) -> Policy:
-    dtype = as_dtype(target_dtype)
-    if not is_float(dtype) or dtype.itemsize != 2:
-        raise AssertionError(located(f"target_dtype must be float16 or bfloat16, not {dtype}."))
-    narrow_ops, wide_ops = (frozenset(lookup(name).name for name in names or ()) for names in (narrow, wide))
-    if both := narrow_ops & wide_ops:
-        raise AssertionError(located(f"{sorted(both)} cannot be both 16-bit and float32 operators."))
-    conditions = [(lookup(name).name, key, list(values)) for name, key, values in wide_if or ()]
-    if narrow is None:
-        narrow_ops = _operators_in(Precision.HALF)
-    return Policy(dtype, narrow_ops, wide_ops, conditions, frozenset(excluded or ()))
 
 
 def init(
@@ -76,9 +54,9 @@ def init(
         fp32_ops: the names of operators that always get float32.
     """
     global _amp_initialized
-    usual = _operators_in(Precision.HALF).difference(fp32_ops or ())
+    usual = operators_in(Precision.HALF).difference(fp32_ops or ())
     narrow = None if target_precision_ops is None else [*usual, *target_precision_ops]
-    change_settings(mixed_precision=_policy(target_dtype, narrow, fp32_ops, conditional_fp32_ops))
+    change_settings(mixed_precision=policy_of(target_dtype, narrow, fp32_ops, conditional_fp32_ops))
     _amp_initialized = True
 
 
@@ -129,30 +107,6 @@ def unscale(optimizer_or_trainer: Trainer) -> None:
             for grad in param._grad or ():
                 grad /= scaler.in_gradients
     scaler.in_gradients = 1.0
-
-
-def _converted(sym: Symbol, arrays: Arrays, policy: Policy) -> Graph:
-    graph, facts = sym._graph(), Inference(shapes=False)
-    for node in graph.variables:
-        facts.assume(node, None, value_fact(node, arrays).dtype)
-    facts.add(entry.node for entry in graph.outputs)
-    return mixed_precision(graph, facts, policy)
-
-
-@backends.register("amp")
-def _as_backend(
-    sym: Symbol,
-    args: Arrays,
-    aux: Arrays,
-    *,
-    target_dtype: Any = "float16",
-    target_dtype_ops: Names = None,
-    fp32_ops: Names = None,
-    conditional_fp32_ops: Any = None,
-    excluded_sym_names: Names = None,
-) -> Symbol:
-    policy = _policy(target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names)
-    return Symbol._from_entries(_converted(sym, args | aux, policy).outputs)
 
 
 def _with_narrow_parameters(graph: Graph, policy: Policy, is_parameter: Any) -> Graph:
@@ -208,8 +162,8 @@ def convert_symbol(
         data_names: the variables that are inputs, and so stay float32. By default it is "data".
         cast_optional_params: whether another variable that is used only in 16 bits is declared so.
     """
-    policy = _policy(target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names)
-    graph = _converted(sym, {}, policy)
+    policy = policy_of(target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names)
+    graph = in_mixed_precision(sym, {}, policy)
     if cast_optional_params:
         graph = _with_narrow_parameters(graph, policy, lambda name: name not in (data_names or ["data"]))
     return Symbol._from_entries(graph.outputs)
@@ -235,8 +189,8 @@ def convert_model(
             `convert_symbol`.
         cast_optional_params: whether a parameter that is used only in 16 bits is stored so.
     """
-    policy = _policy(target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names)
-    graph = _converted(sym, arg_params | aux_params, policy)
+    policy = policy_of(target_dtype, target_dtype_ops, fp32_ops, conditional_fp32_ops, excluded_sym_names)
+    graph = in_mixed_precision(sym, arg_params | aux_params, policy)
     if cast_optional_params:
         graph = _with_narrow_parameters(graph, policy, arg_params.__contains__)
     narrow = {
@@ -321,7 +275,7 @@ def list_lp16_ops(target_dtype: Any = "float16") -> list[str]:
     Args:
         target_dtype: "float16" or "bfloat16". The list is the same for both.
     """
-    return sorted(_policy(target_dtype, None, None, None).narrow)
+    return sorted(policy_of(target_dtype, None, None, None).narrow)
 
 
 def list_lp16_fp32_ops(target_dtype: Any = "float16") -> list[str]:
@@ -330,7 +284,7 @@ def list_lp16_fp32_ops(target_dtype: Any = "float16") -> list[str]:
     Args:
         target_dtype: "float16" or "bfloat16". The list is the same for both.
     """
-    return sorted(_operators_in(Precision.OF_INPUTS) - _policy(target_dtype, None, None, None).narrow)
+    return sorted(operators_in(Precision.OF_INPUTS) - policy_of(target_dtype, None, None, None).narrow)
 
 
 def list_fp32_ops(target_dtype: Any = "float16") -> list[str]:
@@ -339,7 +293,7 @@ def list_fp32_ops(target_dtype: Any = "float16") -> list[str]:
     Args:
         target_dtype: "float16" or "bfloat16". The list is the same for both.
     """
-    return sorted(_operators_in(Precision.FULL) - _policy(target_dtype, None, None, None).narrow)
+    return sorted(operators_in(Precision.FULL) - policy_of(target_dtype, None, None, None).narrow)
 
 
 def list_conditional_fp32_ops(target_dtype: Any = "float16") -> list[Any]:
@@ -348,7 +302,7 @@ def list_conditional_fp32_ops(target_dtype: Any = "float16") -> list[Any]:
     Args:
         target_dtype: "float16" or "bfloat16". The list is the same for both.
     """
-    return list(_policy(target_dtype, None, None, None).wide_if)
+    return list(policy_of(target_dtype, None, None, None).wide_if)
 
 
 def list_widest_type_cast(target_dtype: Any = "float16") -> list[str]:

@@ -74,3 +74,15 @@ def test_products_inside_operators_are_true_float32_unless_the_user_has_chosen(p
     ):
         text = jax.jit(jnp.dot).lower(np.ones((2, 2), "float32"), np.ones((2, 2), "float32")).as_text()
     assert f"precision = [{expected}" in text
+
+
+def test_what_is_loaded_on_first_use_needs_nothing_else_to_be_loaded():
+    program = """
+import gluonjax as mx
+assert {"MKLDNN", "amp"} <= set(mx.symbol._backends.backend_names())
+assert mx.metric.create("acc").name == "accuracy" and mx.optimizer.create("adam").beta1 == 0.9
+apply, params, state = mx.functional(mx.gluon.nn.Activation("relu"))
+print(apply(params, state, mx.nd.array([-1, 2]).to_jax())[0].tolist())
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout.strip() == "[0.0, 2.0]", done.stderr
