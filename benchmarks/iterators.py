@@ -99,7 +99,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.measure:
         measure(*options.measure)
-        return
+        sys.stdout.flush()
+        os._exit(0)  # MXNet's iterators can hang when Python shuts down
     if not (names := [name for name in ITERATORS if name.startswith(options.only)]):
         parser.error(f"no iterator starts with {options.only!r}; they are {'; '.join(ITERATORS)}")
     sides = ({"mxnet": options.mxnet} if options.mxnet else {}) | {"gluonjax": options.gluonjax}
