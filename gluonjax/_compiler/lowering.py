@@ -72,6 +72,8 @@ class Environment:
 
     tuned: bool = False
     """Whether to use the lowerings that were tuned for XLA's CPU back end."""
+    lanes: int = 0
+    """The floats in a vector of the tuned lowerings that are written in C, or 0 to do without those."""
     key: Array | None = None
     reals: Any = None
     integers: Any = None
@@ -117,6 +119,7 @@ def specialize(
     steady: Sequence[int] = (),
     for_gradient: bool = False,
     policy: Policy | None = None,
+    lanes: int = 0,
 ) -> Graph:
     """Check `graph` against inputs of these shapes and dtypes, and run the passes that need them."""
     graph = with_policy(graph, inputs, policy)
@@ -125,7 +128,7 @@ def specialize(
     if not (tuned and cpu.has_work(filled)):
         return filled
     facts = facts if filled.outputs == graph.outputs else infer(filled, inputs)
-    return cpu.tune(filled, facts, {graph.inputs[at] for at in steady}, for_gradient)
+    return cpu.tune(filled, facts, {graph.inputs[at] for at in steady}, for_gradient, lanes)
 
 
 def output_dtypes(op: Operator, node: Node, inputs: Sequence[Fact]) -> list[np.dtype | None]:
@@ -304,11 +307,12 @@ class Function:
         env = self._env
         if key is not None:
             env = replace(env, key=key, draws=0, earlier_draws=0, kept=None)
-        return evaluate(specialize(self._graph, values, env.tuned, policy=env.policy), values, env)
+        graph = specialize(self._graph, values, env.tuned, policy=env.policy, lanes=env.lanes)
+        return evaluate(graph, values, env)
 
     def vjp(self, values: Sequence[Any], wrt: Sequence[int]) -> tuple[list[Any], Pullback]:
         env = self._env
         kept, env.kept = env.kept, None  # the values of a gradient inside this one cannot leave it
-        graph = specialize(self._graph, values, env.tuned, for_gradient=True, policy=env.policy)
+        graph = specialize(self._graph, values, env.tuned, for_gradient=True, policy=env.policy, lanes=env.lanes)
         outputs, pullback = vjp(graph, values, wrt, env, split=kept is not None)
         return outputs, pullback if kept is None else cpu.keeping(pullback, values, kept)

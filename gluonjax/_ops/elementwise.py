@@ -26,8 +26,12 @@ def relu(data: Array) -> Array:
     return jnp.maximum(data, jnp.zeros((), data.dtype))
 
 
-# The mask comes from the output, which the next layer saves anyway. A NaN there is its own slope.
-relu.defjvps(lambda tangent, output, data: jnp.where(output <= 0, 0, tangent * lax.sign(output)))
+def through_relu(tangent: Array, output: Array) -> Array:
+    """The mask comes from the output, which the next layer saves anyway. A NaN there is its own slope."""
+    return jnp.where(output <= 0, 0, tangent * lax.sign(output))
+
+
+relu.defjvps(lambda tangent, output, data: through_relu(tangent, output))
 
 
 @jax.custom_jvp

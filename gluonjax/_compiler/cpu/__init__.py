@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gluonjax._compiler.cpu.chunks import chunks_for
     from gluonjax._compiler.cpu.ordering import distinct_ids
-    from gluonjax._compiler.cpu.rewrite import has_work, tune
+    from gluonjax._compiler.cpu.rewrite import has_work, has_work_for_c, tune
     from gluonjax._compiler.cpu.scratch import keeping
     from gluonjax._compiler.cpu.updates import apply_flat, apply_in_runs, numbers_at
 
@@ -19,6 +19,7 @@ __all__ = [
     "chunks_for",
     "distinct_ids",
     "has_work",
+    "has_work_for_c",
     "keeping",
     "numbers_at",
     "tune",
@@ -29,6 +30,7 @@ _HOMES = {
     "chunks_for": "chunks",
     "distinct_ids": "ordering",
     "has_work": "rewrite",
+    "has_work_for_c": "rewrite",
     "keeping": "scratch",
     "numbers_at": "updates",
     "tune": "rewrite",

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from gluonjax._compiler.cpu import channels_first, operators
+from gluonjax._compiler.cpu import channels_first, ffi_rules, operators
 from gluonjax._compiler.cpu.convolution import Method, choose_method
-from gluonjax._compiler.cpu.layouts import Layouts, add, is_op, with_bias
+from gluonjax._compiler.cpu.layouts import Layouts, add, is_relu, with_bias
 from gluonjax._compiler.cpu.regrouping import cell_axes, suits_cells
 from gluonjax._compiler.cpu.transposed import has_whole_phases, phase_axes
 from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, Axis, axes_of
@@ -17,12 +17,6 @@ from gluonjax._ops.convolution import channels_last, split_layout, transposed_ed
 from gluonjax._ops.normalization import uses_batch_statistics
 from gluonjax._ops.pooling import pooling_edges
 from gluonjax._ops.storing import SMALL_LOOP_BYTES
-
-
-def _is_relu(node: Node) -> bool:
-    return is_op(node, "relu", "_npx_relu") or (
-        is_op(node, "Activation") and node.attrs["act_type"] == "relu"
-    )
 
 
 def _axes(new: Layouts, node: Node) -> Axes:
@@ -61,9 +55,12 @@ def _sliding(new: Layouts, node: Node, axes: Axes, filters: int, factors: Sequen
     return add(node, operators.SHAPED, [result], shape=clips) if by_frames else result
 
 
-def _convolved(new: Layouts, node: Node, scales: Sequence[Entry] = ()) -> Entry:
-    """A convolution without its bias, with each filter multiplied by `scales`."""
-    return _sliding(new, node, _axes(new, node), node.attrs["num_filter"], [_filter(new, node), *scales])
+def _convolved(new: Layouts, node: Node, biases: Sequence[Entry], scales: Sequence[Entry] = ()) -> Entry:
+    """A convolution with `biases` in place of its own, and each filter multiplied by `scales`."""
+    axes, factors = _axes(new, node), [_filter(new, node), *scales]
+    if new.suits_c(Entry(node)):
+        return ffi_rules.convolved(new, node, axes, factors, biases)
+    return with_bias(node, _sliding(new, node, axes, node.attrs["num_filter"], factors), biases)
 
 
 def _channels_first(new: Layouts, node: Node) -> Operator | None:
@@ -79,15 +76,22 @@ def _channels_first(new: Layouts, node: Node) -> Operator | None:
 
 
 def convolution(new: Layouts, node: Node) -> bool:
-    if op := _channels_first(new, node):
+    if not new.suits_c(Entry(node)) and (op := _channels_first(new, node)):
         new.put(Entry(node), add(node, op, new.originals(node.inputs), axes=_axes(new, node)))
         return True
-    result = with_bias(node, _convolved(new, node), new.originals(node.inputs[2:]))
+    result = _convolved(new, node, new.originals(node.inputs[2:]))
     new.put_last(Entry(node), result, channels_last(node.attrs["layout"]))
     return True
 
 
 def deconvolution(new: Layouts, node: Node) -> bool:
+    in_c = new.suits_c(Entry(node))
+    result = ffi_rules.deconvolved(new, node, _filter(new, node)) if in_c else _by_phases(new, node)
+    new.put_last(Entry(node), result, channels_last(node.attrs["layout"]))
+    return True
+
+
+def _by_phases(new: Layouts, node: Node) -> Entry:
     slide, sizes, groups = window_of(node.attrs), _image_shape(new, node)[2], node.attrs["num_group"]
     edges = transposed_edges(node.attrs, sizes)
     # Along an axis of one element any stride does the same, and this one leaves no padding.
@@ -106,9 +110,7 @@ def deconvolution(new: Layouts, node: Node) -> bool:
     spare = [-span % stride for span, stride in zip(slide.span, slide.stride, strict=True)]
     cuts = tuple((before, after + more) for (before, after), more in zip(edges, spare, strict=True))
     image = add(node, operators.INTERLEAVE, [phases], strides=slide.stride, groups=groups, cuts=cuts)
-    result = with_bias(node, image, new.originals(node.inputs[2:]))
-    new.put_last(Entry(node), result, channels_last(node.attrs["layout"]))
-    return True
+    return with_bias(node, image, new.originals(node.inputs[2:]))
 
 
 def batch_norm(new: Layouts, node: Node) -> bool:
@@ -128,7 +130,7 @@ def batch_norm(new: Layouts, node: Node) -> bool:
     elif not already and new.only_feeds(data, "Convolution"):
         inputs = [*vectors, *new.originals(data.node.inputs[2:])]
         scale = add(node, operators.FOLD_BATCH_NORM, inputs, hoist=True, **settings)
-        result = with_bias(node, _convolved(new, data.node, [scale]), [Entry(scale.node, 1)])
+        result = _convolved(new, data.node, [Entry(scale.node, 1)], [scale])
     else:
         inputs = [new.channels_last(data, already), *vectors]
         result = Entry(node.replace(inputs=inputs, given={**node.given, "axis": -1}))
@@ -198,11 +200,11 @@ def _max_pool(new: Layouts, node: Node, axes: Axes, already: bool) -> Entry:
     data = node.inputs[0]
     # A window that holds only padding gives -inf, which a ReLU after it would change.
     movable = not already and all(max(a.before, a.after) < a.kernel for a in axes)
-    relu = movable and _is_relu(data.node) and new.uses[data] == 1
+    relu = movable and is_relu(data.node) and new.uses[data] == 1
     if relu:
         data = data.node.inputs[0]
     if movable and new.only_feeds(data, "Convolution"):
-        image, biases = _convolved(new, data.node), new.originals(data.node.inputs[2:])
+        image, biases = _convolved(new, data.node, ()), new.originals(data.node.inputs[2:])
     else:
         image, biases = new.channels_last(data, already), []
     result = with_bias(node, add(node, operators.MAX_POOL, [image], axes=axes), biases)

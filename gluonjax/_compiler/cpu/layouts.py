@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence
 from typing import Any
 
 from gluonjax._compiler.cpu import operators, planes
+from gluonjax._core.dtypes import FLOAT32
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS, Operator
@@ -12,6 +13,12 @@ from gluonjax._ops import OPERATORS, Operator
 
 def is_op(node: Node, *names: str) -> bool:
     return node.op is not None and node.op.name in names
+
+
+def is_relu(node: Node) -> bool:
+    return is_op(node, "relu", "_npx_relu") or (
+        is_op(node, "Activation") and node.attrs["act_type"] == "relu"
+    )
 
 
 def add(like: Node, op: Operator | str, inputs: Sequence[Entry], hoist: bool = False, **attrs: Any) -> Entry:
@@ -47,8 +54,10 @@ class Layouts:
     `already` says, wherever it is an argument, that the entry's own layout has the channels last.
     """
 
-    def __init__(self, graph: Graph, facts: Inference, steady: Container[Node], for_gradient: bool) -> None:
-        self.facts, self.steady, self.for_gradient = facts, steady, for_gradient
+    def __init__(
+        self, graph: Graph, facts: Inference, steady: Container[Node], for_gradient: bool, lanes: int
+    ) -> None:
+        self.facts, self.steady, self.for_gradient, self.lanes = facts, steady, for_gradient, lanes
         self.uses = Counter([*graph.outputs, *(entry for node in graph.nodes for entry in node.inputs)])
         self.outputs = set(graph.outputs)
         self.born_last: set[Entry] = set()
@@ -58,9 +67,20 @@ class Layouts:
     def shape(self, entry: Entry) -> Any:
         return self.facts[entry].shape
 
+    def is_like(self, entry: Entry, other: Entry) -> bool:
+        return self.shape(entry) == self.shape(other) and self.facts[entry].dtype == self.facts[other].dtype
+
+    def suits_c(self, entry: Entry) -> bool:
+        return bool(self.lanes) and self.facts[entry].dtype == FLOAT32
+
     def original(self, entry: Entry) -> Entry:
         if entry not in self._original:
-            self._original[entry] = _moved_first(entry.node, self._last[entry], self.shape(entry))
+            image, shape = self._last[entry], self.shape(entry)
+            self._original[entry] = (
+                add(entry.node, operators.ROTATED, [image], cut=len(shape) - 1)
+                if self.suits_c(entry)
+                else _moved_first(entry.node, image, shape)
+            )
         return self._original[entry]
 
     def originals(self, entries: Sequence[Entry]) -> list[Entry]:
@@ -70,7 +90,12 @@ class Layouts:
         if already:
             return self.original(entry)
         if entry not in self._last:
-            self._last[entry] = _moved_last(entry.node, self.original(entry), self.shape(entry))
+            image = self.original(entry)
+            self._last[entry] = (
+                add(entry.node, operators.ROTATED, [image], cut=2)
+                if self.suits_c(entry)
+                else _moved_last(entry.node, image, self.shape(entry))
+            )
         return self._last[entry]
 
     def put(self, entry: Entry, result: Entry) -> None:

@@ -1,6 +1,6 @@
 """The operators that the CPU passes put in a graph. They are not in the public table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -20,6 +20,8 @@ from gluonjax._compiler.cpu import (
     softmax,
     transposed,
 )
+from gluonjax._compiler.cpu.ffi import convolution as in_c
+from gluonjax._compiler.cpu.ffi import moves
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.attributes import Opaque
 from gluonjax._ops.facts import Attrs, Facts, replaced, tie_dtypes
@@ -82,11 +84,47 @@ def INTERLEAVE(data: Array, *, strides: Opaque, groups: int, cuts: Opaque) -> Ar
     return transposed.interleave(data, strides, groups, cuts)
 
 
-@_private("Convolution", host=True)
-def ARRANGE_FILTER(weight: Array, *scales: Array, method: Opaque) -> Array:
+@_private("transpose")
+def ROTATED(data: Array, *, cut: int) -> Array:
+    return moves.rotated(data, 1, cut)
+
+
+def _scaled(weight: Array, scales: Sequence[Array]) -> Array:
     for scale in scales:
         weight = weight * along(scale, 0, weight.ndim)
-    return convolution.arrange_filter(weight, method)
+    return weight
+
+
+@_private("Convolution")
+def SCALED_FILTER(weight: Array, *scales: Array) -> Array:
+    return _scaled(weight, scales)
+
+
+@_private("Convolution", host=True)
+def PANELS(weight: Array, *scales: Array, geometry: Opaque) -> Array:
+    return in_c.in_panels(_scaled(weight, scales), geometry)
+
+
+@_private("Convolution")
+def PREDICT(data: Array, panels: Array, *added: Array, geometry: Opaque, biases: int, limits: Opaque) -> Array:
+    """`added` are a bias, if `biases` is 1, and then perhaps an array of the result's shape."""
+    bias, residual = added[0] if biases else None, added[-1] if added[biases:] else None
+    return in_c.predict(data, panels, bias, residual, geometry, limits)
+
+
+@_private("Convolution")
+def CONVOLVE_IN_C(data: Array, weight: Array, *biases: Array, geometry: Opaque, limits: Opaque) -> Array:
+    return in_c.convolve(data, weight, biases[0] if biases else None, geometry, limits == in_c.RELU)
+
+
+@_private("Deconvolution")
+def DECONVOLVE_IN_C(data: Array, weight: Array, *biases: Array, geometry: Opaque) -> Array:
+    return in_c.transposed(data, weight, biases[0] if biases else None, geometry)
+
+
+@_private("Convolution", host=True)
+def ARRANGE_FILTER(weight: Array, *scales: Array, method: Opaque) -> Array:
+    return convolution.arrange_filter(_scaled(weight, scales), method)
 
 
 @_private("Convolution")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container
 from typing import Any
 
-from gluonjax._compiler.cpu import image_rules, operators
+from gluonjax._compiler.cpu import ffi_rules, image_rules, operators
 from gluonjax._compiler.cpu.layouts import Layouts, add, is_op, with_bias
 from gluonjax._core.dtypes import FLOAT32, FLOAT64
 from gluonjax._graph.inference import Inference
@@ -21,13 +21,20 @@ def has_work(graph: Graph) -> bool:
     )
 
 
+def has_work_for_c(graph: Graph) -> bool:
+    return any(is_op(node, "Convolution", "Deconvolution") for node in graph.all_nodes())
+
+
 def _writes_part(node: Node) -> bool:
     return node.op is not None and node.op.writes_part
 
 
-def tune(graph: Graph, facts: Inference, steady: Container[Node], for_gradient: bool) -> Graph:
-    """An equivalent graph that XLA runs faster. Work on `steady` inputs alone will be cached."""
-    new = Layouts(graph, facts, steady, for_gradient)
+def tune(graph: Graph, facts: Inference, steady: Container[Node], for_gradient: bool, lanes: int = 0) -> Graph:
+    """An equivalent graph that XLA runs faster. Work on `steady` inputs alone will be cached.
+
+    `lanes` is that of the lowerings in C, or 0 to do without them.
+    """
+    new = Layouts(graph, facts, steady, for_gradient, lanes)
     for node in graph.nodes:
         if node.op is None:
             new.put_outputs(node, node)
@@ -43,6 +50,8 @@ def _rewritten(new: Layouts, node: Node, op: Operator) -> bool:
         # XLA would repeat the write for each reader, and each time in a copy of the whole array.
         written = Entry(node.replace(inputs=new.originals(node.inputs)))
         new.put(Entry(node), add(node, operators.STORE, [written]))
+        return True
+    if ffi_rules.finish_convolution(new, node):
         return True
     has_rule = op.name in _RULES and new.facts[Entry(node)].dtype in (FLOAT32, FLOAT64)
     return (has_rule and _RULES[op.name](new, node)) or _follow_layout(new, node, op)

@@ -14,6 +14,7 @@ from gluonjax._core.sparse import converted
 from gluonjax._execution.checking import Settled
 from gluonjax._execution.kernel import Signature
 from gluonjax._execution.program import Program
+from gluonjax._execution.xla import library
 from gluonjax._execution.xla.hoisting import Hoisted, hoist
 from gluonjax._execution.xla.numbers import number_shapes
 from gluonjax._execution.xla.target import Target
@@ -42,7 +43,8 @@ class Translation(Settled):
         self.chunks = cpu.chunks_for(self.graph, specs, set(steady)) if only_predicts else None
         inputs = specs if self.chunks is None else self.chunks.specs(self.graph, specs)
         policy = signature.settings.mixed_precision
-        self.specialized = specialize(self.graph, inputs, self.target.tuned, steady, bool(wrt), policy)
+        self.lanes = library.lanes() if self.target.tuned and cpu.has_work_for_c(self.graph) else 0
+        self.specialized = specialize(self.graph, inputs, self.target.tuned, steady, bool(wrt), policy, self.lanes)
         self.check_writes()
         self.hoisted: Hoisted | None = None
         if steady:
@@ -80,7 +82,7 @@ class Translation(Settled):
         count = len(self.specialized.inputs)
         values, rest = arguments[:count], iter(arguments[count:])
         env = Environment(
-            self.target.tuned, policy=self.signature.settings.mixed_precision, findings=self.findings
+            self.target.tuned, self.lanes, policy=self.signature.settings.mixed_precision, findings=self.findings
         )
         if self.may_check or self.guarded:
             env.watch = Watch(self.findings.checks, values, next(rest) if self.guarded else None)

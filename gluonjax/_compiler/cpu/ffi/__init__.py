@@ -1,0 +1,10 @@
+"""Lowerings that are written in C, and that XLA calls through its foreign function interface.
+
+They take float32 alone. `lanes` is, wherever it is an argument, the number of floats in the processor's
+vectors, as the compiled library reports it.
+"""
+
+from pathlib import Path
+
+SOURCE = Path(__file__).with_name("library.c")
+TARGETS = ("gluonjax_moves", "gluonjax_sums")

@@ -1,0 +1,63 @@
+/* The processor's widest vectors of floats. */
+#pragma once
+
+#include <immintrin.h>
+#include <stdint.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16") for
+
+#if defined(__AVX512F__)
+
+enum { LANES = 16, STAGES = 4 };
+typedef __m512 Vector;
+typedef __mmask16 Mask;
+#define VECTOR(name) _mm512_##name##_ps
+
+INLINE Mask first_lanes(int64_t count) { return count >= LANES ? 0xffff : (1u << count) - 1; }
+INLINE Vector load_some(const float *from, Mask mask) { return _mm512_maskz_loadu_ps(mask, from); }
+INLINE void store_some(float *to, Mask mask, Vector x) { _mm512_mask_storeu_ps(to, mask, x); }
+
+INLINE void interleave(Vector a, Vector b, Vector *low, Vector *high) {
+    __m512i places = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    *low = _mm512_permutex2var_ps(a, places, b);
+    *high = _mm512_permutex2var_ps(a, _mm512_add_epi32(places, _mm512_set1_epi32(8)), b);
+}
+
+#elif defined(__AVX2__) && defined(__FMA__)
+
+enum { LANES = 8, STAGES = 3 };
+typedef __m256 Vector;
+typedef __m256i Mask;
+#define VECTOR(name) _mm256_##name##_ps
+
+INLINE Mask first_lanes(int64_t count) {
+    __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(count >= LANES ? LANES : count), lanes);
+}
+INLINE Vector load_some(const float *from, Mask mask) { return _mm256_maskload_ps(from, mask); }
+INLINE void store_some(float *to, Mask mask, Vector x) { _mm256_maskstore_ps(to, mask, x); }
+
+INLINE void interleave(Vector a, Vector b, Vector *low, Vector *high) {
+    Vector first = _mm256_unpacklo_ps(a, b), second = _mm256_unpackhi_ps(a, b);
+    *low = _mm256_permute2f128_ps(first, second, 0x20);
+    *high = _mm256_permute2f128_ps(first, second, 0x31);
+}
+
+#else
+#error "this processor has neither AVX-512 nor AVX2"
+#endif
+
+INLINE Vector repeated(float x) { return VECTOR(set1)(x); }
+INLINE Vector load(const float *from) { return VECTOR(loadu)(from); }
+
+/* These touch no more than `count` floats. A mask is slow on some processors, so a whole vector has none. */
+INLINE Vector load_first(const float *from, int64_t count) {
+    return count >= LANES ? load(from) : load_some(from, first_lanes(count));
+}
+INLINE void store_first(float *to, int64_t count, Vector x) {
+    count >= LANES ? VECTOR(storeu)(to, x) : store_some(to, first_lanes(count), x);
+}
+
+INLINE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+INLINE int64_t pieces(int64_t size, int64_t piece) { return (size + piece - 1) / piece; }

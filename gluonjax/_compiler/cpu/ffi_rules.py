@@ -1,0 +1,77 @@
+"""How layers are rewritten to the lowerings in C. Each rule says whether it applied."""
+
+from collections.abc import Sequence
+
+from gluonjax._compiler.cpu import operators
+from gluonjax._compiler.cpu.ffi.convolution import RELU, Geometry
+from gluonjax._compiler.cpu.ffi.sums import NO_LIMITS, Limits
+from gluonjax._compiler.cpu.layouts import Layouts, add, is_op, is_relu
+from gluonjax._compiler.cpu.windows import Axes, Axis
+from gluonjax._graph.ir import Entry, Node
+from gluonjax._ops.convolution import channels_last, split_layout, transposed_edges, window_of
+
+_ADDITIONS = ("elemwise_add", "broadcast_add", "_npi_add")
+
+
+def _image_shape(new: Layouts, node: Node, entry: Entry) -> tuple[int, int, Sequence[int]]:
+    return split_layout(new.shape(entry), node.attrs["layout"], len(node.attrs["kernel"]))
+
+
+def convolved(new: Layouts, node: Node, axes: Axes, factors: Sequence[Entry], biases: Sequence[Entry]) -> Entry:
+    """The node's data, convolved with the product of `factors`."""
+    channels, filters, groups = _image_shape(new, node, node.inputs[0])[1], node.attrs["num_filter"], node.attrs["num_group"]
+    image = new.channels_last(node.inputs[0], channels_last(node.attrs["layout"]))
+    if 1 < groups == channels < filters < new.lanes * groups:  # a group would leave most of a vector empty
+        image = add(node, "repeat", [image], repeats=filters // groups, axis=-1)
+        channels = groups = filters
+    geometry = Geometry(axes, channels, filters, groups, new.lanes)
+    if node.inputs[1].node in new.steady:
+        panels = add(node, operators.PANELS, factors, geometry=geometry, hoist=True)
+        inputs = [image, panels, *biases]
+        return add(node, operators.PREDICT, inputs, geometry=geometry, biases=len(biases), limits=NO_LIMITS)
+    inputs = [image, add(node, operators.SCALED_FILTER, factors), *biases]
+    return add(node, operators.CONVOLVE_IN_C, inputs, geometry=geometry, limits=NO_LIMITS)
+
+
+def deconvolved(new: Layouts, node: Node, weight: Entry) -> Entry:
+    """The transpose of the convolution that leads from the node's result to its data."""
+    slide, (_, filters, sizes) = window_of(node.attrs), _image_shape(new, node, node.inputs[0])
+    _, channels, wanted = _image_shape(new, node, Entry(node))
+    rows = zip(wanted, slide.kernel, slide.stride, slide.dilate, transposed_edges(node.attrs, sizes), strict=True)
+    axes = tuple(Axis(*row[:4], *row[4]) for row in rows)
+    geometry = Geometry(axes, channels, filters, node.attrs["num_group"], new.lanes)
+    image = new.channels_last(node.inputs[0], channels_last(node.attrs["layout"]))
+    return add(node, operators.DECONVOLVE_IN_C, [image, weight, *new.originals(node.inputs[2:])], geometry=geometry)
+
+
+def _unfinished(new: Layouts, entry: Entry) -> Node | None:
+    """The convolution in C that gives `entry` to one reader, if it has no activation yet."""
+    if entry not in new.born_last or new.uses[entry] > 1:
+        return None
+    node = new.channels_last(entry).node
+    is_open = node.op in (operators.PREDICT, operators.CONVOLVE_IN_C) and node.attrs["limits"] == NO_LIMITS
+    return node if is_open else None
+
+
+def _limits(node: Node) -> Limits | None:
+    if is_op(node, "clip"):
+        low, high = node.attrs["a_min"], node.attrs["a_max"]
+        return (low, high) if type(low) is type(high) is float and low <= high else None
+    return RELU if is_relu(node) else None
+
+
+def finish_convolution(new: Layouts, node: Node) -> bool:
+    """An activation or a sum moves into the pass that writes a convolution's result."""
+    if limits := _limits(node):
+        source = _unfinished(new, node.inputs[0])
+        # A ReLU's gradient follows from its result, and a clip's does not.
+        if source and (source.op is operators.PREDICT or is_relu(node)):
+            new.put_last(Entry(node), Entry(source.replace(given={**source.given, "limits": limits})))
+            return True
+    elif is_op(node, *_ADDITIONS) and all(new.is_like(entry, Entry(node)) for entry in node.inputs):
+        for own, other in (node.inputs, node.inputs[::-1]):
+            source = _unfinished(new, own)
+            if source and source.op is operators.PREDICT and len(source.inputs) == 2 + source.attrs["biases"]:
+                new.put_last(Entry(node), Entry(source.replace(inputs=[*source.inputs, new.channels_last(other)])))
+                return True
+    return False

@@ -1,0 +1,100 @@
+"""Over random shapes, the convolutions in C give NumPy's sums. The values are small integers, so exactly."""
+
+import itertools
+import os
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+from gluonjax._compiler.cpu.ffi import convolution, moves
+from gluonjax._compiler.cpu.windows import Axis
+from gluonjax._execution.xla import library
+from tests.support import ROOT
+
+pytestmark = pytest.mark.skipif(not library.lanes(), reason="this machine cannot have the C lowerings")
+COUNT = int(os.environ.get("CONVOLUTIONS", 40))
+
+
+def random_axis(rng, largest):
+    kernel, stride, dilate, before, after = map(int, rng.randint([1, 1, 1, 0, 0], [6, 4, 4, 5, 5]))
+    size = max((kernel - 1) * dilate + 1 - before - after, 1) + int(rng.randint(largest))
+    return Axis(size, kernel, stride if rng.rand() < 0.6 else 1, dilate, before, after)
+
+
+def random_geometry(rng):
+    """With few and many channels, whole vectors and not, and one group, several or one for each channel."""
+    rank = rng.choice([1, 2, 2, 2, 3])
+    axes = tuple(random_axis(rng, [400, 24, 5][rank - 1]) for _ in range(rank))
+    inputs, outputs = map(int, rng.choice([1, 2, 3, 7, 8, 16, 21, 32, 48, 64, 70], 2))
+    kind = rng.randint(6)
+    if kind == 0:
+        return convolution.Geometry(axes, 2 * inputs, 2 * inputs, 2 * inputs, library.lanes())
+    if kind == 1:
+        points = tuple(Axis(axis.size, 1, axis.stride, 1, 0, 0) for axis in axes)
+        return convolution.Geometry(points, 5 * inputs, 5 * outputs, 1, library.lanes())
+    groups = 3 if kind == 2 else 1
+    return convolution.Geometry(axes, groups * inputs, groups * outputs, groups, library.lanes())
+
+
+def by_taps(x, weight, dy, geometry):
+    """The result, and the gradients of `x` and `weight`."""
+    axes, groups = geometry.axes, geometry.groups
+    wide = np.pad(x, [(0, 0), *((axis.before, axis.after) for axis in axes), (0, 0)])
+    y, dwide, dweight = np.zeros_like(dy), np.zeros_like(wide), np.zeros_like(weight)
+
+    def grouped(image):
+        return image.reshape(-1, groups, image.shape[-1] // groups).swapaxes(0, 1)
+
+    for tap in itertools.product(*(range(axis.kernel) for axis in axes)):
+        pairs = [(at * axis.dilate, axis) for at, axis in zip(tap, axes, strict=True)]
+        met = (slice(None), *(slice(at, at + (a.outputs - 1) * a.stride + 1, a.stride) for at, a in pairs))
+        own = weight[..., *tap].reshape(groups, -1, weight.shape[1])
+        y += (grouped(wide[met]) @ own.mT).swapaxes(0, 1).reshape(y.shape)
+        dwide[met] += (grouped(dy) @ own).swapaxes(0, 1).reshape(wide[met].shape)
+        dweight[..., *tap] = (grouped(dy).mT @ grouped(wide[met])).reshape(weight.shape[:2])
+    return y, dwide[:, *(slice(axis.before, axis.before + axis.size) for axis in axes)], dweight
+
+
+@pytest.mark.parametrize("seed", range(COUNT))
+def test_a_convolution_its_gradients_and_what_is_fused_into_it(seed):
+    rng = np.random.RandomState(seed)
+    geometry, batch = random_geometry(rng), rng.choice([1, 2, 9])
+    x, weight, bias, dy = (
+        rng.randint(-3, 4, shape).astype("float32")
+        for shape in [
+            (batch, *geometry.sizes("size"), geometry.channels),
+            (geometry.filters, geometry.channels // geometry.groups, *geometry.sizes("kernel")),
+            (geometry.filters,),
+            (batch, *geometry.sizes("outputs"), geometry.filters),
+        ]
+    )
+
+    @jax.jit
+    def in_c(x, weight, panels, bias, dy):
+        result, pullback = jax.vjp(lambda *given: convolution.convolve(*given, geometry), x, weight, bias)
+        return result, *pullback(dy), convolution.predict(x, panels, bias, dy, geometry, (-20, 6))
+
+    y, dx, dweight = by_taps(x, weight, dy, geometry)
+    dbias = dy.reshape(-1, geometry.filters).sum(0)
+    found = in_c(x, weight, convolution.in_panels(weight, geometry), bias, dy)
+    for actual, expected in zip(found, [y + bias, dx, dweight, dbias, (y + bias + dy).clip(-20, 6)], strict=True):
+        np.testing.assert_array_equal(actual, expected, err_msg=str(geometry))
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 50, 7), (3, 70, 130), (40, 17, 2, 3), (2, 1, 5), (1, 64, 16, 16)])
+def test_the_channels_move_last_and_back(shape):
+    x = np.arange(np.prod(shape), dtype="float32").reshape(shape)
+    last, pullback = jax.vjp(lambda x: moves.rotated(x, 1, 2), x)
+    np.testing.assert_array_equal(last, np.moveaxis(x, 1, -1))
+    np.testing.assert_array_equal(pullback(last)[0], x)
+
+
+@pytest.mark.skipif(library.lanes() != 16, reason="the other tests ran on AVX2")
+def test_all_that_holds_with_avx2_too():
+    environment = os.environ | {"CC": f"{os.environ.get('CC', 'cc')} -mno-avx512f"}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", os.path.dirname(__file__)]
+    done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0 and " passed" in done.stdout, done.stdout
