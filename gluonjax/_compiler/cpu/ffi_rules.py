@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from gluonjax._compiler.cpu import operators
-from gluonjax._compiler.cpu.ffi.convolution import RELU, Geometry
+from gluonjax._compiler.cpu.ffi.convolution import RELU
+from gluonjax._compiler.cpu.ffi.filters import Geometry
 from gluonjax._compiler.cpu.ffi.sums import NO_LIMITS, Limits
 from gluonjax._compiler.cpu.layouts import Layouts, add, is_op, is_relu
 from gluonjax._compiler.cpu.windows import Axes, Axis

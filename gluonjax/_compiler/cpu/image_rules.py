@@ -58,7 +58,7 @@ def _sliding(new: Layouts, node: Node, axes: Axes, filters: int, factors: Sequen
 def _convolved(new: Layouts, node: Node, biases: Sequence[Entry], scales: Sequence[Entry] = ()) -> Entry:
     """A convolution with `biases` in place of its own, and each filter multiplied by `scales`."""
     axes, factors = _axes(new, node), [_filter(new, node), *scales]
-    if new.suits_c(Entry(node)):
+    if new.lanes_for(Entry(node)):
         return ffi_rules.convolved(new, node, axes, factors, biases)
     return with_bias(node, _sliding(new, node, axes, node.attrs["num_filter"], factors), biases)
 
@@ -76,7 +76,7 @@ def _channels_first(new: Layouts, node: Node) -> Operator | None:
 
 
 def convolution(new: Layouts, node: Node) -> bool:
-    if not new.suits_c(Entry(node)) and (op := _channels_first(new, node)):
+    if not new.lanes_for(Entry(node)) and (op := _channels_first(new, node)):
         new.put(Entry(node), add(node, op, new.originals(node.inputs), axes=_axes(new, node)))
         return True
     result = _convolved(new, node, new.originals(node.inputs[2:]))
@@ -85,7 +85,7 @@ def convolution(new: Layouts, node: Node) -> bool:
 
 
 def deconvolution(new: Layouts, node: Node) -> bool:
-    in_c = new.suits_c(Entry(node))
+    in_c = new.lanes_for(Entry(node))
     result = ffi_rules.deconvolved(new, node, _filter(new, node)) if in_c else _by_phases(new, node)
     new.put_last(Entry(node), result, channels_last(node.attrs["layout"]))
     return True
@@ -164,16 +164,18 @@ def pooling(new: Layouts, node: Node) -> bool:
         axes = axes_of(sizes, window, edges)
         # Along rows that are long enough, pooling each plane is faster than moving the channels.
         by_planes = not already and data not in new.born_last and sizes[-1] >= 16
-        if kind == "max" and max(window.kernel) <= MOST_TAPS:
+        lanes = new.lanes_for(data)
+        by_planes &= not lanes or (min(window.stride) > 1 and max(window.kernel) <= MOST_TAPS)
+        if kind == "max" and (lanes or max(window.kernel) <= MOST_TAPS):
             if by_planes:
                 return _pool_planes(new, node, operators.MAX_POOL, axes=axes)
             result = _max_pool(new, node, axes, already)
-        elif kind != "max" and all(axis.kernel <= MOST_TAPS * axis.stride for axis in axes):
+        elif kind != "max" and (lanes or all(axis.kernel <= MOST_TAPS * axis.stride for axis in axes)):
             counted = (sizes, window, edges, attrs["count_include_pad"] is not False)
             settings: dict[str, Any] = {"axes": axes, "average": counted if kind == "avg" else None}
             if by_planes:
                 return _pool_planes(new, node, operators.SUM_POOL, **settings)
-            result = add(node, operators.SUM_POOL, [new.channels_last(data, already)], **settings)
+            result = add(node, operators.SUM_POOL, [new.channels_last(data, already)], **settings, lanes=lanes)
     if result is None and not already and data in new.born_last:
         given = {**node.given, "layout": f"N{'DHW'[-len(sizes) :]}C"}
         result = Entry(node.replace(inputs=[new.channels_last(data)], given=given))
@@ -207,5 +209,5 @@ def _max_pool(new: Layouts, node: Node, axes: Axes, already: bool) -> Entry:
         image, biases = _convolved(new, data.node, ()), new.originals(data.node.inputs[2:])
     else:
         image, biases = new.channels_last(data, already), []
-    result = with_bias(node, add(node, operators.MAX_POOL, [image], axes=axes), biases)
+    result = with_bias(node, add(node, operators.MAX_POOL, [image], axes=axes, lanes=new.lanes_for(data)), biases)
     return add(node, "relu", [result]) if relu else result

@@ -70,15 +70,16 @@ class Layouts:
     def is_like(self, entry: Entry, other: Entry) -> bool:
         return self.shape(entry) == self.shape(other) and self.facts[entry].dtype == self.facts[other].dtype
 
-    def suits_c(self, entry: Entry) -> bool:
-        return bool(self.lanes) and self.facts[entry].dtype == FLOAT32
+    def lanes_for(self, entry: Entry) -> int:
+        """It is 0 unless the lowerings in C can give this value."""
+        return self.lanes if self.facts[entry].dtype == FLOAT32 else 0
 
     def original(self, entry: Entry) -> Entry:
         if entry not in self._original:
             image, shape = self._last[entry], self.shape(entry)
             self._original[entry] = (
                 add(entry.node, operators.ROTATED, [image], cut=len(shape) - 1)
-                if self.suits_c(entry)
+                if self.lanes_for(entry)
                 else _moved_first(entry.node, image, shape)
             )
         return self._original[entry]
@@ -93,7 +94,7 @@ class Layouts:
             image = self.original(entry)
             self._last[entry] = (
                 add(entry.node, operators.ROTATED, [image], cut=2)
-                if self.suits_c(entry)
+                if self.lanes_for(entry)
                 else _moved_last(entry.node, image, self.shape(entry))
             )
         return self._last[entry]

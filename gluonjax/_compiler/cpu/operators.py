@@ -1,6 +1,7 @@
 """The operators that the CPU passes put in a graph. They are not in the public table."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -21,7 +22,8 @@ from gluonjax._compiler.cpu import (
     transposed,
 )
 from gluonjax._compiler.cpu.ffi import convolution as in_c
-from gluonjax._compiler.cpu.ffi import moves
+from gluonjax._compiler.cpu.ffi import filters, moves
+from gluonjax._compiler.cpu.ffi import pooling as pooling_in_c
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.attributes import Opaque
 from gluonjax._ops.facts import Attrs, Facts, replaced, tie_dtypes
@@ -102,7 +104,7 @@ def SCALED_FILTER(weight: Array, *scales: Array) -> Array:
 
 @_private("Convolution", host=True)
 def PANELS(weight: Array, *scales: Array, geometry: Opaque) -> Array:
-    return in_c.in_panels(_scaled(weight, scales), geometry)
+    return filters.in_panels(_scaled(weight, scales), geometry)
 
 
 @_private("Convolution")
@@ -178,14 +180,14 @@ def PICKED_LOG_SOFTMAX(data: Array, index: Array, *, axis: int, mode: str, shape
 
 
 @_private("Pooling")
-def MAX_POOL(data: Array, *, axes: Opaque) -> Array:
-    return pooling.max_pool(data, axes)
+def MAX_POOL(data: Array, *, axes: Opaque, lanes: int = 0) -> Array:
+    return pooling_in_c.max_pool(data, axes, lanes) if lanes else pooling.max_pool(data, axes)
 
 
 @_private("Pooling")
-def SUM_POOL(data: Array, *, axes: Opaque, average: Opaque) -> Array:
+def SUM_POOL(data: Array, *, axes: Opaque, average: Opaque, lanes: int = 0) -> Array:
     """`average` is None, or the arguments of `window_counts`."""
-    sums = pooling.sum_pool(data, axes)
+    sums = pooling_in_c.sum_pool(data, axes, lanes) if lanes else pooling.sum_pool(data, axes)
     return sums if average is None else sums / window_counts(*average)[..., None].astype(data.dtype)
 
 
@@ -246,7 +248,7 @@ def _dtype_of_data(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:
 
 @_private("RNN", outputs=lambda attrs: attrs["results"], dtype=_dtype_of_data)
 def RECURRENT(
-    data: Array, *arrays: Array, parts: int, results: int, settings: Opaque, key: Array
+    data: Array, *arrays: Array, parts: int, results: int, settings: Opaque, lanes: int, key: Array
 ) -> list[Array]:
     """`arrays` are the `parts` of the parameters, then the operator's other inputs."""
-    return run_layers(data, arrays[:parts], arrays[parts:], dict(settings), key, recurrence.sweep)
+    return run_layers(data, arrays[:parts], arrays[parts:], dict(settings), key, partial(recurrence.sweep, lanes=lanes))

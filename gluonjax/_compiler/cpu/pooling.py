@@ -24,7 +24,7 @@ from gluonjax._ops.storing import can_be_stored, stored
 _MOST_TAPS_AT_ONCE = 9
 
 
-def _stages(axes: Axes) -> list[Axes]:
+def stages(axes: Axes) -> list[Axes]:
     """A large window is pooled along one axis at a time, the last first."""
     if tap_count(axes) <= _MOST_TAPS_AT_ONCE:
         return [axes]
@@ -38,11 +38,11 @@ def _stages(axes: Axes) -> list[Axes]:
 
 def max_pool(x: Array, axes: Axes) -> Array:
     """The gradient goes to the first maximum of each window."""
-    return reduce(_max_pool, _stages(axes), x)
+    return reduce(_max_pool, stages(axes), x)
 
 
 def sum_pool(x: Array, axes: Axes) -> Array:
-    return reduce(_sum_pool, _stages(axes), x)
+    return reduce(_sum_pool, stages(axes), x)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(1,))

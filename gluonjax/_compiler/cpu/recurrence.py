@@ -4,7 +4,7 @@ Plain differentiation adds to the recurrent weight's gradient at every step. Her
 one large product after the loop.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,9 +14,13 @@ import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler.cpu import products
+from gluonjax._compiler.cpu.ffi import products as in_c
 from gluonjax._ops import rnn
 from gluonjax._ops.rnn import Cell, States, Weights, hold
 from gluonjax._ops.storing import stored
+
+_WORTH_A_CALL = 1 << 16
+"""A step with fewer multiplications is left to XLA."""
 
 
 class _ForwardCell(Cell):
@@ -26,17 +30,26 @@ class _ForwardCell(Cell):
         return jnp.split(jnp.tanh(gates * scale) * scale + (1 - scale), 4, -1)
 
 
+def _adding_product(weight: Array, rows: int, lanes: int, transposes: bool) -> Callable[[Array, Array], Array]:
+    """The function `x @ weight + start`, or with `weight.T`."""
+    if lanes and rows * weight.size >= _WORTH_A_CALL:
+        return in_c.adding_product(weight, rows, lanes, transposes)
+    if transposes and rows == 1:  # transposing the weight once pays for itself, except for a single sequence
+        return lambda x, start: products.times_transposed(x, weight) + start
+    arranged = weight.T if transposes else weight
+    return lambda x, start: x @ arranged + start
+
+
 def _forward(
-    cell: Cell, reverse: bool, projected: Array, weight: Array, bias: Any, states: States, running: Any
+    cell: Cell, reverse: bool, lanes: int, projected: Array, weight: Array, bias: Any, states: States, running: Any
 ) -> Any:
-    cell, transposed = _ForwardCell(*cell), weight.T
+    cell, product = _ForwardCell(*cell), _adding_product(weight, len(states[0]), lanes, transposes=True)
 
     def step(old: States, inputs: Any) -> Any:
-        # Transposing the weight once pays for itself, except for a single sequence.
-        from_state = (
-            products.times_transposed(old[0], weight) if old[0].shape[0] == 1 else old[0] @ transposed
-        )
-        joined = cell.join(inputs[0], from_state if bias is None else from_state + bias)
+        if bias is None:
+            joined: States = (product(old[0], inputs[0]),)
+        else:
+            joined = cell.join(inputs[0], product(old[0], jnp.broadcast_to(bias, inputs[0].shape)))
         gates = tuple(map(stored, joined))
         new = hold(inputs[1], cell.advance(gates, old), old)
         return new, (new[0], gates, old[1:])
@@ -45,26 +58,27 @@ def _forward(
     return outputs, last, gates, memories
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(0, 1))
-def _loop(cell: Cell, reverse: bool, *operands: Any) -> tuple[Array, States]:
-    return _forward(cell, reverse, *operands)[:2]
+@partial(jax.custom_vjp, nondiff_argnums=(0, 1, 2))
+def _loop(cell: Cell, reverse: bool, lanes: int, *operands: Any) -> tuple[Array, States]:
+    return _forward(cell, reverse, lanes, *operands)[:2]
 
 
-def _saving(cell: Cell, reverse: bool, *operands: Any) -> Any:
-    outputs, last, gates, memories = _forward(cell, reverse, *operands)
+def _saving(cell: Cell, reverse: bool, lanes: int, *operands: Any) -> Any:
+    outputs, last, gates, memories = _forward(cell, reverse, lanes, *operands)
     _, weight, bias, states, running = operands
     return (outputs, last), (outputs, gates, memories, weight, bias, states[0], running)
 
 
-def _backward(cell: Cell, reverse: bool, saved: Any, heads: tuple[Array, States]) -> Any:
+def _backward(cell: Cell, reverse: bool, lanes: int, saved: Any, heads: tuple[Array, States]) -> Any:
     outputs, gates, memories, weight, bias, first, running = saved
     previous = jnp.concatenate([outputs[1:], first[None]] if reverse else [first[None], outputs[:-1]])
+    product = _adding_product(weight, len(first), lanes, transposes=False)
 
     def step(dnew: States, inputs: Any) -> Any:
         doutput, own_gates, old, active = inputs
         _, pullback = jax.vjp(lambda g, s: hold(active, cell.advance(g, s), s), own_gates, old)
         dgates, dold = pullback((dnew[0] + doutput, *dnew[1:]))
-        return (dold[0] + dgates[-1] @ weight, *dold[1:]), dgates
+        return (product(dgates[-1], dold[0]), *dold[1:]), dgates
 
     steps = (heads[0], gates, (previous, *memories), running)
     dstates, dgates = lax.scan(step, heads[1], steps, reverse=not reverse)
@@ -76,7 +90,7 @@ _loop.defvjp(_saving, _backward)
 
 
 def sweep(
-    cell: Cell, weights: Weights, data: Array, states: States, running: Array | None, reverse: bool
+    cell: Cell, weights: Weights, data: Array, states: States, running: Array | None, reverse: bool, lanes: int
 ) -> tuple[Array, States]:
     """What `rnn.sweep` gives."""
     if weights.h2r_weight is not None:
@@ -86,4 +100,4 @@ def sweep(
         outer, inner = weights.i2h_bias, weights.h2h_bias
     rows = products.times_transposed(data.reshape(-1, data.shape[2]), weights.i2h_weight) + outer
     projected = rows.reshape(*data.shape[:2], -1)
-    return _loop(cell, reverse, projected, weights.h2h_weight, inner, states, running)
+    return _loop(cell, reverse, lanes, projected, weights.h2h_weight, inner, states, running)

@@ -22,7 +22,7 @@ def has_work(graph: Graph) -> bool:
 
 
 def has_work_for_c(graph: Graph) -> bool:
-    return any(is_op(node, "Convolution", "Deconvolution") for node in graph.all_nodes())
+    return any(is_op(node, "Convolution", "Deconvolution", "Pooling", "RNN") for node in graph.all_nodes())
 
 
 def _writes_part(node: Node) -> bool:
@@ -124,6 +124,7 @@ def _recurrent(new: Layouts, node: Node) -> bool:
     attrs: dict[str, Any] = {
         "parts": len(parts),
         "results": len(node.outputs),
+        "lanes": new.lanes_for(Entry(node)),
         "settings": tuple(node.attrs.items()),
     }
     result = add(node, operators.RECURRENT, new.originals([data, *parts, *rest]), **attrs)

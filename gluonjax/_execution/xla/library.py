@@ -39,10 +39,16 @@ def _loaded(compiler: list[str]) -> ctypes.CDLL:
         return ctypes.CDLL(str(path))
 
 
+def c_compiler() -> list[str] | None:
+    """Its command, on a machine of the kind that the C lowerings are written for."""
+    command = shlex.split(os.environ.get("CC", "")) or ["cc"]
+    is_suitable = sys.platform == "linux" and platform.machine() == "x86_64"
+    return command if is_suitable and shutil.which(command[0]) else None
+
+
 @functools.cache
 def _registered() -> int:
-    compiler = shlex.split(os.environ.get("CC") or "cc")
-    if sys.platform != "linux" or platform.machine() != "x86_64" or not shutil.which(compiler[0]):
+    if (compiler := c_compiler()) is None:
         return 0
     try:
         library = _loaded(compiler)

@@ -6,8 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 import jax
-import numpy as np
 from jax import Array
+
+from gluonjax._compiler.cpu.ffi.calls import call
 
 _FOR_A_TASK, _FOR_A_THREAD = 8 << 10, 16 << 10
 """In elements."""
@@ -36,8 +37,7 @@ def moved(x: Array, shape: Sequence[int], matrix: Index, row: Index, column: Ind
     plan = [max(x.size // _FOR_A_THREAD, 1), transposes, max(_FOR_A_TASK // (row.size * column.size), 1)]
     for size, source, target in (matrix, row, column):
         plan += [size, *source, *target]
-    call = jax.ffi.ffi_call("gluonjax_moves", jax.ShapeDtypeStruct(shape, x.dtype), vmap_method="sequential")
-    return call(x, plan=np.array(plan, np.int64))
+    return call("moves", [shape], [x], plan)[0]
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(1, 2))

@@ -1,14 +1,15 @@
 """Plans for `sums.h`, which says what rows, terms, runs and panels are."""
 
+import enum
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from jax import Array
 
-from gluonjax._compiler.cpu.windows import Axis
+from gluonjax._compiler.cpu.ffi.calls import call
+from gluonjax._compiler.cpu.windows import Axes, Axis
 
 Limits = tuple[float, float]
 NO_LIMITS = (-math.inf, math.inf)
@@ -18,7 +19,7 @@ _DEPTH = 256
 """So many terms of a panel stay in the cache while a chunk's rows meet them."""
 _CACHED = 64 << 10
 """Weights of up to this many elements stay in the cache from one chunk to the next."""
-_FOR_A_THREAD = 32 << 10
+_FOR_A_THREAD = 12 << 10
 """In products of vectors."""
 
 
@@ -105,28 +106,59 @@ def over_inputs(axis: Axis) -> Sweep:
     return Sweep(runs, 1, axis.stride, by_term, -taps_apart)
 
 
-class Columns(NamedTuple):
-    """The last axis of a result, which is cut into groups, and those into panels of a few vectors."""
+def strides(sizes: Sequence[int], inner: int) -> list[int]:
+    """Those of axes of these sizes, which have `inner` elements within them."""
+    return [inner * math.prod(sizes[at + 1 :]) for at in range(len(sizes))]
 
+
+def over_images(
+    sweep: Callable[[Axis], Sweep], axes: Axes, data: Sequence[int], taps: Sequence[int], result: Sequence[int]
+) -> list[Sweep]:
+    """For the batch and each of `axes`, from the shapes of the data and the result, and the strides of the taps."""
+    (image, *pixels), (target, *places) = strides(data[:-1], data[-1]), strides(result[:-1], result[-1])
+    window = [sweep(axis).spaced(*own) for axis, *own in zip(axes, pixels, taps, places, strict=True)]
+    return [rows(data[0], image, target), *window]
+
+
+class Kind(enum.IntEnum):
+    """`tiles.h` describes each."""
+
+    DENSE = 0
+    DEPTHWISE = 1
+    GROUPED = 2
+    MAXIMUM = 3
+    NARROW = 4
+
+
+class Columns(NamedTuple):
+    """The last axis of a result, which is cut into groups, and those into panels."""
+
+    kind: Kind
     groups: int
     size: int
     """Of one group."""
     lanes: int
-    is_depthwise: bool = False
+    lanes_in_group: int = 1
+    """For the kind `GROUPED`, whose groups share vectors, and so count as one."""
+
+    @property
+    def unit(self) -> int:
+        """The columns whose sums share a register."""
+        return 1 if self.kind is Kind.NARROW else self.lanes
 
     @property
     def panels(self) -> int:
-        """Of one group. Six rows of a panel take three quarters of the registers."""
-        return -(-self.size // (self.lanes**2 // 4))
+        """Of one group. Six rows of a panel take up to three quarters of the registers."""
+        return -(-self.size // (self.unit * (1 if self.kind is Kind.GROUPED else self.lanes // 4)))
 
     @property
     def width(self) -> int:
-        return -(-self.size // (self.panels * self.lanes)) * self.lanes
+        return -(-self.size // (self.panels * self.unit)) * self.unit
 
 
 def summed(
     data: Array,
-    weights: Array,
+    weights: Any,
     shape: Sequence[int],
     sweeps: Sequence[Sweep],
     columns: Columns,
@@ -138,28 +170,26 @@ def summed(
 ) -> Array:
     """The sums, plus `bias` and `residual`, and clipped to `limits`. By default, panels follow each other.
 
-    Unless the sums are depthwise, `weights` are read up to the end of each vector.
+    The kinds `DENSE` and `GROUPED` read `weights` up to the end of each vector.
     """
     all_rows = math.prod(sum(run.rows for run in sweep.runs) for sweep in sweeps)
     products = math.prod(sum(run.rows * run.terms for run in sweep.runs) for sweep in sweeps)
     vectors = columns.groups * -(-columns.size // columns.lanes)
-    has_own_panels = weights_by_panel is None
+    if weights_by_panel is None:
+        weights_by_panel = weights.size // (columns.groups * columns.panels)
     plan = [
         max((products + 4 * all_rows) * vectors // _FOR_A_THREAD, 1),
-        columns.is_depthwise,
+        *(columns.kind, columns.lanes_in_group),
         *(columns.groups, columns.size, data.shape[-1] // columns.groups),
-        *(columns.width, weights_by_panel or weights.size // (columns.groups * columns.panels)),
-        *(_LONG_CHUNK if products < _SHORT_SUM * all_rows else _CHUNK, _DEPTH),
-        not has_own_panels or weights.size <= _CACHED * columns.groups,
+        *(columns.width, weights_by_panel),
+        _LONG_CHUNK if products < _SHORT_SUM * all_rows else _CHUNK,
+        _DEPTH * columns.lanes // columns.unit,
+        weights_by_panel * columns.panels <= _CACHED,
         *(bias is not None, residual is not None),
     ]
     runs: list[Run] = []
     for sweep in [*[rows(1, 0, 0)] * (_AXES - len(sweeps)), *sweeps]:
         plan += [len(runs), len(sweep.runs), *sweep[1:]]
         runs += sweep.runs
-    call = jax.ffi.ffi_call("gluonjax_sums", jax.ShapeDtypeStruct(shape, data.dtype), vmap_method="sequential")
-    return call(
-        *(each for each in (data, weights, bias, residual) if each is not None),
-        limits=np.array(limits, np.float32),
-        plan=np.array([*plan, *np.ravel(runs)], np.int64),
-    )
+    operands = [each for each in (data, weights, bias, residual) if each is not None]
+    return call("sums", [shape], operands, [*plan, *np.ravel(runs)], limits)[0]

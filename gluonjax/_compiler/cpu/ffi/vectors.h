@@ -10,13 +10,18 @@
 #if defined(__AVX512F__)
 
 enum { LANES = 16, STAGES = 4 };
-typedef __m512 Vector;
+typedef float Vector __attribute__((vector_size(64)));
+typedef int32_t Integers __attribute__((vector_size(64)));
+#define LANE_NUMBERS ((Integers){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
 typedef __mmask16 Mask;
 #define VECTOR(name) _mm512_##name##_ps
 
 INLINE Mask first_lanes(int64_t count) { return count >= LANES ? 0xffff : (1u << count) - 1; }
 INLINE Vector load_some(const float *from, Mask mask) { return _mm512_maskz_loadu_ps(mask, from); }
 INLINE void store_some(float *to, Mask mask, Vector x) { _mm512_mask_storeu_ps(to, mask, x); }
+
+INLINE float sum_of_lanes(Vector x) { return _mm512_reduce_add_ps(x); }
+INLINE Vector permuted(Vector x, Integers lanes) { return _mm512_permutexvar_ps((__m512i)lanes, x); }
 
 INLINE void interleave(Vector a, Vector b, Vector *low, Vector *high) {
     __m512i places = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
@@ -27,16 +32,22 @@ INLINE void interleave(Vector a, Vector b, Vector *low, Vector *high) {
 #elif defined(__AVX2__) && defined(__FMA__)
 
 enum { LANES = 8, STAGES = 3 };
-typedef __m256 Vector;
+typedef float Vector __attribute__((vector_size(32)));
+typedef int32_t Integers __attribute__((vector_size(32)));
+#define LANE_NUMBERS ((Integers){0, 1, 2, 3, 4, 5, 6, 7})
 typedef __m256i Mask;
 #define VECTOR(name) _mm256_##name##_ps
 
-INLINE Mask first_lanes(int64_t count) {
-    __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32(count >= LANES ? LANES : count), lanes);
-}
+INLINE Mask first_lanes(int64_t count) { return (Mask)(LANE_NUMBERS < (int32_t)(count >= LANES ? LANES : count)); }
 INLINE Vector load_some(const float *from, Mask mask) { return _mm256_maskload_ps(from, mask); }
 INLINE void store_some(float *to, Mask mask, Vector x) { _mm256_maskstore_ps(to, mask, x); }
+
+INLINE Vector permuted(Vector x, Integers lanes) { return _mm256_permutevar8x32_ps(x, (__m256i)lanes); }
+
+INLINE float sum_of_lanes(Vector x) {
+    __m128 four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1), two = four + _mm_movehl_ps(four, four);
+    return two[0] + two[1];
+}
 
 INLINE void interleave(Vector a, Vector b, Vector *low, Vector *high) {
     Vector first = _mm256_unpacklo_ps(a, b), second = _mm256_unpackhi_ps(a, b);
@@ -50,6 +61,14 @@ INLINE void interleave(Vector a, Vector b, Vector *low, Vector *high) {
 
 INLINE Vector repeated(float x) { return VECTOR(set1)(x); }
 INLINE Vector load(const float *from) { return VECTOR(loadu)(from); }
+
+/* A comparison gives a lane of all ones where it holds, and as a float that is a NaN. */
+INLINE Vector zero_unless(Integers holds, Vector x) { return (Vector)(holds & (Integers)x); }
+INLINE Vector nan_if(Integers holds, Vector x) { return (Vector)(holds | (Integers)x); }
+
+/* If either operand is NaN, these instructions give the second. */
+INLINE Vector clipped(Vector x, Vector low, Vector high) { return VECTOR(min)(high, VECTOR(max)(low, x)); }
+INLINE Vector larger(Vector a, Vector b) { return nan_if(a != a, VECTOR(max)(a, b)); }
 
 /* These touch no more than `count` floats. A mask is slow on some processors, so a whole vector has none. */
 INLINE Vector load_first(const float *from, int64_t count) {

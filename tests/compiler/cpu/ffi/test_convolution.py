@@ -10,11 +10,12 @@ import numpy as np
 import pytest
 
 from gluonjax._compiler.cpu.ffi import convolution, moves
+from gluonjax._compiler.cpu.ffi.filters import Geometry, in_panels
 from gluonjax._compiler.cpu.windows import Axis
 from gluonjax._execution.xla import library
 from tests.support import ROOT
 
-pytestmark = pytest.mark.skipif(not library.lanes(), reason="this machine cannot have the C lowerings")
+pytestmark = pytest.mark.skipif(not library.c_compiler(), reason="this machine cannot have the C lowerings")
 COUNT = int(os.environ.get("CONVOLUTIONS", 40))
 
 
@@ -29,14 +30,15 @@ def random_geometry(rng):
     rank = rng.choice([1, 2, 2, 2, 3])
     axes = tuple(random_axis(rng, [400, 24, 5][rank - 1]) for _ in range(rank))
     inputs, outputs = map(int, rng.choice([1, 2, 3, 7, 8, 16, 21, 32, 48, 64, 70], 2))
-    kind = rng.randint(6)
-    if kind == 0:
-        return convolution.Geometry(axes, 2 * inputs, 2 * inputs, 2 * inputs, library.lanes())
+    kind = rng.randint(7)
+    if kind in (0, 3):
+        channels = 2 * inputs * (int(rng.choice([2, 4, 8])) if kind else 1)
+        return Geometry(axes, channels, channels, 2 * inputs, library.lanes())
     if kind == 1:
         points = tuple(Axis(axis.size, 1, axis.stride, 1, 0, 0) for axis in axes)
-        return convolution.Geometry(points, 5 * inputs, 5 * outputs, 1, library.lanes())
+        return Geometry(points, 5 * inputs, 5 * outputs, 1, library.lanes())
     groups = 3 if kind == 2 else 1
-    return convolution.Geometry(axes, groups * inputs, groups * outputs, groups, library.lanes())
+    return Geometry(axes, groups * inputs, groups * outputs, groups, library.lanes())
 
 
 def by_taps(x, weight, dy, geometry):
@@ -79,7 +81,7 @@ def test_a_convolution_its_gradients_and_what_is_fused_into_it(seed):
 
     y, dx, dweight = by_taps(x, weight, dy, geometry)
     dbias = dy.reshape(-1, geometry.filters).sum(0)
-    found = in_c(x, weight, convolution.in_panels(weight, geometry), bias, dy)
+    found = in_c(x, weight, in_panels(weight, geometry), bias, dy)
     for actual, expected in zip(found, [y + bias, dx, dweight, dbias, (y + bias + dy).clip(-20, 6)], strict=True):
         np.testing.assert_array_equal(actual, expected, err_msg=str(geometry))
 
