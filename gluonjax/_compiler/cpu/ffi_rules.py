@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from gluonjax._compiler.cpu import operators
-from gluonjax._compiler.cpu.ffi.convolution import RELU
 from gluonjax._compiler.cpu.ffi.filters import Geometry
-from gluonjax._compiler.cpu.ffi.sums import NO_LIMITS, Limits
+from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS, RELU, Limits
 from gluonjax._compiler.cpu.layouts import Layouts, add, is_op, is_relu
 from gluonjax._compiler.cpu.windows import Axes, Axis
 from gluonjax._graph.ir import Entry, Node
 from gluonjax._ops.convolution import channels_last, split_layout, transposed_edges, window_of
 
 _ADDITIONS = ("elemwise_add", "broadcast_add", "_npi_add")
+_TAKE_LIMITS = (operators.PREDICT, operators.CONVOLVE_IN_C, operators.BATCH_NORM_IN_C)
 
 
 def _image_shape(new: Layouts, node: Node, entry: Entry) -> tuple[int, int, Sequence[int]]:
@@ -46,28 +46,30 @@ def deconvolved(new: Layouts, node: Node, weight: Entry) -> Entry:
 
 
 def _unfinished(new: Layouts, entry: Entry) -> Node | None:
-    """The convolution in C that gives `entry` to one reader, if it has no activation yet."""
+    """The node in C that gives `entry` to one reader, if it has no activation yet."""
     if entry not in new.born_last or new.uses[entry] > 1:
         return None
     node = new.channels_last(entry).node
-    is_open = node.op in (operators.PREDICT, operators.CONVOLVE_IN_C) and node.attrs["limits"] == NO_LIMITS
-    return node if is_open else None
+    return node if node.op in _TAKE_LIMITS and node.attrs["limits"] == NO_LIMITS else None
 
 
 def _limits(node: Node) -> Limits | None:
     if is_op(node, "clip"):
         low, high = node.attrs["a_min"], node.attrs["a_max"]
-        return (low, high) if type(low) is type(high) is float and low <= high else None
+        return Limits(low, high) if type(low) is type(high) is float and low <= high else None
     return RELU if is_relu(node) else None
 
 
-def finish_convolution(new: Layouts, node: Node) -> bool:
-    """An activation or a sum moves into the pass that writes a convolution's result."""
+def finish_layer(new: Layouts, node: Node) -> bool:
+    """An activation or a sum moves into the pass that writes the result of the layer before it."""
     if limits := _limits(node):
         source = _unfinished(new, node.inputs[0])
         # A ReLU's gradient follows from its result, and a clip's does not.
-        if source and (source.op is operators.PREDICT or is_relu(node)):
-            new.put_last(Entry(node), Entry(source.replace(given={**source.given, "limits": limits})))
+        if source and (limits.is_relu or source.op is not operators.CONVOLVE_IN_C):
+            finished = source.replace(given={**source.given, "limits": limits})
+            new.put_last(Entry(node), Entry(finished))
+            if source.op is operators.BATCH_NORM_IN_C:
+                new.put_states(node.inputs[0].node, finished)
             return True
     elif is_op(node, *_ADDITIONS) and all(new.is_like(entry, Entry(node)) for entry in node.inputs):
         for own, other in (node.inputs, node.inputs[::-1]):

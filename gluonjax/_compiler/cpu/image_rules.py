@@ -6,6 +6,7 @@ from typing import Any
 
 from gluonjax._compiler.cpu import channels_first, ffi_rules, operators
 from gluonjax._compiler.cpu.convolution import Method, choose_method
+from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS
 from gluonjax._compiler.cpu.layouts import Layouts, add, is_relu, with_bias
 from gluonjax._compiler.cpu.regrouping import cell_axes, suits_cells
 from gluonjax._compiler.cpu.transposed import has_whole_phases, phase_axes
@@ -124,9 +125,12 @@ def batch_norm(new: Layouts, node: Node) -> bool:
     settings = {"eps": attrs["eps"], "fix_gamma": attrs["fix_gamma"]}
     if uses_batch_statistics(attrs):
         inputs = [new.channels_last(data, already), *vectors]
-        result = add(node, operators.BATCH_NORM, inputs, momentum=attrs["momentum"], **settings)
-        for state in (1, 2):
-            new.put(Entry(node, state), Entry(result.node, state))
+        settings["momentum"] = attrs["momentum"]
+        if all(map(new.lanes_for, node.inputs)):
+            result = add(node, operators.BATCH_NORM_IN_C, inputs, limits=NO_LIMITS, **settings)
+        else:
+            result = add(node, operators.BATCH_NORM, inputs, **settings)
+        new.put_states(node, result.node)
     elif not already and new.only_feeds(data, "Convolution"):
         inputs = [*vectors, *new.originals(data.node.inputs[2:])]
         scale = add(node, operators.FOLD_BATCH_NORM, inputs, hoist=True, **settings)

@@ -107,6 +107,11 @@ class Layouts:
         for output in range(len(old.outputs) + len(old.state_positions)):
             self.put(Entry(old, output), Entry(new, output))
 
+    def put_states(self, old: Node, new: Node) -> None:
+        """The new states of `old` are the outputs of `new` that follow the first."""
+        for state in range(1, len(new.outputs)):
+            self.put(Entry(old, state), Entry(new, state))
+
     def put_last(self, entry: Entry, result: Entry, already: bool = False) -> None:
         """`result` has the channels last."""
         if self.uses[entry] > 1:

@@ -23,6 +23,7 @@ from gluonjax._compiler.cpu import (
 )
 from gluonjax._compiler.cpu.ffi import convolution as in_c
 from gluonjax._compiler.cpu.ffi import filters, moves
+from gluonjax._compiler.cpu.ffi import normalization as normalization_in_c
 from gluonjax._compiler.cpu.ffi import pooling as pooling_in_c
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.attributes import Opaque
@@ -116,7 +117,7 @@ def PREDICT(data: Array, panels: Array, *added: Array, geometry: Opaque, biases:
 
 @_private("Convolution")
 def CONVOLVE_IN_C(data: Array, weight: Array, *biases: Array, geometry: Opaque, limits: Opaque) -> Array:
-    return in_c.convolve(data, weight, biases[0] if biases else None, geometry, limits == in_c.RELU)
+    return in_c.convolve(data, weight, biases[0] if biases else None, geometry, limits.is_relu)
 
 
 @_private("Deconvolution")
@@ -161,6 +162,15 @@ def BATCH_NORM(
     output, mean, variance = normalization.batch_norm(data, gamma, beta, eps)
     pairs = ((moving_mean, mean), (moving_var, variance))
     return [output, *(moving_average(old, new, momentum) for old, new in pairs)]
+
+
+@_private("BatchNorm", outputs=lambda attrs: 3)
+def BATCH_NORM_IN_C(
+    data: Array, gamma: Array, beta: Array, *moving: Array, eps: float, momentum: float, fix_gamma: bool, limits: Opaque
+) -> list[Array]:
+    gamma = jnp.ones_like(gamma) if fix_gamma else gamma
+    output, *moments = normalization_in_c.batch_norm(data, gamma, beta, eps, limits)
+    return [output, *(moving_average(old, new, momentum) for old, new in zip(moving, moments, strict=True))]
 
 
 @_private("LRN")

@@ -51,7 +51,7 @@ def _rewritten(new: Layouts, node: Node, op: Operator) -> bool:
         written = Entry(node.replace(inputs=new.originals(node.inputs)))
         new.put(Entry(node), add(node, operators.STORE, [written]))
         return True
-    if ffi_rules.finish_convolution(new, node):
+    if ffi_rules.finish_layer(new, node):
         return True
     has_rule = op.name in _RULES and new.facts[Entry(node)].dtype in (FLOAT32, FLOAT64)
     return (has_rule and _RULES[op.name](new, node)) or _follow_layout(new, node, op)

@@ -9,6 +9,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from gluonjax._compiler.cpu import ffi
 from gluonjax._compiler.lowering import Findings
 from gluonjax._compiler.watch import Check
 from gluonjax._core import errors
@@ -31,6 +33,7 @@ from gluonjax._ops.requirements import Requirement
 
 Function = Callable[..., Any]
 _DIGEST_BYTES = 32
+_CUSTOM_CALL = re.compile(r"custom_call @([^(]+)\(")
 MANY_OPERATORS = 40
 """Fewer are traced in less time than JAX takes to load SciPy, as it does to call what it has exported."""
 
@@ -130,12 +133,14 @@ def _register_sparse_arrays() -> None:
 
 def _exported(function: Function, shapes: Any, findings: Findings) -> bytes:
     """Nothing for a program whose lowering does more than give StableHLO, or that JAX cannot export."""
+    own = [jax.export.DisabledSafetyCheck.custom_call(target) for target in ffi.TARGETS]
     try:
-        exported = jax.export.export(jax.jit(function), platforms=["cpu"])(*shapes)
+        exported = jax.export.export(jax.jit(function), platforms=["cpu"], disabled_checks=own)(*shapes)
     except (ValueError, NotImplementedError):  # a mistake in the program is raised again when it is lowered
         return b""
-    # Lowering a custom call also loads its library.
-    if findings.fallbacks or b"custom_call" in exported.mlir_module_serialized:
+    # Lowering a custom call also loads its library, unless that is gluonjax's own.
+    calls = b"custom_call" in exported.mlir_module_serialized and _CUSTOM_CALL.findall(exported.mlir_module())
+    if findings.fallbacks or set(calls or ()).difference(ffi.TARGETS):
         return b""
     checks = [(name, need.problem, need.error.__name__) for name, need, _ in findings.checks]
     return (

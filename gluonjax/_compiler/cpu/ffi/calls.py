@@ -1,11 +1,24 @@
 """Calling a function of the library, and giving it a gradient."""
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
+
+
+class Limits(NamedTuple):
+    """The activation that a function applies as it writes its result."""
+
+    low: float
+    high: float
+    is_relu: bool = False
+    """A ReLU differs from a clip in its gradient at 0."""
+
+
+NO_LIMITS, RELU = Limits(-math.inf, math.inf), Limits(0.0, math.inf, is_relu=True)
 
 
 def call(target: str, shapes: Sequence[Sequence[int]], operands: Sequence[Array], plan: Sequence[Any], reals: Sequence[float] = ()) -> Sequence[Array]:

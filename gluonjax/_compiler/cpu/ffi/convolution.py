@@ -4,23 +4,23 @@ A convolution, its transpose and its filter's gradient are each other's gradient
 gradients of any order.
 """
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 
 from gluonjax._compiler.cpu.ffi import sums
 from gluonjax._compiler.cpu.ffi.filters import Geometry, moved_to_panels, rows_in_panels, turned_panels
 from gluonjax._compiler.cpu.ffi.moves import Index, Spacing, every, moved
-from gluonjax._compiler.cpu.ffi.sums import NO_LIMITS, Columns, Kind, Limits, Sweep
+from gluonjax._compiler.cpu.ffi.sums import Columns, Kind, Sweep
+from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS, RELU, Limits
 from gluonjax._compiler.cpu.windows import Axis, padded, tap_count
 from gluonjax._ops.elementwise import through_relu
 from gluonjax._ops.storing import stored
 
-RELU = (0.0, math.inf)
 _PART = 32 << 10
 """A filter's gradient is summed in parts of this many inputs and outputs, which stay in the cache."""
 _UNPACKED = 256
@@ -68,6 +68,11 @@ def filter_gradient(x: Array, dy: Array, geometry: Geometry) -> Array:
         points = (Axis(x.size // channels, 1, 1, 1, 0, 0),)
         turned = Geometry(points, filters, channels, 1, lanes)
         return _by_taps(dy.reshape(1, -1, filters), x.reshape(1, -1, channels), turned).reshape(shape)
+    if geometry.columns.kind is Kind.GROUPED and channels % lanes == 0:
+        # The groups that share a vector count as one, and what is found between them is dropped.
+        merged = filter_gradient(x, dy, geometry._replace(groups=channels // lanes))
+        blocks = merged.reshape(-1, lanes // inputs, inputs, lanes // inputs, inputs * taps)
+        return jnp.stack([blocks[:, at, :, at] for at in range(lanes // inputs)], 1).reshape(shape)
     return moved(
         _by_taps(x, dy, geometry),
         shape,

@@ -1,6 +1,7 @@
 /* The one file that is compiled. */
 #include "maxima.h"
 #include "moves.h"
+#include "norms.h"
 #include "sums.h"
 
 const int gluonjax_lanes = LANES;

@@ -3,7 +3,7 @@
 
 #include "calls.h"
 
-enum { TILE_ROWS = 64, TILE_COLUMNS = 128 };
+enum { LONGEST_SIDE = 256 };
 
 /* Index i lies at i / period * by_period + i % period * within. */
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 
 /* In the source, columns lie side by side. In the target, a vector of them does too, or else one of rows. */
 typedef struct {
-    int64_t threads, transposes, matrices_in_task;
+    int64_t threads, transposes, matrices_in_task, rows_in_task, columns_in_task;
     Index matrix, row, column;
 } MovePlan;
 
@@ -56,12 +56,12 @@ INLINE void transpose_square(
 static void move_task(const void *context, int64_t number) {
     const Moves *moves = context;
     const MovePlan *plan = moves->plan;
-    int64_t first_column = number % moves->column_tiles * TILE_COLUMNS;
-    int64_t first_row = number / moves->column_tiles % moves->row_tiles * TILE_ROWS;
+    int64_t first_column = number % moves->column_tiles * plan->columns_in_task;
+    int64_t first_row = number / moves->column_tiles % moves->row_tiles * plan->rows_in_task;
     int64_t first = number / moves->column_tiles / moves->row_tiles * plan->matrices_in_task;
-    int64_t rows = least(TILE_ROWS, plan->row.count - first_row);
-    int64_t columns = least(TILE_COLUMNS, plan->column.count - first_column);
-    int64_t row_from[TILE_ROWS], row_to[TILE_ROWS], column_to[TILE_COLUMNS];
+    int64_t rows = least(plan->rows_in_task, plan->row.count - first_row);
+    int64_t columns = least(plan->columns_in_task, plan->column.count - first_column);
+    int64_t row_from[LONGEST_SIDE], row_to[LONGEST_SIDE], column_to[LONGEST_SIDE];
     find_places(&plan->row.source, first_row, rows, row_from);
     find_places(&plan->row.target, first_row, rows, row_to);
     find_places(&plan->column.target, first_column, columns, column_to);
@@ -71,14 +71,20 @@ static void move_task(const void *context, int64_t number) {
         find_places(&plan->matrix.source, matrix, 1, &from);
         find_places(&plan->matrix.target, matrix, 1, &to);
         const float *source = moves->source + from + first_column;
-        for (int64_t row = 0; row < rows; row += plan->transposes ? LANES : 1) {
-            float *target = moves->target + to + row_to[row];
-            for (int64_t column = 0; column < columns; column += LANES) {
-                int64_t left = columns - column;
-                if (plan->transposes)
-                    transpose_square(source + column, row_from + row, rows - row, target, column_to + column, left);
-                else
-                    store_first(target + column_to[column], left, load_first(source + row_from[row] + column, left));
+        float *target = moves->target + to;
+        if (!plan->transposes) {
+            for (int64_t row = 0; row < rows; row++)
+                for (int64_t column = 0, left = columns; left > 0; column += LANES, left -= LANES)
+                    store_first(target + row_to[row] + column_to[column], left,
+                                load_first(source + row_from[row] + column, left));
+            continue;
+        }
+        /* The inner loop runs along the longer side, where the processor can fetch ahead. */
+        for (int64_t outer = 0; outer < least(rows, columns); outer += LANES) {
+            for (int64_t inner = 0; inner < (rows > columns ? rows : columns); inner += LANES) {
+                int64_t row = rows > columns ? inner : outer, column = rows > columns ? outer : inner;
+                transpose_square(source + column, row_from + row, rows - row, target + row_to[row],
+                                 column_to + column, columns - column);
             }
         }
     }
@@ -91,8 +97,8 @@ XLA_FFI_Error *gluonjax_moves(XLA_FFI_CallFrame *call) {
         .plan = plan,
         .source = operand(call, 0),
         .target = result(call, 0),
-        .row_tiles = pieces(plan->row.count, TILE_ROWS),
-        .column_tiles = pieces(plan->column.count, TILE_COLUMNS),
+        .row_tiles = pieces(plan->row.count, plan->rows_in_task),
+        .column_tiles = pieces(plan->column.count, plan->columns_in_task),
     };
     int64_t tasks = pieces(plan->matrix.count, plan->matrices_in_task) * moves.row_tiles * moves.column_tiles;
     return run_tasks(call, move_task, &moves, tasks, plan->threads);

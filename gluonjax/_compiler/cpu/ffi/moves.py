@@ -12,6 +12,8 @@ from gluonjax._compiler.cpu.ffi.calls import call
 
 _FOR_A_TASK, _FOR_A_THREAD = 8 << 10, 16 << 10
 """In elements."""
+_LONG_SIDE, _SHORT_SIDE = 256, 32
+"""Of the part of a matrix that one task moves."""
 
 
 class Spacing(NamedTuple):
@@ -34,7 +36,9 @@ class Index(NamedTuple):
 
 def moved(x: Array, shape: Sequence[int], matrix: Index, row: Index, column: Index, transposes: bool) -> Array:
     """The matrices of `x`, whose columns lie side by side, in other places. Gaps get no particular value."""
-    plan = [max(x.size // _FOR_A_THREAD, 1), transposes, max(_FOR_A_TASK // (row.size * column.size), 1)]
+    is_tall = transposes and row.size > column.size
+    sides = (_LONG_SIDE, _SHORT_SIDE) if is_tall else (_SHORT_SIDE, _LONG_SIDE)
+    plan = [max(x.size // _FOR_A_THREAD, 1), transposes, max(_FOR_A_TASK // (row.size * column.size), 1), *sides]
     for size, source, target in (matrix, row, column):
         plan += [size, *source, *target]
     return call("moves", [shape], [x], plan)[0]

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from jax import Array, lax
 
 from gluonjax._compiler.cpu.ffi import convolution
-from gluonjax._compiler.cpu.ffi.calls import with_gradient_of
+from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS, with_gradient_of
 from gluonjax._compiler.cpu.ffi.filters import Geometry, moved_to_panels, turned_panels
-from gluonjax._compiler.cpu.ffi.sums import NO_LIMITS
 from gluonjax._compiler.cpu.windows import Axis
 
 

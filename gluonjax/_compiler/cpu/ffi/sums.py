@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax import Array
 
-from gluonjax._compiler.cpu.ffi.calls import call
+from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS, Limits, call
 from gluonjax._compiler.cpu.windows import Axes, Axis
 
-Limits = tuple[float, float]
-NO_LIMITS = (-math.inf, math.inf)
 _AXES = 5
 _CHUNK, _LONG_CHUNK, _SHORT_SUM = 96, 192, 64
 _DEPTH = 256
@@ -192,4 +190,4 @@ def summed(
         plan += [len(runs), len(sweep.runs), *sweep[1:]]
         runs += sweep.runs
     operands = [each for each in (data, weights, bias, residual) if each is not None]
-    return call("sums", [shape], operands, [*plan, *np.ravel(runs)], limits)[0]
+    return call("sums", [shape], operands, [*plan, *np.ravel(runs)], (limits.low, limits.high))[0]

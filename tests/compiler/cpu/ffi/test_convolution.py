@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from gluonjax._compiler.cpu.ffi import convolution, moves
+from gluonjax._compiler.cpu.ffi.calls import Limits
 from gluonjax._compiler.cpu.ffi.filters import Geometry, in_panels
 from gluonjax._compiler.cpu.windows import Axis
 from gluonjax._execution.xla import library
@@ -77,7 +78,7 @@ def test_a_convolution_its_gradients_and_what_is_fused_into_it(seed):
     @jax.jit
     def in_c(x, weight, panels, bias, dy):
         result, pullback = jax.vjp(lambda *given: convolution.convolve(*given, geometry), x, weight, bias)
-        return result, *pullback(dy), convolution.predict(x, panels, bias, dy, geometry, (-20, 6))
+        return result, *pullback(dy), convolution.predict(x, panels, bias, dy, geometry, Limits(-20, 6))
 
     y, dx, dweight = by_taps(x, weight, dy, geometry)
     dbias = dy.reshape(-1, geometry.filters).sum(0)
