@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler.cpu import products
+from gluonjax._compiler.cpu.ffi import lstm
 from gluonjax._compiler.cpu.ffi import products as in_c
 from gluonjax._ops import rnn
 from gluonjax._ops.rnn import Cell, States, Weights, hold
@@ -89,6 +90,11 @@ def _backward(cell: Cell, reverse: bool, lanes: int, saved: Any, heads: tuple[Ar
 _loop.defvjp(_saving, _backward)
 
 
+def _lstm_by_steps(cell: Cell, reverse: bool, projected: Array, weight: Array, bias: Array, *states: Array) -> Any:
+    outputs, (_, memory) = _loop(cell, reverse, 0, projected + bias, weight, None, states, None)
+    return outputs, memory
+
+
 def sweep(
     cell: Cell, weights: Weights, data: Array, states: States, running: Array | None, reverse: bool, lanes: int
 ) -> tuple[Array, States]:
@@ -98,6 +104,11 @@ def sweep(
     outer, inner = weights.i2h_bias + weights.h2h_bias, None
     if cell.mode == "gru":  # its reset gate scales the second bias too
         outer, inner = weights.i2h_bias, weights.h2h_bias
-    rows = products.times_transposed(data.reshape(-1, data.shape[2]), weights.i2h_weight) + outer
-    projected = rows.reshape(*data.shape[:2], -1)
+    rows = products.times_transposed(data.reshape(-1, data.shape[2]), weights.i2h_weight)
+    is_bare_lstm = cell.mode == "lstm" and cell.clip is None and running is None
+    if lanes and is_bare_lstm and lstm.suits(weights.h2h_weight, lanes):
+        operands = rows.reshape(*data.shape[:2], -1), weights.h2h_weight, outer, *states
+        outputs, memory = lstm.sweep(partial(_lstm_by_steps, cell, reverse), reverse, lanes, *operands)
+        return outputs, (outputs[0 if reverse else -1], memory)
+    projected = (rows + outer).reshape(*data.shape[:2], -1)
     return _loop(cell, reverse, lanes, projected, weights.h2h_weight, inner, states, running)

@@ -44,6 +44,12 @@ static int has_failed(XLA_FFI_CallFrame *call, XLA_FFI_Error *error) {
     return error != NULL;
 }
 
+static int64_t threads_of(XLA_FFI_CallFrame *call) {
+    int64_t count = 0;
+    XLA_FFI_ThreadPool_NumThreads_Args pool = {XLA_FFI_ThreadPool_NumThreads_Args_STRUCT_SIZE, NULL, call->ctx, &count};
+    return has_failed(call, call->api->XLA_FFI_ThreadPool_NumThreads(&pool)) || count < 1 ? 1 : count;
+}
+
 typedef void Task(const void *context, int64_t number);
 
 /* A thread starts on a share of its own, so that from one layer to the next its data stays in its cache. */
@@ -88,13 +94,7 @@ static void help(void *job) {
 static XLA_FFI_Error *run_tasks(
     XLA_FFI_CallFrame *call, Task *task, const void *context, int64_t count, int64_t threads
 ) {
-    int64_t available = 1;
-    XLA_FFI_ThreadPool_NumThreads_Args pool = {
-        XLA_FFI_ThreadPool_NumThreads_Args_STRUCT_SIZE, NULL, call->ctx, &available};
-    has_failed(call, call->api->XLA_FFI_ThreadPool_NumThreads(&pool));
-    threads = least(least(threads, available), count);
-    threads = threads < 1 ? 1 : threads;
-
+    threads = least(least(threads, threads_of(call)), count);
     Job *job = aligned_alloc(_Alignof(Job), sizeof(Job) + threads * sizeof(Share));
     if (!job) return out_of_memory(call);
     *job = (Job){.task = task, .context = context, .threads = threads, .holders = threads, .unfinished = count};

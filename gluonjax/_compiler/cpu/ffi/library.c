@@ -1,4 +1,5 @@
 /* The one file that is compiled. */
+#include "lstm.h"
 #include "maxima.h"
 #include "moves.h"
 #include "norms.h"

@@ -10,9 +10,14 @@ from gluonjax._compiler.cpu.ffi.filters import Geometry, moved_to_panels, turned
 from gluonjax._compiler.cpu.windows import Axis
 
 
+def geometry_of(rows: int, weight: Array, lanes: int) -> Geometry:
+    """That of `x @ weight.T`."""
+    return Geometry((Axis(rows, 1, 1, 1, 0, 0),), weight.shape[1], len(weight), 1, lanes)
+
+
 def adding_product(weight: Array, rows: int, lanes: int, transposes: bool) -> Callable[[Array, Array], Array]:
     """The function `x @ weight + start`, or with `weight.T`. It suits a loop: the weight is arranged once."""
-    geometry = Geometry((Axis(rows, 1, 1, 1, 0, 0),), weight.shape[1], len(weight), 1, lanes)
+    geometry = geometry_of(rows, weight, lanes)
     panels = (moved_to_panels if transposes else turned_panels)(lax.stop_gradient(weight), geometry)
 
     def in_c(x: Array, start: Array, weight: Array, panels: Array) -> Array:

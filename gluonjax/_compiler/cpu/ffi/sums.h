@@ -105,7 +105,7 @@ static int64_t box_of(const Sums *sums, int64_t chunk) {
 static int64_t fill_block(Block *block, Walk *terms, int64_t most) {
     int64_t taken = 0;
     for (block->segments = 0; taken < most && block->segments < MOST_SEGMENTS; block->segments++) {
-        __auto_type segment = &block->segment[block->segments];
+        Segment *segment = &block->segment[block->segments];
         segment->data = terms->first, segment->weights = terms->second;
         taken += segment->length = least(left_in_line(terms), most - taken);
         advance(terms, segment->length);

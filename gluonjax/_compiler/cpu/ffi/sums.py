@@ -17,6 +17,8 @@ _DEPTH = 256
 """So many terms of a panel stay in the cache while a chunk's rows meet them."""
 _CACHED = 64 << 10
 """Weights of up to this many elements stay in the cache from one chunk to the next."""
+_FEW_ROWS = 256
+"""With no more, threads share out the columns, and a depthwise layer finds its own in its cache."""
 _FOR_A_THREAD = 12 << 10
 """In products of vectors."""
 
@@ -182,7 +184,7 @@ def summed(
         *(columns.width, weights_by_panel),
         _LONG_CHUNK if products < _SHORT_SUM * all_rows else _CHUNK,
         _DEPTH * columns.lanes // columns.unit,
-        weights_by_panel * columns.panels <= _CACHED,
+        weights_by_panel * columns.panels <= _CACHED and all_rows > _FEW_ROWS,
         *(bias is not None, residual is not None),
     ]
     runs: list[Run] = []

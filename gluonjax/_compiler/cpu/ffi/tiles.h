@@ -15,7 +15,12 @@ typedef enum {
 
 INLINE int has_own_data(Kind kind) { return kind != DENSE && kind != NARROW; }
 
-/* Some of a task's terms, for one panel. Within a segment, terms are a fixed step apart. */
+/* Terms that are a fixed step apart. */
+typedef struct {
+    int64_t data, weights, length;
+} Segment;
+
+/* Some of a task's terms, for one panel. */
 typedef struct {
     const float *weights, *bias, *residual;
     float *result;
@@ -24,9 +29,7 @@ typedef struct {
     int adds_to_result;
     float low, high;
     int64_t segments;
-    struct {
-        int64_t data, weights, length;
-    } segment[MOST_SEGMENTS];
+    Segment segment[MOST_SEGMENTS];
 } Block;
 
 typedef Vector Tile[MOST_ROWS][MOST_VECTORS];
@@ -81,9 +84,22 @@ INLINE void sum_tile(
     const float *data[MOST_ROWS];
     UNROLLED (int row = 0; row < rows; row++) data[row] = starts[row];
     EACH_SUM sum[row][v] = repeated(kind == MAXIMUM ? -__builtin_inff() : 0);
-    for (__auto_type each = block->segment; each < block->segment + block->segments; each++)
+    for (const Segment *each = block->segment; each < block->segment + block->segments; each++)
         add_segment(kind, vectors, rows, block, data, each->data, block->weights + each->weights, each->length, ahead, sum);
     EACH_SUM found[row][v] = sum[row][v];
+}
+
+/* `finish_tile` for whole vectors, straight from the registers. It matters where sums are short. */
+INLINE void finish_whole_tile(int vectors, int rows, const Block *block, const int64_t *places, Tile sum) {
+    const float *bias = block->bias, *earlier = block->adds_to_result ? block->result : block->residual;
+    float *result = block->result;
+    Vector low = repeated(block->low), high = repeated(block->high);
+    if (bias) EACH_SUM sum[row][v] += load(bias + v * LANES);
+    if (earlier) EACH_SUM sum[row][v] += load(earlier + places[row] + v * LANES);
+    UNROLLED (int row = 0; row < rows; row++) {
+        float *target = result + places[row];
+        UNROLLED (int v = 0; v < vectors; v++) store_first(target + v * LANES, LANES, clipped(sum[row][v], low, high));
+    }
 }
 
 INLINE void finish_tile(Kind kind, int vectors, int count, const Block *block, const int64_t *places, Tile sums) {
@@ -124,8 +140,15 @@ INLINE void sum_rows(
     for (int64_t tile = 0, rows; count; tile++, count -= rows, starts += rows, places += rows) {
         /* The first tiles fetch the next block's weights, each one cache line of every term. */
         int64_t ahead = tile * LINE < vectors * LANES ? block->ahead + tile * LINE : 0;
-        if (count >= most) sum_tile(kind, vectors, rows = most, block, starts, ahead, sums);
-        else if (kind == DENSE && count >= 4) sum_tile(kind, vectors, rows = 4, block, starts, ahead, sums);
+        if (count >= most) {
+            Tile whole;
+            sum_tile(kind, vectors, rows = most, block, starts, ahead, whole);
+            if (kind != NARROW && kind != MAXIMUM && block->columns == vectors * LANES) {
+                finish_whole_tile(vectors, most, block, places, whole);
+                continue;
+            }
+            UNROLLED (int row = 0; row < most; row++) UNROLLED (int v = 0; v < vectors; v++) sums[row][v] = whole[row][v];
+        } else if (kind == DENSE && count >= 4) sum_tile(kind, vectors, rows = 4, block, starts, ahead, sums);
         else if (kind == DENSE && count >= 2) sum_tile(kind, vectors, rows = 2, block, starts, ahead, sums);
         else sum_tile(kind, vectors, rows = 1, block, starts, ahead, sums);
         finish_tile(kind, vectors, rows, block, places, sums);

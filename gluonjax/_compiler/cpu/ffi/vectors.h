@@ -15,6 +15,7 @@ typedef int32_t Integers __attribute__((vector_size(64)));
 #define LANE_NUMBERS ((Integers){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
 typedef __mmask16 Mask;
 #define VECTOR(name) _mm512_##name##_ps
+#define VECTOR_TO_INTEGERS _mm512_cvtps_epi32
 
 INLINE Mask first_lanes(int64_t count) { return count >= LANES ? 0xffff : (1u << count) - 1; }
 INLINE Vector load_some(const float *from, Mask mask) { return _mm512_maskz_loadu_ps(mask, from); }
@@ -37,6 +38,7 @@ typedef int32_t Integers __attribute__((vector_size(32)));
 #define LANE_NUMBERS ((Integers){0, 1, 2, 3, 4, 5, 6, 7})
 typedef __m256i Mask;
 #define VECTOR(name) _mm256_##name##_ps
+#define VECTOR_TO_INTEGERS _mm256_cvtps_epi32
 
 INLINE Mask first_lanes(int64_t count) { return (Mask)(LANE_NUMBERS < (int32_t)(count >= LANES ? LANES : count)); }
 INLINE Vector load_some(const float *from, Mask mask) { return _mm256_maskload_ps(from, mask); }
@@ -69,6 +71,17 @@ INLINE Vector nan_if(Integers holds, Vector x) { return (Vector)(holds | (Intege
 /* If either operand is NaN, these instructions give the second. */
 INLINE Vector clipped(Vector x, Vector low, Vector high) { return VECTOR(min)(high, VECTOR(max)(low, x)); }
 INLINE Vector larger(Vector a, Vector b) { return nan_if(a != a, VECTOR(max)(a, b)); }
+
+/* exp(x) - 1, to a few units in the last place, with x kept within 87 of zero. */
+INLINE Vector exp_minus_one(Vector x) {
+    x = clipped(x, repeated(-87), repeated(87));
+    Integers twos = (Integers)VECTOR_TO_INTEGERS(x * 1.44269504f);
+    Vector whole = __builtin_convertvector(twos, Vector), power = (Vector)((twos + 127) << 23);
+    Vector rest = x - whole * 0.693359375f + whole * 2.12194440e-4f; /* the logarithm of 2, in two parts */
+    Vector series = repeated(1.0f / 5040);
+    UNROLLED (int n = 6, factorial = 720; n > 0; factorial /= n--) series = series * rest + 1.0f / factorial;
+    return series * rest * power + (power - 1);
+}
 
 /* These touch no more than `count` floats. A mask is slow on some processors, so a whole vector has none. */
 INLINE Vector load_first(const float *from, int64_t count) {
