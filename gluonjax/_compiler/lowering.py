@@ -313,6 +313,8 @@ class Function:
     def vjp(self, values: Sequence[Any], wrt: Sequence[int]) -> tuple[list[Any], Pullback]:
         env = self._env
         kept, env.kept = env.kept, None  # the values of a gradient inside this one cannot leave it
-        graph = specialize(self._graph, values, env.tuned, for_gradient=True, policy=env.policy, lanes=env.lanes)
+        graph = specialize(
+            self._graph, values, env.tuned, for_gradient=True, policy=env.policy, lanes=env.lanes
+        )
         outputs, pullback = vjp(graph, values, wrt, env, split=kept is not None)
         return outputs, pullback if kept is None else cpu.keeping(pullback, values, kept)

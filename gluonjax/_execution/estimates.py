@@ -11,12 +11,14 @@ from collections.abc import Iterable, Sequence
 from gluonjax._core.spec import Spec
 from gluonjax._execution.numpy.threads import CORES
 from gluonjax._execution.numpy.work import Work
+from gluonjax._execution.xla import toolchain
 
 _NUMPY_CALL, _ELEMENT = 1e-6, 0.25e-9
 _SAVED_BY_FLOP = 2.5e-12
 """XLA's products are about a third faster."""
 _XLA_CALL, _XLA_ARRAY = 25e-6, 2.5e-6
 _COMPILATION, _LOOP = 0.08, 0.009
+_C_LIBRARY = 1.5
 _FIRST_LOOPS = 10
 """Later loops often repeat earlier ones, so a part of the time grows only with the root of their number."""
 _MOVE, _MOVED_BYTE = 40e-6, 0.3e-9
@@ -36,7 +38,10 @@ def saved_by_xla(work: Work, arrays: Sequence[Spec]) -> float:
 
 
 def compiling(work: Work, has_gradient: bool) -> float:
-    return _COMPILATION * (1 + has_gradient) + _LOOP * (work.loops + _FIRST_LOOPS * math.sqrt(work.loops))
+    loops, start = work.loops, _COMPILATION * (1 + has_gradient)
+    if work.spared and toolchain.c_compiler():
+        loops, start = loops - work.spared, start + (0 if toolchain.Library.was_needed else _C_LIBRARY)
+    return start + _LOOP * (loops + _FIRST_LOOPS * math.sqrt(loops))
 
 
 def waiting(has_gradient: bool) -> float:

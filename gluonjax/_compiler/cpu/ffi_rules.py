@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from gluonjax._compiler.cpu import operators
-from gluonjax._compiler.cpu.ffi.filters import Geometry
 from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS, RELU, Limits
-from gluonjax._compiler.cpu.layouts import Layouts, add, is_op, is_relu
+from gluonjax._compiler.cpu.ffi.filters import Geometry
+from gluonjax._compiler.cpu.layouts import Layouts, add, has_residual, is_op, is_relu
 from gluonjax._compiler.cpu.windows import Axes, Axis
 from gluonjax._graph.ir import Entry, Node
 from gluonjax._ops.convolution import channels_last, split_layout, transposed_edges, window_of
@@ -18,9 +18,15 @@ def _image_shape(new: Layouts, node: Node, entry: Entry) -> tuple[int, int, Sequ
     return split_layout(new.shape(entry), node.attrs["layout"], len(node.attrs["kernel"]))
 
 
-def convolved(new: Layouts, node: Node, axes: Axes, factors: Sequence[Entry], biases: Sequence[Entry]) -> Entry:
+def convolved(
+    new: Layouts, node: Node, axes: Axes, factors: Sequence[Entry], biases: Sequence[Entry]
+) -> Entry:
     """The node's data, convolved with the product of `factors`."""
-    channels, filters, groups = _image_shape(new, node, node.inputs[0])[1], node.attrs["num_filter"], node.attrs["num_group"]
+    channels, filters, groups = (
+        _image_shape(new, node, node.inputs[0])[1],
+        node.attrs["num_filter"],
+        node.attrs["num_group"],
+    )
     image = new.channels_last(node.inputs[0], channels_last(node.attrs["layout"]))
     if 1 < groups == channels < filters < new.lanes * groups:  # a group would leave most of a vector empty
         image = add(node, "repeat", [image], repeats=filters // groups, axis=-1)
@@ -38,11 +44,15 @@ def deconvolved(new: Layouts, node: Node, weight: Entry) -> Entry:
     """The transpose of the convolution that leads from the node's result to its data."""
     slide, (_, filters, sizes) = window_of(node.attrs), _image_shape(new, node, node.inputs[0])
     _, channels, wanted = _image_shape(new, node, Entry(node))
-    rows = zip(wanted, slide.kernel, slide.stride, slide.dilate, transposed_edges(node.attrs, sizes), strict=True)
+    rows = zip(
+        wanted, slide.kernel, slide.stride, slide.dilate, transposed_edges(node.attrs, sizes), strict=True
+    )
     axes = tuple(Axis(*row[:4], *row[4]) for row in rows)
     geometry = Geometry(axes, channels, filters, node.attrs["num_group"], new.lanes)
     image = new.channels_last(node.inputs[0], channels_last(node.attrs["layout"]))
-    return add(node, operators.DECONVOLVE_IN_C, [image, weight, *new.originals(node.inputs[2:])], geometry=geometry)
+    return add(
+        node, operators.DECONVOLVE_IN_C, [image, weight, *new.originals(node.inputs[2:])], geometry=geometry
+    )
 
 
 def _unfinished(new: Layouts, entry: Entry) -> Node | None:
@@ -74,7 +84,9 @@ def finish_layer(new: Layouts, node: Node) -> bool:
     elif is_op(node, *_ADDITIONS) and all(new.is_like(entry, Entry(node)) for entry in node.inputs):
         for own, other in (node.inputs, node.inputs[::-1]):
             source = _unfinished(new, own)
-            if source and source.op is operators.PREDICT and len(source.inputs) == 2 + source.attrs["biases"]:
-                new.put_last(Entry(node), Entry(source.replace(inputs=[*source.inputs, new.channels_last(other)])))
+            if source and source.op is operators.PREDICT and not has_residual(source):
+                new.put_last(
+                    Entry(node), Entry(source.replace(inputs=[*source.inputs, new.channels_last(other)]))
+                )
                 return True
     return False

@@ -179,7 +179,9 @@ def pooling(new: Layouts, node: Node) -> bool:
             settings: dict[str, Any] = {"axes": axes, "average": counted if kind == "avg" else None}
             if by_planes:
                 return _pool_planes(new, node, operators.SUM_POOL, **settings)
-            result = add(node, operators.SUM_POOL, [new.channels_last(data, already)], **settings, lanes=lanes)
+            result = add(
+                node, operators.SUM_POOL, [new.channels_last(data, already)], **settings, lanes=lanes
+            )
     if result is None and not already and data in new.born_last:
         given = {**node.given, "layout": f"N{'DHW'[-len(sizes) :]}C"}
         result = Entry(node.replace(inputs=[new.channels_last(data)], given=given))
@@ -213,5 +215,7 @@ def _max_pool(new: Layouts, node: Node, axes: Axes, already: bool) -> Entry:
         image, biases = _convolved(new, data.node, ()), new.originals(data.node.inputs[2:])
     else:
         image, biases = new.channels_last(data, already), []
-    result = with_bias(node, add(node, operators.MAX_POOL, [image], axes=axes, lanes=new.lanes_for(data)), biases)
+    result = with_bias(
+        node, add(node, operators.MAX_POOL, [image], axes=axes, lanes=new.lanes_for(data)), biases
+    )
     return add(node, "relu", [result]) if relu else result

@@ -1,5 +1,6 @@
 """A graph under construction, in which a value may have its channels last."""
 
+import math
 from collections import Counter
 from collections.abc import Container, Sequence
 from typing import Any
@@ -48,6 +49,20 @@ def _moved_first(like: Node, image: Entry, shape: Any) -> Entry:
     return add(like, "transpose", [image], axes=(0, len(shape) - 1, *range(1, len(shape) - 1)))
 
 
+def has_residual(node: Node) -> bool:
+    return node.op is operators.PREDICT and len(node.inputs) > 2 + node.attrs["biases"]
+
+
+def _rotated_first(like: Node, image: Entry, shape: Any) -> Entry:
+    """`_moved_first` in C. A convolution that writes much more than it reads does it on the way."""
+    source = image.node
+    if source.op in (operators.PREDICT, operators.CONVOLVE_IN_C) and not has_residual(source):
+        geometry = source.attrs["geometry"]
+        if math.prod(shape[1:]) >= 4 * geometry.channels * math.prod(geometry.sizes("size")):
+            return Entry(source.replace(given={**source.given, "in_planes": True}))
+    return add(like, operators.ROTATED, [image], cut=len(shape) - 1)
+
+
 class Layouts:
     """Maps each old entry to a new one: in its own layout, with the channels last, or both.
 
@@ -76,12 +91,8 @@ class Layouts:
 
     def original(self, entry: Entry) -> Entry:
         if entry not in self._original:
-            image, shape = self._last[entry], self.shape(entry)
-            self._original[entry] = (
-                add(entry.node, operators.ROTATED, [image], cut=len(shape) - 1)
-                if self.lanes_for(entry)
-                else _moved_first(entry.node, image, shape)
-            )
+            move = _rotated_first if self.lanes_for(entry) else _moved_first
+            self._original[entry] = move(entry.node, self._last[entry], self.shape(entry))
         return self._original[entry]
 
     def originals(self, entries: Sequence[Entry]) -> list[Entry]:

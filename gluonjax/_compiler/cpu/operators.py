@@ -109,15 +109,27 @@ def PANELS(weight: Array, *scales: Array, geometry: Opaque) -> Array:
 
 
 @_private("Convolution")
-def PREDICT(data: Array, panels: Array, *added: Array, geometry: Opaque, biases: int, limits: Opaque) -> Array:
+def PREDICT(
+    data: Array,
+    panels: Array,
+    *added: Array,
+    geometry: Opaque,
+    biases: int,
+    limits: Opaque,
+    in_planes: bool = False,
+) -> Array:
     """`added` are a bias, if `biases` is 1, and then perhaps an array of the result's shape."""
     bias, residual = added[0] if biases else None, added[-1] if added[biases:] else None
+    if in_planes:
+        return in_c.predict_in_planes(data, panels, bias, geometry, limits)
     return in_c.predict(data, panels, bias, residual, geometry, limits)
 
 
 @_private("Convolution")
-def CONVOLVE_IN_C(data: Array, weight: Array, *biases: Array, geometry: Opaque, limits: Opaque) -> Array:
-    return in_c.convolve(data, weight, biases[0] if biases else None, geometry, limits.is_relu)
+def CONVOLVE_IN_C(
+    data: Array, weight: Array, *biases: Array, geometry: Opaque, limits: Opaque, in_planes: bool = False
+) -> Array:
+    return in_c.convolve(data, weight, biases[0] if biases else None, geometry, limits.is_relu, in_planes)
 
 
 @_private("Deconvolution")
@@ -166,7 +178,14 @@ def BATCH_NORM(
 
 @_private("BatchNorm", outputs=lambda attrs: 3)
 def BATCH_NORM_IN_C(
-    data: Array, gamma: Array, beta: Array, *moving: Array, eps: float, momentum: float, fix_gamma: bool, limits: Opaque
+    data: Array,
+    gamma: Array,
+    beta: Array,
+    *moving: Array,
+    eps: float,
+    momentum: float,
+    fix_gamma: bool,
+    limits: Opaque,
 ) -> list[Array]:
     gamma = jnp.ones_like(gamma) if fix_gamma else gamma
     output, *moments = normalization_in_c.batch_norm(data, gamma, beta, eps, limits)
@@ -261,4 +280,6 @@ def RECURRENT(
     data: Array, *arrays: Array, parts: int, results: int, settings: Opaque, lanes: int, key: Array
 ) -> list[Array]:
     """`arrays` are the `parts` of the parameters, then the operator's other inputs."""
-    return run_layers(data, arrays[:parts], arrays[parts:], dict(settings), key, partial(recurrence.sweep, lanes=lanes))
+    return run_layers(
+        data, arrays[:parts], arrays[parts:], dict(settings), key, partial(recurrence.sweep, lanes=lanes)
+    )

@@ -31,7 +31,9 @@ class _ForwardCell(Cell):
         return jnp.split(jnp.tanh(gates * scale) * scale + (1 - scale), 4, -1)
 
 
-def _adding_product(weight: Array, rows: int, lanes: int, transposes: bool) -> Callable[[Array, Array], Array]:
+def _adding_product(
+    weight: Array, rows: int, lanes: int, transposes: bool
+) -> Callable[[Array, Array], Array]:
     """The function `x @ weight + start`, or with `weight.T`."""
     if lanes and rows * weight.size >= _WORTH_A_CALL:
         return in_c.adding_product(weight, rows, lanes, transposes)
@@ -42,7 +44,14 @@ def _adding_product(weight: Array, rows: int, lanes: int, transposes: bool) -> C
 
 
 def _forward(
-    cell: Cell, reverse: bool, lanes: int, projected: Array, weight: Array, bias: Any, states: States, running: Any
+    cell: Cell,
+    reverse: bool,
+    lanes: int,
+    projected: Array,
+    weight: Array,
+    bias: Any,
+    states: States,
+    running: Any,
 ) -> Any:
     cell, product = _ForwardCell(*cell), _adding_product(weight, len(states[0]), lanes, transposes=True)
 
@@ -90,13 +99,26 @@ def _backward(cell: Cell, reverse: bool, lanes: int, saved: Any, heads: tuple[Ar
 _loop.defvjp(_saving, _backward)
 
 
-def _lstm_by_steps(cell: Cell, reverse: bool, projected: Array, weight: Array, bias: Array, *states: Array) -> Any:
-    outputs, (_, memory) = _loop(cell, reverse, 0, projected + bias, weight, None, states, None)
+def _projected(data: Array, weight: Array, bias: Array) -> Array:
+    rows = products.times_transposed(data.reshape(-1, data.shape[2]), weight) + bias
+    return rows.reshape(*data.shape[:2], -1)
+
+
+def _lstm_by_steps(cell: Cell, reverse: bool, operands: lstm.Operands) -> tuple[Array, Array]:
+    data, data_weight, weight, bias, *states = operands
+    projected = _projected(data, data_weight, bias)
+    outputs, (_, memory) = _loop(cell, reverse, 0, projected, weight, None, tuple(states), None)
     return outputs, memory
 
 
 def sweep(
-    cell: Cell, weights: Weights, data: Array, states: States, running: Array | None, reverse: bool, lanes: int
+    cell: Cell,
+    weights: Weights,
+    data: Array,
+    states: States,
+    running: Array | None,
+    reverse: bool,
+    lanes: int,
 ) -> tuple[Array, States]:
     """What `rnn.sweep` gives."""
     if weights.h2r_weight is not None:
@@ -104,11 +126,10 @@ def sweep(
     outer, inner = weights.i2h_bias + weights.h2h_bias, None
     if cell.mode == "gru":  # its reset gate scales the second bias too
         outer, inner = weights.i2h_bias, weights.h2h_bias
-    rows = products.times_transposed(data.reshape(-1, data.shape[2]), weights.i2h_weight)
     is_bare_lstm = cell.mode == "lstm" and cell.clip is None and running is None
     if lanes and is_bare_lstm and lstm.suits(weights.h2h_weight, lanes):
-        operands = rows.reshape(*data.shape[:2], -1), weights.h2h_weight, outer, *states
-        outputs, memory = lstm.sweep(partial(_lstm_by_steps, cell, reverse), reverse, lanes, *operands)
+        operands = lstm.Operands(data, weights.i2h_weight, weights.h2h_weight, outer, *states)
+        outputs, memory = lstm.sweep(operands, reverse, lanes, partial(_lstm_by_steps, cell, reverse))
         return outputs, (outputs[0 if reverse else -1], memory)
-    projected = (rows + outer).reshape(*data.shape[:2], -1)
+    projected = _projected(data, weights.i2h_weight, outer)
     return _loop(cell, reverse, lanes, projected, weights.h2h_weight, inner, states, running)

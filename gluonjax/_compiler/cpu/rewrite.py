@@ -29,7 +29,9 @@ def _writes_part(node: Node) -> bool:
     return node.op is not None and node.op.writes_part
 
 
-def tune(graph: Graph, facts: Inference, steady: Container[Node], for_gradient: bool, lanes: int = 0) -> Graph:
+def tune(
+    graph: Graph, facts: Inference, steady: Container[Node], for_gradient: bool, lanes: int = 0
+) -> Graph:
     """An equivalent graph that XLA runs faster. Work on `steady` inputs alone will be cached.
 
     `lanes` is that of the lowerings in C, or 0 to do without them.

@@ -13,10 +13,12 @@ class Work(NamedTuple):
     """The operations in matrix products, two for each multiply-add."""
     loops: float = 0
     """About how many loops and products XLA would have to compile for the same work."""
+    spared: float = 0
+    """How many of those it need not, on a machine that has the lowerings in C."""
 
     def repeated(self, times: float) -> "Work":
         """The work of a loop that has this as its body."""
-        return Work(self.calls * times, self.elements * times, self.flops * times, self.loops)
+        return Work(self.calls * times, self.elements * times, self.flops * times, self.loops, self.spared)
 
 
 def total(parts: Iterable[Work]) -> Work:

@@ -148,7 +148,9 @@ def _archive_name(translation: Translation) -> str | None:
         return None
     writes = [signature.specs[at].stype for at in translation.written]
     details = (translation.target.wide, signature.wrt, writes, translation.donated, chunks and chunks.size)
-    return archive.name_of(translation.specialized, translation.arguments, *details, translation.guarded, translation.lanes)
+    return archive.name_of(
+        translation.specialized, translation.arguments, *details, translation.guarded, translation.lanes
+    )
 
 
 def prepare(program: Program, signature: Signature) -> Kernel:

@@ -3,12 +3,7 @@
 import ctypes
 import functools
 import hashlib
-import os
-import platform
-import shlex
-import shutil
 import subprocess
-import sys
 import tempfile
 import threading
 import warnings
@@ -19,18 +14,20 @@ import jax
 from gluonjax._compiler.cpu import ffi
 from gluonjax._core.errors import user_stacklevel
 from gluonjax._execution.xla import archive
+from gluonjax._execution.xla.toolchain import Library, c_compiler
 
 _OPTIONS = ("-O2", "-march=native", "-std=gnu11", "-shared", "-fPIC")
 _lock = threading.Lock()
 
 
-def _compiled(compiler: list[str], path: Path) -> bytes:
+def _compiled(compiler: tuple[str, ...], path: Path) -> bytes:
     command = [*compiler, *_OPTIONS, "-I", jax.ffi.include_dir(), str(ffi.SOURCE), "-o", str(path)]
-    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    # Outside this process's group, Ctrl-C does not reach the compiler, where it would count as a failure.
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, capture_output=True, process_group=0)
     return path.read_bytes()
 
 
-def _loaded(compiler: list[str]) -> ctypes.CDLL:
+def _loaded(compiler: tuple[str, ...]) -> ctypes.CDLL:
     sources = [path.read_bytes() for path in sorted(ffi.SOURCE.parent.glob("*.[ch]"))]
     name = hashlib.sha256(repr((sources, compiler, _OPTIONS, jax.lib.__version__)).encode()).hexdigest()
     with tempfile.TemporaryDirectory(prefix="gluonjax-") as folder:
@@ -39,24 +36,18 @@ def _loaded(compiler: list[str]) -> ctypes.CDLL:
         return ctypes.CDLL(str(path))
 
 
-def c_compiler() -> list[str] | None:
-    """Its command, on a machine of the kind that the C lowerings are written for."""
-    command = shlex.split(os.environ.get("CC", "")) or ["cc"]
-    is_suitable = sys.platform == "linux" and platform.machine() == "x86_64"
-    return command if is_suitable and shutil.which(command[0]) else None
-
-
 @functools.cache
 def _registered() -> int:
-    if (compiler := c_compiler()) is None:
+    if not (compiler := c_compiler()):
         return 0
     try:
         library = _loaded(compiler)
     except (OSError, subprocess.CalledProcessError) as error:
-        cause = str(getattr(error, "stderr", None) or error).strip()[:500]
+        cause = getattr(error, "stderr", b"").decode(errors="replace").strip()[:500] or error
         warnings.warn(
-            f"{compiler[0]} could not build gluonjax's C lowerings, so convolutions will be slower. "
-            f"Set CC to GCC or Clang, and TMPDIR to a folder from which programs may run. The cause: {cause}",
+            f"{compiler[0]} could not build gluonjax's C lowerings, so some layers will be slower. "
+            "That takes GCC or Clang, a processor with AVX2, and a TMPDIR from which programs may run. "
+            f"Set CC=none to do without them. The cause: {cause}",
             stacklevel=user_stacklevel(),
         )
         return 0
@@ -68,4 +59,5 @@ def _registered() -> int:
 def lanes() -> int:
     """The floats in a vector of the C lowerings, or 0 on a machine that cannot have them."""
     with _lock:
+        Library.was_needed = True
         return _registered()

@@ -44,7 +44,9 @@ class Translation(Settled):
         inputs = specs if self.chunks is None else self.chunks.specs(self.graph, specs)
         policy = signature.settings.mixed_precision
         self.lanes = library.lanes() if self.target.tuned and cpu.has_work_for_c(self.graph) else 0
-        self.specialized = specialize(self.graph, inputs, self.target.tuned, steady, bool(wrt), policy, self.lanes)
+        self.specialized = specialize(
+            self.graph, inputs, self.target.tuned, steady, bool(wrt), policy, self.lanes
+        )
         self.check_writes()
         self.hoisted: Hoisted | None = None
         if steady:
@@ -82,7 +84,10 @@ class Translation(Settled):
         count = len(self.specialized.inputs)
         values, rest = arguments[:count], iter(arguments[count:])
         env = Environment(
-            self.target.tuned, self.lanes, policy=self.signature.settings.mixed_precision, findings=self.findings
+            self.target.tuned,
+            self.lanes,
+            policy=self.signature.settings.mixed_precision,
+            findings=self.findings,
         )
         if self.may_check or self.guarded:
             env.watch = Watch(self.findings.checks, values, next(rest) if self.guarded else None)

@@ -1,14 +1,17 @@
 """Over random layers, each tuned lowering agrees with the plain one: values and two derivatives."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 from gluonjax import sym
-from gluonjax._compiler.cpu import operators
+from gluonjax._compiler.cpu import has_work_for_c, operators
 from gluonjax._compiler.cpu.convolution import Method
 from gluonjax._compiler.lowering import Environment, evaluate, specialize
+from gluonjax._execution.xla import library
 from gluonjax._execution.xla.options import compile_program, options_for
 from gluonjax._graph.passes.mode import resolve_mode
 from gluonjax._ops import OPERATORS, Operator
@@ -193,6 +196,36 @@ def recurrent(rng, seed):
     return "RNN", draw(rng, 1, 5, 3), attrs
 
 
+def wide_recurrent(rng, seed):
+    """Wide enough for its products to be taken in C, and for an LSTM in both directions."""
+    mode = ["lstm", "gru"][seed]
+    attrs = {
+        "mode": mode,
+        "state_size": 70,
+        "num_layers": 1,
+        "bidirectional": not seed,
+        "state_outputs": True,
+    }
+
+    def layer(data):
+        outputs = sym.RNN(data, sym.var("weights") / 8, **attrs)
+        return sym.concat(*(each.reshape(-1) for each in outputs), dim=0)
+
+    return layer, (3, 9, 2), {}
+
+
+def normalized(rng, seed):
+    """With each activation that moves into BatchNorm, and with enough rows for several tasks."""
+
+    def layer(data):
+        y = sym.BatchNorm(
+            sym.Convolution(data, kernel=(1, 1), num_filter=[37, 16][seed], no_bias=True), fix_gamma=False
+        )
+        return sym.clip(y, -0.5, 0.25) if seed else sym.relu(y)
+
+    return layer, (3, 2, 19, 21), {}
+
+
 COUNTS = {convolution: 12, winograd: 2, deconvolution: 8, pooling: 11}
 COUNTS |= {few_terms: 3, few_filters: 3, mostly_padding: 3, narrow_groups: 2, aligned_planes: 1}
 COUNTS |= {
@@ -206,7 +239,7 @@ COUNTS |= {
     ordering: 2,
     extreme_position: 2,
 }
-COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 3, recurrent: 3}
+COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 3, recurrent: 3, wide_recurrent: 2, normalized: 2}
 COUNTS |= {local_response: 2, softmax: 1, cross_entropy: 3}
 FOR_PREDICTION = (few_terms, winograd)
 CASES = [(kind, seed) for kind, count in COUNTS.items() for seed in range(count)]
@@ -227,11 +260,11 @@ def build(kind, seed):
     return graph, [rng.uniform(-1, 1, shapes[node.name]).astype(dtype) for node in graph.inputs]
 
 
-def derivatives(graph, values, tuned, for_gradient):
+def derivatives(graph, values, tuned, for_gradient, lanes=0):
     """The output, its gradients, and the gradients of their squares."""
 
     def loss(values):
-        (output,) = evaluate(graph, values, Environment(tuned, jax.random.key(0)))
+        (output,) = evaluate(graph, values, Environment(tuned, key=jax.random.key(0)))
         slopes = np.cos(np.arange(output.size)).reshape(output.shape).astype(output.dtype)
         return (slopes * output * (1 + output / 8)).sum(), output
 
@@ -239,7 +272,7 @@ def derivatives(graph, values, tuned, for_gradient):
         gradients, output = jax.grad(loss, has_aux=True)(values)
         return sum(jnp.square(each).sum() for each in gradients), [output, *gradients]
 
-    graph = specialize(graph, values, tuned, for_gradient=for_gradient)
+    graph = specialize(graph, values, tuned, for_gradient=for_gradient, lanes=lanes)
     lowered = jax.jit(jax.grad(penalty, has_aux=True)).lower(values)
     compiled = compile_program(lowered, options_for(lowered, False)) if tuned else lowered.compile()
     return jax.tree.leaves(compiled(values))
@@ -254,22 +287,29 @@ def test_tuned_agrees_with_plain(kind, seed):
     graph, values = build(kind, seed)
     wide = values[0].dtype == np.float64
     with jax.enable_x64(wide):
-        both = (derivatives(graph, values, tuned, kind not in FOR_PREDICTION) for tuned in (True, False))
-        for tuned, plain in zip(*both, strict=True):
-            assert (tuned.dtype, tuned.shape) == (plain.dtype, plain.shape)
-            tolerance = (1e-11 if wide else 1e-4) * max(np.abs(plain).max(), 1)
-            np.testing.assert_allclose(tuned, plain, rtol=0, atol=tolerance, equal_nan=False)
+        of = partial(derivatives, graph, values, for_gradient=kind not in FOR_PREDICTION)
+        expected = of(tuned=False)
+        for lanes in {0, library.lanes() if has_work_for_c(graph) and not wide else 0}:
+            for tuned, plain in zip(of(tuned=True, lanes=lanes), expected, strict=True):
+                assert (tuned.dtype, tuned.shape) == (plain.dtype, plain.shape)
+                tolerance = (1e-11 if wide else 1e-4) * max(np.abs(plain).max(), 1)
+                np.testing.assert_allclose(tuned, plain, rtol=0, atol=tolerance, equal_nan=False)
 
 
 def tuned_nodes(kind, seed):
     graph, values = build(kind, seed)
-    tuned = specialize(graph, values, True, for_gradient=kind not in FOR_PREDICTION)
-    return [node for node in tuned.nodes if node.op]
+    both = (specialize(graph, values, True, (), kind not in FOR_PREDICTION, lanes=lanes) for lanes in (0, 16))
+    return [node for tuned in both for node in tuned.nodes if node.op]
 
 
 def test_the_cases_reach_every_lowering():
     nodes = [node for case in SHORT_CASES for node in tuned_nodes(*case)]
     assert {node.attrs["method"] for node in nodes if node.op is operators.CONVOLVE} == set(Method)
     private = {node.op for node in nodes if node.op is not OPERATORS[node.op.name]}
-    between_layers = {operators.STORE, operators.FOLD_BATCH_NORM}  # see test_rewrite.py
+    between_layers = {
+        operators.STORE,
+        operators.FOLD_BATCH_NORM,
+        operators.PANELS,
+        operators.PREDICT,
+    }  # see test_rewrite.py
     assert private | between_layers == {op for op in vars(operators).values() if isinstance(op, Operator)}

@@ -24,7 +24,7 @@ def results(net, x, training):
 
 
 @pytest.fixture
-def check(change, rng):
+def check(change, rng, lanes):
     def compare(net, shape, training=True, x=None):
         x = rand(rng, *shape) if x is None else x
         net.cast(x.dtype)
@@ -58,7 +58,28 @@ class Branches(gluon.HybridBlock):
         return F.concat(self.pool(F.relu(joined)), F.softmax(self.pool(joined), axis=1), dim=-1)
 
 
+class Residual(gluon.HybridBlock):
+    """Sums and activations that move into the layer before them, beside some that must not."""
+
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = nn.Conv2D(32, 3, padding=1), nn.Conv2D(32, 1, use_bias=False)
+        self.third, self.fourth, self.norm = nn.Conv2D(32, 1), nn.Conv2D(32, 1), nn.BatchNorm()
+
+    def hybrid_forward(self, F, x):
+        kept = F.clip(self.norm(self.first(x)), -0.5, 1)
+        summed = F.relu(self.second(kept) + kept)
+        twice = F.relu(self.third(x)) + self.fourth(x) + summed
+        spread = F.broadcast_add(self.third(x), F.mean(twice, 1, keepdims=True))
+        return F.concat(F.clip(F.relu(spread), 0.5, 2), twice, dim=1)
+
+
 NETS = {
+    "residual": lambda: [Residual()],
+    "several filters for each channel": lambda: [
+        nn.Conv2D(6, 3, groups=3, activation="relu"),
+        nn.AvgPool2D(),
+    ],
     "bias and relu before pooling": lambda: [nn.Conv2D(4, 3, activation="relu"), nn.MaxPool2D(), nn.Dense(3)],
     "normalized": lambda: [nn.Conv2D(4, 3), nn.BatchNorm(scale=False), nn.GlobalAvgPool2D(), nn.Dense(3)],
     "depthwise": lambda: [nn.Conv2D(3, 3, 2, 1, groups=3), nn.BatchNorm(), nn.GlobalMaxPool2D()],
@@ -82,7 +103,7 @@ def test_float64(check, rng):
     check(stack(*NETS["depthwise"](), nn.Conv2D(2, 1)), None, x=rand(rng, 4, 3, 6, 6, dtype="float64"))
 
 
-def test_second_derivatives(change, rng):
+def test_second_derivatives(change, rng, lanes):
     net = stack(nn.Conv2D(4, 2), nn.BatchNorm(), nn.Activation("tanh"), nn.Conv2D(4, 2, groups=4))
     net.add(nn.MaxPool2D(), nn.AvgPool2D(), nn.Dense(2, activation="tanh"))
     net.initialize(mx.init.Uniform(0.7))

@@ -136,7 +136,7 @@ class Filtered(nn.HybridBlock):
 
 
 @pytest.mark.parametrize("name, shape, attrs, alone", LAYERS)
-def test_a_convolution_and_its_gradient_keep_to_their_windows(name, shape, attrs, alone, rng):
+def test_a_convolution_and_its_gradient_keep_to_their_windows(name, shape, attrs, alone, rng, lanes):
     block = Filtered(name, shape, attrs, alone)
     forward, backward = (convolved, spread) if name == "Convolution" else (spread, convolved)
     weight = block.weight.data().asnumpy()
@@ -160,13 +160,13 @@ def test_a_convolution_and_its_gradient_keep_to_their_windows(name, shape, attrs
 
 def test_those_layers_reach_every_method():
     reached = set()
-    for (name, shape, attrs, alone), for_gradient in itertools.product(
-        (each.values for each in LAYERS), (0, 1)
+    for (name, shape, attrs, alone), for_gradient, lanes in itertools.product(
+        (each.values for each in LAYERS), (0, 1), (0, 16)
     ):
         block = Filtered(name, shape, attrs, alone)
         graph = block.hybrid_forward(sym, sym.var("x"), sym.var("w"))._graph()
         inputs = [jax.ShapeDtypeStruct(each, "float32") for each in (shape, block.weight.shape)]
-        nodes = specialize(graph, inputs, True, [] if for_gradient else [1], for_gradient).nodes
+        nodes = specialize(graph, inputs, True, [] if for_gradient else [1], for_gradient, lanes=lanes).nodes
         reached |= {node.attrs["method"] if node.op is operators.CONVOLVE else node.op for node in nodes}
     layers = {op for op in vars(operators).values() if getattr(op, "name", "").endswith("onvolution")}
     assert reached >= set(Method) | layers - {operators.CONVOLVE}
@@ -190,7 +190,7 @@ def hybrid(function):
         ((2, 60, 41, 1), None, 1),  # global
     ],
 )
-def test_pooling_keeps_to_its_windows(kind, shape, kernel, stride, rng):
+def test_pooling_keeps_to_its_windows(kind, shape, kernel, stride, rng, lanes):
     rank = len(shape) - 2
     window = {"kernel": (kernel,) * rank if kernel else shape[2:], "stride": (stride,) * rank}
 

@@ -7,4 +7,12 @@ vectors, as the compiled library reports it.
 from pathlib import Path
 
 SOURCE = Path(__file__).with_name("library.c")
-TARGETS = ("gluonjax_lstm", "gluonjax_lstm_gradient", "gluonjax_maxima", "gluonjax_moves", "gluonjax_norm", "gluonjax_norm_gradient", "gluonjax_sums")
+TARGETS = (
+    "gluonjax_lstm",
+    "gluonjax_lstm_gradient",
+    "gluonjax_maxima",
+    "gluonjax_moves",
+    "gluonjax_norm",
+    "gluonjax_norm_gradient",
+    "gluonjax_sums",
+)

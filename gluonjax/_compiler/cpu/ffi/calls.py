@@ -21,15 +21,35 @@ class Limits(NamedTuple):
 NO_LIMITS, RELU = Limits(-math.inf, math.inf), Limits(0.0, math.inf, is_relu=True)
 
 
-def call(target: str, shapes: Sequence[Sequence[int]], operands: Sequence[Array], plan: Sequence[Any], reals: Sequence[float] = ()) -> Sequence[Array]:
-    """The results, which have these shapes. `plan` has the fields of the function's structure, in order."""
+def call(
+    target: str,
+    shapes: Sequence[Sequence[int]],
+    operands: Sequence[Array],
+    plan: Sequence[Any],
+    reals: Sequence[float] = (),
+    in_place: bool = False,
+) -> Sequence[Array]:
+    """The results, which have these shapes. `plan` has the fields of the function's structure, in order.
+
+    With `in_place`, the first result starts as the first operand.
+    """
+    if others := {str(each.dtype) for each in operands} - {"float32"}:  # C would read past their ends
+        raise TypeError(f"the lowerings in C take float32, and not {', '.join(others)}")
     results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
-    attributes = {"plan": np.array(plan, np.int64)} | ({"reals": np.array(reals, np.float32)} if reals else {})
-    return jax.ffi.ffi_call(f"gluonjax_{target}", results, vmap_method="sequential")(*operands, **attributes)
+    attributes = {"plan": np.array(plan, np.int64)}
+    if reals:
+        attributes["reals"] = np.array(reals, np.float32)
+    aliases = {0: 0} if in_place else {}
+    function = jax.ffi.ffi_call(f"gluonjax_{target}", results, input_output_aliases=aliases)
+    return function(*operands, **attributes)
 
 
 def with_gradient_of(plain: Callable[..., Any], fast: Callable[..., Any]) -> Callable[..., Any]:
     """`fast`, whose gradient is that of `plain`. It is for gradients of gradients, which are rare."""
+
+    def backward(given: Any, head: Any) -> Any:
+        return jax.vjp(plain, *given)[1](head)
+
     function = jax.custom_vjp(fast)
-    function.defvjp(lambda *given: (function(*given), given), lambda given, head: jax.vjp(plain, *given)[1](head))
+    function.defvjp(lambda *given: (function(*given), given), backward)
     return function

@@ -4,7 +4,8 @@ A convolution, its transpose and its filter's gradient are each other's gradient
 gradients of any order.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,10 +14,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from gluonjax._compiler.cpu.ffi import sums
-from gluonjax._compiler.cpu.ffi.filters import Geometry, moved_to_panels, rows_in_panels, turned_panels
-from gluonjax._compiler.cpu.ffi.moves import Index, Spacing, every, moved
-from gluonjax._compiler.cpu.ffi.sums import Columns, Kind, Sweep
 from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS, RELU, Limits
+from gluonjax._compiler.cpu.ffi.filters import Geometry, moved_to_panels, rows_in_panels, turned_panels
+from gluonjax._compiler.cpu.ffi.moves import Index, Spacing, every, moved, rotated
+from gluonjax._compiler.cpu.ffi.sums import Columns, Kind, Sweep
 from gluonjax._compiler.cpu.windows import Axis, padded, tap_count
 from gluonjax._ops.elementwise import through_relu
 from gluonjax._ops.storing import stored
@@ -27,35 +28,64 @@ _UNPACKED = 256
 """Rows that are further apart than this would push each other out of the cache."""
 
 
-def _through_panels(
-    x: Array, panels: Array, geometry: Geometry, sweep: Callable[[Axis], Sweep], sizes: list[int], **rest: Any
-) -> Array:
+def _sweeps(
+    x: Array, geometry: Geometry, sweep: Callable[[Axis], Sweep], result: Sequence[int]
+) -> list[Sweep]:
+    """Over the batch, the window and the channels of `x`, with a filter in panels."""
     columns, inputs = geometry.columns, geometry.channels // geometry.groups
-    by_input, shape = 1 if columns.kind is Kind.NARROW else columns.width, (len(x), *sizes, geometry.filters)
+    by_input = 1 if columns.kind is Kind.NARROW else columns.width
     taps = sums.strides(geometry.sizes("kernel"), inputs * by_input)
-    sweeps = sums.over_images(sweep, geometry.axes, x.shape, taps, shape)
     channels = sums.terms(inputs // columns.lanes_in_group, 1, by_input)
-    return sums.summed(x, panels, shape, [*sweeps, channels], columns, **rest)
+    return [*sums.over_images(sweep, geometry.axes, x.shape, taps, result), channels]
 
 
 def predict(
     x: Array, panels: Array, bias: Array | None, residual: Array | None, geometry: Geometry, limits: Limits
 ) -> Array:
     """A convolution by a filter `in_panels`, plus `bias` and `residual`, and clipped. It has no gradient."""
+    shape = (len(x), *geometry.sizes("outputs"), geometry.filters)
+    sweeps = _sweeps(x, geometry, sums.over_outputs, shape)
+    return sums.summed(
+        x, panels, shape, sweeps, geometry.columns, bias=bias, residual=residual, limits=limits
+    )
+
+
+def predict_in_planes(
+    x: Array, panels: Array, bias: Array | None, geometry: Geometry, limits: Limits
+) -> Array:
+    """`predict`, with the result's channels first. The data is padded, so that whole lines are written."""
+    x, geometry = (
+        padded(x, geometry.axes),
+        geometry._replace(axes=tuple(axis.padded for axis in geometry.axes)),
+    )
     sizes = geometry.sizes("outputs")
-    return _through_panels(x, panels, geometry, sums.over_outputs, sizes, bias=bias, residual=residual, limits=limits)
+    images, *sweeps = _sweeps(x, geometry, sums.over_outputs, (len(x), *sizes, 1))
+    sweeps.insert(0, images.spaced(1, 1, geometry.filters))
+    shape, plane = (len(x), geometry.filters, *sizes), math.prod(sizes)
+    return sums.summed(x, panels, shape, sweeps, geometry.columns, bias=bias, limits=limits, plane=plane)
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(3, 4))
-def convolve(x: Array, weight: Array, bias: Array | None, geometry: Geometry, relu: bool = False) -> Array:
-    return predict(x, moved_to_panels(weight, geometry), bias, None, geometry, RELU if relu else NO_LIMITS)
+@partial(jax.custom_vjp, nondiff_argnums=(3, 4, 5))
+def convolve(
+    x: Array,
+    weight: Array,
+    bias: Array | None,
+    geometry: Geometry,
+    relu: bool = False,
+    in_planes: bool = False,
+) -> Array:
+    panels, limits = moved_to_panels(weight, geometry), RELU if relu else NO_LIMITS
+    if in_planes:
+        return predict_in_planes(x, panels, bias, geometry, limits)
+    return predict(x, panels, bias, None, geometry, limits)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(3,))
 def transposed(y: Array, weight: Array, bias: Array | None, geometry: Geometry) -> Array:
     """From the outputs of the convolution to its inputs."""
-    panels = turned_panels(weight, geometry)
-    return _through_panels(y, panels, geometry.turned, sums.over_inputs, geometry.sizes("size"), bias=bias)
+    shape, turned = (len(y), *geometry.sizes("size"), geometry.channels), geometry.turned
+    sweeps = _sweeps(y, turned, sums.over_inputs, shape)
+    return sums.summed(y, turned_panels(weight, geometry), shape, sweeps, turned.columns, bias=bias)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
@@ -87,38 +117,57 @@ def _by_taps(x: Array, dy: Array, geometry: Geometry) -> Array:
     """The filter's gradient, flat, in the order (tap, input, output)."""
     axes, channels, filters, groups, lanes = geometry
     inputs = channels // groups
-    columns = geometry.columns if geometry.is_depthwise else Columns(Kind.DENSE, groups, filters // groups, lanes)
+    columns = (
+        geometry.columns if geometry.is_depthwise else Columns(Kind.DENSE, groups, filters // groups, lanes)
+    )
     if inputs < 8:  # taps that meet the same outputs share tiles, which so few channels would not fill
         x, axes = padded(x, axes), tuple(axis.padded for axis in axes)
     size, by_pixel, weights, by_panel = tap_count(axes) * inputs * filters, filters, dy, columns.width
     if not geometry.is_depthwise and (columns.size % columns.width or filters > _UNPACKED):
-        by_pixel, weights, by_panel = columns.width, rows_in_panels(dy, columns, is_group_first=False), None
+        by_pixel, weights, by_panel = (
+            columns.width,
+            rows_in_panels(dy, columns, is_group_first=False),
+            dy.size // filters * columns.width,
+        )
 
-    (image, *pixels), (head, *heads) = sums.strides(x.shape[:-1], channels), sums.strides(dy.shape[:-1], by_pixel)
+    (image, *pixels), (head, *heads) = (
+        sums.strides(x.shape[:-1], channels),
+        sums.strides(dy.shape[:-1], by_pixel),
+    )
     places = sums.strides(geometry.sizes("kernel"), inputs * filters)
-    window = [sums.over_taps(axis).spaced(*own) for axis, *own in zip(axes, pixels, heads, places, strict=True)]
+    window = [
+        sums.over_taps(axis).spaced(*own) for axis, *own in zip(axes, pixels, heads, places, strict=True)
+    ]
     parts = max((x.size + dy.size) // max(_PART, 8 * size), 1)
     by_batch = min(parts, len(x))
     by_band = min(parts // by_batch, axes[0].outputs)
-    batch, window[0] = sums.terms(len(x), image, head).split(by_batch, by_band * size), window[0].split(by_band, size)
+    batch, window[0] = (
+        sums.terms(len(x), image, head).split(by_batch, by_band * size),
+        window[0].split(by_band, size),
+    )
     # The last axis that has terms is the inner loop, which should be long.
     sweeps = [*window, batch] if len(x) // by_batch > axes[-1].outputs else [batch, *window]
     sweeps.append(sums.rows(inputs, 1, filters))
-    return sums.summed(x, weights, (by_batch * by_band, size), sweeps, columns, weights_by_panel=by_panel).sum(0)
+    return sums.summed(
+        x, weights, (by_batch * by_band, size), sweeps, columns, weights_by_panel=by_panel
+    ).sum(0)
 
 
 def _bias_gradient(bias: Array | None, dy: Array) -> Array | None:
     return None if bias is None else dy.reshape(-1, dy.shape[-1]).sum(0)
 
 
-def _convolve_forward(x: Array, weight: Array, bias: Array | None, geometry: Geometry, relu: bool) -> Any:
-    y = convolve(x, weight, bias, geometry, relu)
+def _convolve_forward(
+    x: Array, weight: Array, bias: Array | None, geometry: Geometry, relu: bool, in_planes: bool
+) -> Any:
+    y = convolve(x, weight, bias, geometry, relu, in_planes)
     return y, (x, weight, bias, y if relu else None)
 
 
-def _convolve_backward(geometry: Geometry, relu: bool, saved: Any, dy: Array) -> Any:
+def _convolve_backward(geometry: Geometry, relu: bool, in_planes: bool, saved: Any, dy: Array) -> Any:
     x, weight, bias, y = saved
     dy = stored(through_relu(dy, y)) if relu else dy
+    dy = rotated(dy, 1, 2) if in_planes else dy
     return transposed(dy, weight, None, geometry), filter_gradient(x, dy, geometry), _bias_gradient(bias, dy)
 
 

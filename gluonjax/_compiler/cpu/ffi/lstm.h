@@ -60,8 +60,8 @@ INLINE int64_t row_at(LstmPlan plan, int64_t number, int64_t first) {
     for (int64_t row = 0; row < count; row++)   \
         for (int64_t at = row * size, gate = GATES * at, lanes = size; lanes > 0; at += LANES, gate += LANES, lanes -= LANES)
 
-/* The operands are the projected inputs, the weight's panels, the bias and the two first states.
- * The results are the outputs, the gates after their activations, and the memories.
+/* The operands are the projected inputs, the weight's panels, the bias and the two first states. The results
+ * are the gates after their activations, which take the place of those inputs, the outputs and the memories.
  */
 static void forward_task(const void *context, int64_t number) {
     const Lstm *lstm = context;
@@ -72,10 +72,10 @@ static void forward_task(const void *context, int64_t number) {
     const float *last_output = operand(call, 3) + first * size, *last_memory = operand(call, 4) + first * size;
     for (int64_t step = 0; step < plan.steps; step++) {
         int64_t place = row_at(plan, step, first) * size;
-        float *outputs = result(call, 0) + place, *gates = result(call, 1) + GATES * place;
+        float *gates = result(call, 0) + GATES * place, *outputs = result(call, 1) + place;
         float *memories = result(call, 2) + place;
         multiply(last_output, count, size, operand(call, 1), plan.panel, GATES * size, operand(call, 2),
-                 operand(call, 0) + GATES * place, gates);
+                 gates, gates);
         EACH_VECTOR {
             Vector open[GATES];
             UNROLLED (int g = 0; g < GATES; g++) {

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,61 +12,71 @@ from gluonjax._compiler.cpu.ffi.calls import call, with_gradient_of
 from gluonjax._compiler.cpu.ffi.filters import Geometry, moved_to_panels, turned_panels
 from gluonjax._compiler.cpu.ffi.products import geometry_of
 from gluonjax._compiler.cpu.ffi.sums import Kind
-from gluonjax._compiler.cpu.products import outer_sum
+from gluonjax._compiler.cpu.products import outer_sum, times, times_transposed
 
 _CACHED = 512 << 10
-"""Each thread reads the whole weight at every step, so it may have no more elements."""
+"""Each thread reads the whole recurrent weight at every step, so it may have no more elements."""
 _SEQUENCES_FOR_A_THREAD = 4
+
+
+class Operands(NamedTuple):
+    data: Array
+    data_weight: Array
+    weight: Array
+    bias: Array
+    output: Array
+    memory: Array
+    """This and `output` are the states before the first step."""
+
+
+Plain = Callable[[Operands], tuple[Array, Array]]
 
 
 def suits(weight: Array, lanes: int) -> bool:
     return weight.size <= _CACHED and geometry_of(1, weight, lanes).turned.columns.kind is Kind.DENSE
 
 
-def _plan(outputs: Sequence[int], reverse: bool, geometry: Geometry) -> list[int]:
-    return [max(outputs[1] // _SEQUENCES_FOR_A_THREAD, 1), *outputs, reverse, geometry.columns.width]
+def sweep(operands: Operands, reverse: bool, lanes: int, plain: Plain) -> tuple[Array, Array]:
+    """The outputs and the last memory. `plain` gives the same, and is used only for second derivatives."""
+    return _sweep(operands, reverse, lanes, plain)[:2]
 
 
-def _steps(reverse: bool, lanes: int, projected: Array, weight: Array, bias: Array, *states: Array) -> Any:
-    geometry, shape = geometry_of(1, weight, lanes), (len(projected), *states[0].shape)
-    operands = [projected, moved_to_panels(weight, geometry), bias, *states]
-    outputs, gates, memories = call("lstm", [shape, projected.shape, shape], operands, _plan(shape, reverse, geometry))
+def _plan(shape: Sequence[int], reverse: bool, geometry: Geometry) -> list[int]:
+    return [max(shape[1] // _SEQUENCES_FOR_A_THREAD, 1), *shape, reverse, geometry.columns.width]
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(1, 2, 3))
+def _sweep(operands: Operands, reverse: bool, lanes: int, plain: Plain) -> Any:
+    """The gates and the memories follow the results, only for the gradient to save."""
+    data, data_weight, weight, bias, output, memory = operands
+    geometry, shape = geometry_of(1, weight, lanes), (len(data), *output.shape)
+    projected = times_transposed(data.reshape(-1, data.shape[2]), data_weight)
+    given = [projected, moved_to_panels(weight, geometry), bias, output, memory]
+    plan = _plan(shape, reverse, geometry)
+    gates, outputs, memories = call("lstm", [projected.shape, shape, shape], given, plan, in_place=True)
     return outputs, memories[0 if reverse else -1], gates, memories
 
 
-@partial(jax.custom_vjp, nondiff_argnums=(0, 1, 2))
-def _sweep(plain: Callable[..., Any], reverse: bool, lanes: int, *operands: Array) -> Any:
-    """The gates and the memories are among the results only for the gradient to save."""
-    return _steps(reverse, lanes, *operands)
-
-
-def _forward(plain: Callable[..., Any], reverse: bool, lanes: int, *operands: Array) -> Any:
-    results = _sweep(plain, reverse, lanes, *operands)
+def _forward(operands: Operands, reverse: bool, lanes: int, plain: Plain) -> Any:
+    results = _sweep(operands, reverse, lanes, plain)
     return results, (operands, (results[0], *results[2:]))
 
 
-def _backward(plain: Callable[..., Any], reverse: bool, lanes: int, saved: Any, heads: Any) -> Any:
-    def in_c(operands: Sequence[Array], found: Sequence[Array], doutputs: Array, dlast: Array) -> Any:
-        (_, weight, _, output, memory), (outputs, gates, memories) = operands, found
+def _backward(reverse: bool, lanes: int, plain: Plain, saved: Any, heads: Any) -> tuple[Operands]:
+    def in_c(operands: Operands, found: Sequence[Array], doutputs: Array, dlast: Array) -> Operands:
+        (data, data_weight, weight, _, output, memory), (outputs, gates, memories) = operands, found
         geometry = geometry_of(1, weight, lanes)
         given = [doutputs, turned_panels(weight, geometry), gates, memories, memory, dlast]
         plan = _plan(outputs.shape, reverse, geometry.turned)
         dgates, *dstates = call("lstm_gradient", [gates.shape, output.shape, memory.shape], given, plan)
         previous = jnp.concatenate([outputs[1:], output[None]] if reverse else [output[None], outputs[:-1]])
-        return dgates, outer_sum(dgates, previous), dgates.sum((0, 1)), *dstates
+        ddata = times(dgates, data_weight).reshape(data.shape)
+        return Operands(ddata, outer_sum(dgates, data), outer_sum(dgates, previous), dgates.sum(0), *dstates)
 
-    def by_plain(operands: Sequence[Array], found: Sequence[Array], *heads: Array) -> Any:
-        return jax.vjp(plain, *operands)[1](heads)
+    def by_plain(operands: Operands, found: Sequence[Array], *heads: Array) -> Operands:
+        return jax.vjp(plain, operands)[1](heads)[0]
 
-    return with_gradient_of(by_plain, in_c)(*saved, *heads[:2])
+    return (with_gradient_of(by_plain, in_c)(*saved, *heads[:2]),)
 
 
 _sweep.defvjp(_forward, _backward)
-
-
-def sweep(plain: Callable[..., Any], reverse: bool, lanes: int, *operands: Array) -> tuple[Array, Array]:
-    """The outputs and the last memory, as `plain` gives them, which is used only for second derivatives.
-
-    The operands are the projected inputs, the recurrent weight, the bias, and the first output and memory.
-    """
-    return _sweep(plain, reverse, lanes, *operands)[:2]

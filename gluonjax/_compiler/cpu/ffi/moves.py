@@ -34,11 +34,18 @@ class Index(NamedTuple):
     target: Spacing
 
 
-def moved(x: Array, shape: Sequence[int], matrix: Index, row: Index, column: Index, transposes: bool) -> Array:
+def moved(
+    x: Array, shape: Sequence[int], matrix: Index, row: Index, column: Index, transposes: bool
+) -> Array:
     """The matrices of `x`, whose columns lie side by side, in other places. Gaps get no particular value."""
     is_tall = transposes and row.size > column.size
     sides = (_LONG_SIDE, _SHORT_SIDE) if is_tall else (_SHORT_SIDE, _LONG_SIDE)
-    plan = [max(x.size // _FOR_A_THREAD, 1), transposes, max(_FOR_A_TASK // (row.size * column.size), 1), *sides]
+    plan = [
+        max(x.size // _FOR_A_THREAD, 1),
+        transposes,
+        max(_FOR_A_TASK // (row.size * column.size), 1),
+        *sides,
+    ]
     for size, source, target in (matrix, row, column):
         plan += [size, *source, *target]
     return call("moves", [shape], [x], plan)[0]
@@ -52,7 +59,9 @@ def rotated(x: Array, start: int, cut: int) -> Array:
     if 1 in (rows, columns):
         return x.reshape(shape)
     matrix = Index(count, every(rows * columns), every(rows * columns))
-    return moved(x, shape, matrix, Index(rows, every(columns), every(1)), Index(columns, every(1), every(rows)), True)
+    return moved(
+        x, shape, matrix, Index(rows, every(columns), every(1)), Index(columns, every(1), every(rows)), True
+    )
 
 
 rotated.defvjp(

@@ -25,7 +25,7 @@ def _call(target: str, eps: float, limits: Limits, x: Array, *rest: Array) -> Se
 
 @partial(jax.custom_vjp, nondiff_argnums=(3, 4))
 def batch_norm(x: Array, gamma: Array, beta: Array, eps: float, limits: Limits) -> Sequence[Array]:
-    """Over the last axis: the output within `limits`, and the mean and the variance, which take no gradient."""
+    """Over the last axis: the output within `limits`, then the mean and the variance, without gradients."""
     return _call("norm", eps, limits, x, gamma, beta)
 
 
@@ -37,7 +37,11 @@ def _forward(x: Array, gamma: Array, beta: Array, eps: float, limits: Limits) ->
 def _backward(eps: float, limits: Limits, saved: Any, heads: Sequence[Array]) -> tuple[Array, ...]:
     def activated(*given: Array) -> Array:
         y = normalization.batch_norm(*given, eps)[0]
-        return relu(y) if limits.is_relu else clip(y, a_min=np.float32(limits.low), a_max=np.float32(limits.high))
+        return (
+            relu(y)
+            if limits.is_relu
+            else clip(y, a_min=np.float32(limits.low), a_max=np.float32(limits.high))
+        )
 
     def plain(*given: Array) -> list[Array]:
         return list(jax.vjp(activated, *given[:3])[1](given[-1]))

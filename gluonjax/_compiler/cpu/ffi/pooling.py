@@ -28,7 +28,9 @@ def sum_pool(x: Array, axes: Axes, lanes: int) -> Array:
     return reduce(lambda x, stage: _sum_pool(x, stage, lanes), pooling.stages(axes), x)
 
 
-def _pooled(x: Array, axes: Axes, sweep: Callable[[Axis], Sweep], sizes: list[int], kind: Kind, lanes: int) -> Array:
+def _pooled(
+    x: Array, axes: Axes, sweep: Callable[[Axis], Sweep], sizes: list[int], kind: Kind, lanes: int
+) -> Array:
     shape, columns = (len(x), *sizes, x.shape[-1]), Columns(kind, 1, x.shape[-1], lanes)
     sweeps = sums.over_images(sweep, axes, x.shape, [0] * len(axes), shape)
     return sums.summed(x, np.ones(columns.width, x.dtype), shape, sweeps, columns, weights_by_panel=0)
@@ -44,7 +46,9 @@ def _spread(dy: Array, axes: Axes, lanes: int) -> Array:
     return _pooled(dy, axes, sums.over_inputs, [axis.size for axis in axes], Kind.DEPTHWISE, lanes)
 
 
-_sum_pool.defvjp(lambda *given: (_sum_pool(*given), None), lambda axes, lanes, _, dy: (_spread(dy, axes, lanes),))
+_sum_pool.defvjp(
+    lambda *given: (_sum_pool(*given), None), lambda axes, lanes, _, dy: (_spread(dy, axes, lanes),)
+)
 _spread.defvjp(lambda *given: (_spread(*given), None), lambda axes, lanes, _, x: (_sum_pool(x, axes, lanes),))
 
 

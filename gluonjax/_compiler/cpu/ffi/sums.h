@@ -8,6 +8,7 @@
 #pragma once
 
 #include "calls.h"
+#include "moves.h"
 #include "tiles.h"
 
 enum { AXES = 5, MOST_CHUNK = 192 };
@@ -27,6 +28,7 @@ typedef struct {
     int64_t panel, weights_by_panel; /* A group's weights come in panels of this many columns. */
     int64_t chunk, depth;            /* A task has so many rows, and adds up so many terms at a time. */
     int64_t panels_first;            /* Whether tasks that follow each other share rows, or else weights. */
+    int64_t plane;                   /* If not 0, the result's columns lie this far apart. */
     int64_t has_bias, has_residual;
     Sweep sweeps[AXES];
     Run runs[];
@@ -113,6 +115,22 @@ static int64_t fill_block(Block *block, Walk *terms, int64_t most) {
     return taken;
 }
 
+/* Rows that were `found` in a task's own memory go to a result whose columns are `plane` apart. */
+static void write_planes(
+    const float *sums, const int64_t *found, int64_t count, int64_t columns, float *result,
+    const int64_t *places, int64_t plane
+) {
+    int64_t planes[LANES];
+    for (int at = 0; at < LANES; at++) planes[at] = at * plane;
+    for (int64_t column = 0; column < columns; column += LANES) {
+        for (int64_t row = 0, rows; row < count; row += rows) {
+            for (rows = 1; rows < LANES && row + rows < count && places[row + rows] == places[row] + rows;) rows++;
+            float *target = result + column * plane + places[row];
+            transpose_square(sums + column, found + row, rows, target, planes, columns - column);
+        }
+    }
+}
+
 /* One chunk of rows, times one panel. */
 static void sum_task(const void *context, int64_t number) {
     const Sums *sums = context;
@@ -144,7 +162,10 @@ static void sum_task(const void *context, int64_t number) {
     block.weights = sums->weights + panel * plan->weights_by_panel;
     block.bias = sums->bias ? sums->bias + column : NULL;
     block.residual = sums->residual ? sums->residual + column : NULL;
-    block.result = sums->result + column;
+    _Alignas(Vector) float own[MOST_CHUNK * MOST_VECTORS * LANES];
+    int64_t own_places[MOST_CHUNK];
+    for (int64_t row = 0; plan->plane && row < count; row++) own_places[row] = row * plan->panel;
+    block.result = plan->plane ? own : sums->result + column;
     block.data_step = terms.loops[0].first, block.weights_step = terms.loops[0].second;
     block.adds_to_result = 0;
     block.weights_by_column = plan->weights_by_panel / plan->panel, block.lanes_in_group = plan->lanes_in_group;
@@ -155,9 +176,11 @@ static void sum_task(const void *context, int64_t number) {
         block.low = left ? -__builtin_inff() : sums->limits[0];
         block.high = left ? __builtin_inff() : sums->limits[1];
         block.ahead = taken * block.weights_step;
-        sum_block(plan->kind, &block, count, starts, places);
+        sum_block(plan->kind, &block, count, starts, plan->plane ? own_places : places);
         block.adds_to_result = 1, block.bias = NULL;
     } while (left);
+    if (plan->plane)
+        write_planes(own, own_places, count, block.columns, sums->result + column * plan->plane, places, plan->plane);
 }
 
 XLA_FFI_Error *gluonjax_sums(XLA_FFI_CallFrame *call) {

@@ -1,6 +1,7 @@
 """Plans for `sums.h`, which says what rows, terms, runs and panels are."""
 
 import enum
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -42,7 +43,9 @@ class Sweep(NamedTuple):
 
     def spaced(self, data: int, weights: int, result: int) -> "Sweep":
         """The sweep in arrays that have these strides along its axis."""
-        runs = [Run(r.rows, r.terms, r.data * data, r.weights * weights, r.result * result) for r in self.runs]
+        runs = [
+            Run(r.rows, r.terms, r.data * data, r.weights * weights, r.result * result) for r in self.runs
+        ]
         by_row = self.data_by_row * data, self.result_by_row * result
         return Sweep(runs, *by_row, self.data_by_term * data, self.weights_by_term * weights)
 
@@ -75,7 +78,7 @@ def _sliding(count: int, window: int, by_row: int, by_term: int, offset: int, si
     cuts = [0, *(np.flatnonzero(np.diff(firsts) | np.diff(ends)) + 1), count]
     runs = [
         Run(end - row, ends[row] - firsts[row], starts[row] + firsts[row] * by_term, firsts[row], row)
-        for row, end in zip(cuts, cuts[1:], strict=False)
+        for row, end in itertools.pairwise(cuts)
     ]
     return Sweep(runs, by_row, 1, by_term, 1)
 
@@ -112,9 +115,13 @@ def strides(sizes: Sequence[int], inner: int) -> list[int]:
 
 
 def over_images(
-    sweep: Callable[[Axis], Sweep], axes: Axes, data: Sequence[int], taps: Sequence[int], result: Sequence[int]
+    sweep: Callable[[Axis], Sweep],
+    axes: Axes,
+    data: Sequence[int],
+    taps: Sequence[int],
+    result: Sequence[int],
 ) -> list[Sweep]:
-    """For the batch and each of `axes`, from the shapes of the data and the result, and the strides of the taps."""
+    """For the batch and each of `axes`. `data` and `result` are shapes, and `taps` the weights' strides."""
     (image, *pixels), (target, *places) = strides(data[:-1], data[-1]), strides(result[:-1], result[-1])
     window = [sweep(axis).spaced(*own) for axis, *own in zip(axes, pixels, taps, places, strict=True)]
     return [rows(data[0], image, target), *window]
@@ -167,10 +174,12 @@ def summed(
     bias: Array | None = None,
     residual: Array | None = None,
     limits: Limits = NO_LIMITS,
+    plane: int = 0,
 ) -> Array:
     """The sums, plus `bias` and `residual`, and clipped to `limits`. By default, panels follow each other.
 
-    The kinds `DENSE` and `GROUPED` read `weights` up to the end of each vector.
+    The kinds `DENSE` and `GROUPED` read `weights` up to the end of each vector. With `plane`, the result's
+    columns lie that far apart, and there is no `residual`.
     """
     all_rows = math.prod(sum(run.rows for run in sweep.runs) for sweep in sweeps)
     products = math.prod(sum(run.rows * run.terms for run in sweep.runs) for sweep in sweeps)
@@ -185,6 +194,7 @@ def summed(
         _LONG_CHUNK if products < _SHORT_SUM * all_rows else _CHUNK,
         _DEPTH * columns.lanes // columns.unit,
         weights_by_panel * columns.panels <= _CACHED and all_rows > _FEW_ROWS,
+        plane,
         *(bias is not None, residual is not None),
     ]
     runs: list[Run] = []

@@ -46,7 +46,7 @@ INLINE void add_segment(
     const float *weights, int64_t left, int64_t ahead, Tile sum
 ) {
     Vector weight[MOST_VECTORS];
-    Mask last = first_lanes(block->columns - (vectors - 1) * LANES);
+    Mask last = first_lanes(kind == NARROW ? LANES : block->columns - (vectors - 1) * LANES);
     int64_t data_step = block->data_step, weights_step = block->weights_step;
     if (kind == NARROW) {
         for (; left > 0; left -= LANES, at += LANES, weights += LANES) {

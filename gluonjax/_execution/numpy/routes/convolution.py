@@ -103,7 +103,8 @@ def _work(windows: Windows, filters: int, passes: int) -> Work:
     calls = 8 if _is_pointwise(windows) else 30 + 10 * windows.elements / BLOCK
     copied = 0 if _is_pointwise(windows) else windows.copying * windows.elements + math.prod(windows.shape)
     one = Work(calls, copied + responses + weights, 2 * windows.elements * filters)
-    return one.repeated(passes)._replace(loops=(2 if _is_pointwise(windows) else 6) * passes)
+    loops = (2 if _is_pointwise(windows) else 6) * passes
+    return one.repeated(passes)._replace(loops=loops, spared=loops - passes / 2)
 
 
 def _plan(transposed: bool, attrs: Attrs, inputs: Sequence[Form], needed: Sequence[bool]) -> Route | None:

@@ -76,7 +76,8 @@ def batch_norm(attrs: Attrs, inputs: Sequence[Form], needed: Sequence[bool]) -> 
     if any(needed):
         calls, passes, loops = calls + 20, passes + 5, loops + 3
     shapes = [shape, *[(channels,)] * (4 if shown else 2)]
-    return Route(shapes, forward, backward, Work(calls, passes * inputs[0].size, 2 * inputs[0].size, loops))
+    work = Work(calls, passes * inputs[0].size, 2 * inputs[0].size, loops, loops - 1 if len(shape) > 2 else 0)
+    return Route(shapes, forward, backward, work)
 
 
 @route("LayerNorm")

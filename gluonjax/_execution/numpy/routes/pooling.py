@@ -66,7 +66,7 @@ def _shapes(windows: Windows, layout: str | None) -> tuple[Shape, Shape]:
 def _work(windows: Windows, passes: float, needed: bool) -> Work:
     calls = (3 + windows.elements / BLOCK) * (10 + needed * (10 + 2 * windows.taps * windows.overlap))
     passes += (1 + needed) * windows.copying
-    return Work(calls, passes * windows.elements, 2 * windows.elements, 1 + 2 * needed)
+    return Work(calls, passes * windows.elements, 2 * windows.elements, 1 + 2 * needed, 0.5 + needed)
 
 
 def _winners(patches: np.ndarray, highest: np.ndarray, countdown: np.ndarray) -> np.ndarray:

@@ -115,6 +115,7 @@ def rnn(attrs: Attrs, inputs: Sequence[Form], needed: Sequence[bool]) -> Route |
         + 80 * bool(rate) * (units - ways) * steps * batch * size,
         (4 * passes - 2) * steps * batch * ends[-1],
         units * (50 if any(needed) else 14),
+        units * (30 if attrs["mode"] == "lstm" and any(needed) else 5),
     )
     shapes = [(steps, batch, ways * size), *[inputs[2].shape] * (kinds * shows_states)]
     return Route(shapes, forward, backward, work, takes_seed=bool(rate))

@@ -1,23 +1,15 @@
 """Over random shapes, the convolutions in C give NumPy's sums. The values are small integers, so exactly."""
 
 import itertools
-import os
-import subprocess
-import sys
 
 import jax
 import numpy as np
 import pytest
 
-from gluonjax._compiler.cpu.ffi import convolution, moves
+from gluonjax._compiler.cpu.ffi import convolution
 from gluonjax._compiler.cpu.ffi.calls import Limits
 from gluonjax._compiler.cpu.ffi.filters import Geometry, in_panels
 from gluonjax._compiler.cpu.windows import Axis
-from gluonjax._execution.xla import library
-from tests.support import ROOT
-
-pytestmark = pytest.mark.skipif(not library.c_compiler(), reason="this machine cannot have the C lowerings")
-COUNT = int(os.environ.get("CONVOLUTIONS", 40))
 
 
 def random_axis(rng, largest):
@@ -26,7 +18,7 @@ def random_axis(rng, largest):
     return Axis(size, kernel, stride if rng.rand() < 0.6 else 1, dilate, before, after)
 
 
-def random_geometry(rng):
+def random_geometry(rng, lanes):
     """With few and many channels, whole vectors and not, and one group, several or one for each channel."""
     rank = rng.choice([1, 2, 2, 2, 3])
     axes = tuple(random_axis(rng, [400, 24, 5][rank - 1]) for _ in range(rank))
@@ -34,12 +26,12 @@ def random_geometry(rng):
     kind = rng.randint(7)
     if kind in (0, 3):
         channels = 2 * inputs * (int(rng.choice([2, 4, 8])) if kind else 1)
-        return Geometry(axes, channels, channels, 2 * inputs, library.lanes())
+        return Geometry(axes, channels, channels, 2 * inputs, lanes)
     if kind == 1:
         points = tuple(Axis(axis.size, 1, axis.stride, 1, 0, 0) for axis in axes)
-        return Geometry(points, 5 * inputs, 5 * outputs, 1, library.lanes())
+        return Geometry(points, 5 * inputs, 5 * outputs, 1, lanes)
     groups = 3 if kind == 2 else 1
-    return Geometry(axes, groups * inputs, groups * outputs, groups, library.lanes())
+    return Geometry(axes, groups * inputs, groups * outputs, groups, lanes)
 
 
 def by_taps(x, weight, dy, geometry):
@@ -61,10 +53,10 @@ def by_taps(x, weight, dy, geometry):
     return y, dwide[:, *(slice(axis.before, axis.before + axis.size) for axis in axes)], dweight
 
 
-@pytest.mark.parametrize("seed", range(COUNT))
-def test_a_convolution_its_gradients_and_what_is_fused_into_it(seed):
+@pytest.mark.parametrize("seed", range(40))
+def test_a_convolution_its_gradients_and_what_is_fused_into_it(seed, lanes):
     rng = np.random.RandomState(seed)
-    geometry, batch = random_geometry(rng), rng.choice([1, 2, 9])
+    geometry, batch = random_geometry(rng, lanes), rng.choice([1, 2, 9])
     x, weight, bias, dy = (
         rng.randint(-3, 4, shape).astype("float32")
         for shape in [
@@ -78,26 +70,13 @@ def test_a_convolution_its_gradients_and_what_is_fused_into_it(seed):
     @jax.jit
     def in_c(x, weight, panels, bias, dy):
         result, pullback = jax.vjp(lambda *given: convolution.convolve(*given, geometry), x, weight, bias)
-        return result, *pullback(dy), convolution.predict(x, panels, bias, dy, geometry, Limits(-20, 6))
+        fused = convolution.predict(x, panels, bias, dy, geometry, Limits(-20, 6))
+        planes = convolution.convolve(x, weight, bias, geometry, relu=True, in_planes=True)
+        return result, *pullback(dy), fused, planes
 
     y, dx, dweight = by_taps(x, weight, dy, geometry)
     dbias = dy.reshape(-1, geometry.filters).sum(0)
     found = in_c(x, weight, in_panels(weight, geometry), bias, dy)
-    for actual, expected in zip(found, [y + bias, dx, dweight, dbias, (y + bias + dy).clip(-20, 6)], strict=True):
+    wanted = y + bias, dx, dweight, dbias, (y + bias + dy).clip(-20, 6), np.moveaxis(y + bias, -1, 1).clip(0)
+    for actual, expected in zip(found, wanted, strict=True):
         np.testing.assert_array_equal(actual, expected, err_msg=str(geometry))
-
-
-@pytest.mark.parametrize("shape", [(2, 3, 50, 7), (3, 70, 130), (40, 17, 2, 3), (2, 1, 5), (1, 64, 16, 16)])
-def test_the_channels_move_last_and_back(shape):
-    x = np.arange(np.prod(shape), dtype="float32").reshape(shape)
-    last, pullback = jax.vjp(lambda x: moves.rotated(x, 1, 2), x)
-    np.testing.assert_array_equal(last, np.moveaxis(x, 1, -1))
-    np.testing.assert_array_equal(pullback(last)[0], x)
-
-
-@pytest.mark.skipif(library.lanes() != 16, reason="the other tests ran on AVX2")
-def test_all_that_holds_with_avx2_too():
-    environment = os.environ | {"CC": f"{os.environ.get('CC', 'cc')} -mno-avx512f"}
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", os.path.dirname(__file__)]
-    done = subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0 and " passed" in done.stdout, done.stdout
