@@ -34,7 +34,8 @@ static int told_version(XLA_FFI_CallFrame *call) {
 
 static XLA_FFI_Error *out_of_memory(XLA_FFI_CallFrame *call) {
     XLA_FFI_Error_Create_Args error = {
-        XLA_FFI_Error_Create_Args_STRUCT_SIZE, NULL, "Out of memory.", XLA_FFI_Error_Code_RESOURCE_EXHAUSTED};
+        XLA_FFI_Error_Create_Args_STRUCT_SIZE, NULL, "Out of memory.", XLA_FFI_Error_Code_RESOURCE_EXHAUSTED
+    };
     return call->api->XLA_FFI_Error_Create(&error);
 }
 
@@ -46,7 +47,9 @@ static int has_failed(XLA_FFI_CallFrame *call, XLA_FFI_Error *error) {
 
 static int64_t threads_of(XLA_FFI_CallFrame *call) {
     int64_t count = 0;
-    XLA_FFI_ThreadPool_NumThreads_Args pool = {XLA_FFI_ThreadPool_NumThreads_Args_STRUCT_SIZE, NULL, call->ctx, &count};
+    XLA_FFI_ThreadPool_NumThreads_Args pool = {
+        XLA_FFI_ThreadPool_NumThreads_Args_STRUCT_SIZE, NULL, call->ctx, &count
+    };
     return has_failed(call, call->api->XLA_FFI_ThreadPool_NumThreads(&pool)) || count < 1 ? 1 : count;
 }
 
@@ -97,12 +100,14 @@ static XLA_FFI_Error *run_tasks(
     threads = least(least(threads, threads_of(call)), count);
     Job *job = aligned_alloc(_Alignof(Job), sizeof(Job) + threads * sizeof(Share));
     if (!job) return out_of_memory(call);
-    *job = (Job){.task = task, .context = context, .threads = threads, .holders = threads, .unfinished = count};
+    *job =
+        (Job){.task = task, .context = context, .threads = threads, .holders = threads, .unfinished = count};
     for (int64_t at = 0; at < threads; at++)
         job->shares[at] = (Share){count * at / threads, count * (at + 1) / threads};
     for (int64_t at = 1; at < threads; at++) {
         XLA_FFI_ThreadPool_Schedule_Args helper = {
-            XLA_FFI_ThreadPool_Schedule_Args_STRUCT_SIZE, NULL, call->ctx, help, job};
+            XLA_FFI_ThreadPool_Schedule_Args_STRUCT_SIZE, NULL, call->ctx, help, job
+        };
         if (has_failed(call, call->api->XLA_FFI_ThreadPool_Schedule(&helper))) job->holders--;
     }
     take_tasks(job, 0);

@@ -1,6 +1,7 @@
 /* All steps of one direction of an LSTM, and their gradient. `lstm.py` writes the plan.
  *
- * A task takes some of the sequences from their first step to their last, so threads never wait for each other.
+ * A task takes some of the sequences from their first step to their last, so threads never wait for each
+ * other.
  */
 #pragma once
 
@@ -38,7 +39,12 @@ static void multiply(
     int64_t places[MOST_SEQUENCES];
     for (int64_t row = 0; row < count; row++) starts[row] = rows + row * terms, places[row] = row * columns;
     Block block = {
-        .data_step = 1, .weights_step = panel, .segments = 1, .low = -__builtin_inff(), .high = __builtin_inff()};
+        .data_step = 1,
+        .weights_step = panel,
+        .segments = 1,
+        .low = -__builtin_inff(),
+        .high = __builtin_inff()
+    };
     for (int64_t column = 0; column < columns; column += panel) {
         block.weights = panels + column * terms, block.columns = least(panel, columns - column);
         block.result = result + column, block.residual = residual ? residual + column : NULL;
@@ -56,9 +62,10 @@ INLINE int64_t row_at(LstmPlan plan, int64_t number, int64_t first) {
     return (plan.reverse ? plan.steps - 1 - number : number) * plan.batch + first;
 }
 
-#define EACH_VECTOR                             \
-    for (int64_t row = 0; row < count; row++)   \
-        for (int64_t at = row * size, gate = GATES * at, lanes = size; lanes > 0; at += LANES, gate += LANES, lanes -= LANES)
+#define EACH_VECTOR()                                                                                        \
+    for (int64_t row = 0; row < count; row++)                                                                \
+        for (int64_t at = row * size, gate = GATES * at, lanes = size; lanes > 0;                            \
+             at += LANES, gate += LANES, lanes -= LANES)
 
 /* The operands are the projected inputs, the weight's panels, the bias and the two first states. The results
  * are the gates after their activations, which take the place of those inputs, the outputs and the memories.
@@ -69,14 +76,17 @@ static void forward_task(const void *context, int64_t number) {
     LstmPlan plan = lstm->plan;
     int64_t size = plan.size, first = plan.batch * number / lstm->tasks;
     int64_t count = plan.batch * (number + 1) / lstm->tasks - first;
-    const float *last_output = operand(call, 3) + first * size, *last_memory = operand(call, 4) + first * size;
+    const float *last_output = operand(call, 3) + first * size,
+                *last_memory = operand(call, 4) + first * size;
     for (int64_t step = 0; step < plan.steps; step++) {
         int64_t place = row_at(plan, step, first) * size;
         float *gates = result(call, 0) + GATES * place, *outputs = result(call, 1) + place;
         float *memories = result(call, 2) + place;
-        multiply(last_output, count, size, operand(call, 1), plan.panel, GATES * size, operand(call, 2),
-                 gates, gates);
-        EACH_VECTOR {
+        multiply(
+            last_output, count, size, operand(call, 1), plan.panel, GATES * size, operand(call, 2), gates,
+            gates
+        );
+        EACH_VECTOR () {
             Vector open[GATES];
             UNROLLED (int g = 0; g < GATES; g++) {
                 Vector sum = load_first(gates + gate + g * size, lanes);
@@ -91,8 +101,9 @@ static void forward_task(const void *context, int64_t number) {
     }
 }
 
-/* The operands are the outputs' gradient, the turned weight's panels, the gates, the memories, the first memory
- * and the last one's gradient. The results are the gradients of the projected inputs and the two first states.
+/* The operands are the outputs' gradient, the turned weight's panels, the gates, the memories, the first
+ * memory and the last one's gradient. The results are the gradients of the projected inputs and the two first
+ * states.
  */
 static void backward_task(const void *context, int64_t number) {
     const Lstm *lstm = context;
@@ -107,9 +118,10 @@ static void backward_task(const void *context, int64_t number) {
         int64_t place = row_at(plan, step, first) * size;
         const float *heads = operand(call, 0) + place, *gates = operand(call, 2) + GATES * place;
         const float *memories = operand(call, 3) + place;
-        const float *earlier = step ? operand(call, 3) + row_at(plan, step - 1, first) * size : operand(call, 4) + first * size;
+        const float *earlier =
+            step ? operand(call, 3) + row_at(plan, step - 1, first) * size : operand(call, 4) + first * size;
         float *to_gates = result(call, 0) + GATES * place;
-        EACH_VECTOR {
+        EACH_VECTOR () {
             Vector enter = load_first(gates + gate, lanes), forget = load_first(gates + gate + size, lanes);
             Vector candidate = load_first(gates + gate + 2 * size, lanes);
             Vector leave = load_first(gates + gate + 3 * size, lanes);
@@ -130,7 +142,8 @@ static void backward_task(const void *context, int64_t number) {
 static XLA_FFI_Error *sweep(XLA_FFI_CallFrame *call, Task *task) {
     if (told_version(call)) return NULL;
     Lstm lstm = {.plan = *(const LstmPlan *)attribute(call, 0), .call = call};
-    /* Each task reads the whole weight at every step, so the fewer the better. Their number changes no sum. */
+    /* Each task reads the whole weight at every step, so the fewer the better. Their number changes no sum.
+     */
     int64_t threads = least(lstm.plan.threads, threads_of(call));
     lstm.tasks = least(threads * pieces(lstm.plan.batch, threads * MOST_SEQUENCES), lstm.plan.batch);
     return run_tasks(call, task, &lstm, lstm.tasks, threads);

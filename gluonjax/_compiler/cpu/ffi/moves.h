@@ -66,7 +66,8 @@ static void move_task(const void *context, int64_t number) {
     find_places(&plan->row.target, first_row, rows, row_to);
     find_places(&plan->column.target, first_column, columns, column_to);
 
-    for (int64_t matrix = first; matrix < least(first + plan->matrices_in_task, plan->matrix.count); matrix++) {
+    for (int64_t matrix = first; matrix < least(first + plan->matrices_in_task, plan->matrix.count);
+         matrix++) {
         int64_t from, to;
         find_places(&plan->matrix.source, matrix, 1, &from);
         find_places(&plan->matrix.target, matrix, 1, &to);
@@ -75,16 +76,20 @@ static void move_task(const void *context, int64_t number) {
         if (!plan->transposes) {
             for (int64_t row = 0; row < rows; row++)
                 for (int64_t column = 0, left = columns; left > 0; column += LANES, left -= LANES)
-                    store_first(target + row_to[row] + column_to[column], left,
-                                load_first(source + row_from[row] + column, left));
+                    store_first(
+                        target + row_to[row] + column_to[column], left,
+                        load_first(source + row_from[row] + column, left)
+                    );
             continue;
         }
         /* The inner loop runs along the longer side, where the processor can fetch ahead. */
         for (int64_t outer = 0; outer < least(rows, columns); outer += LANES) {
             for (int64_t inner = 0; inner < (rows > columns ? rows : columns); inner += LANES) {
                 int64_t row = rows > columns ? inner : outer, column = rows > columns ? outer : inner;
-                transpose_square(source + column, row_from + row, rows - row, target + row_to[row],
-                                 column_to + column, columns - column);
+                transpose_square(
+                    source + column, row_from + row, rows - row, target + row_to[row], column_to + column,
+                    columns - column
+                );
             }
         }
     }

@@ -27,20 +27,25 @@ typedef struct {
     float *sums, *products;       /* and these one for each channel of each part. */
 } Norm;
 
-INLINE int64_t rows_of(const NormPlan *plan, int64_t part) { return least(plan->part, plan->rows - part * plan->part); }
+INLINE int64_t rows_of(const NormPlan *plan, int64_t part) {
+    return least(plan->part, plan->rows - part * plan->part);
+}
 
 /* A few rows at a time, and in those one vector of channels at a time. */
-#define EACH_STRIP                                                                                       \
-    for (int64_t width = norm.plan.channels, start = part * norm.plan.part * width,                      \
-                 end = start + rows_of(&norm.plan, part) * width; start < end; start += STRIP * width)   \
+#define EACH_STRIP()                                                                                         \
+    for (int64_t width = norm.plan.channels, start = part * norm.plan.part * width,                          \
+                 end = start + rows_of(&norm.plan, part) * width;                                            \
+         start < end; start += STRIP * width)                                                                \
         for (int64_t channel = 0, lanes = width; lanes > 0; channel += LANES, lanes -= LANES)
-#define EACH_ROW for (int64_t at = start + channel; at < least(start + STRIP * width, end); at += width)
+#define EACH_ROW() for (int64_t at = start + channel; at < least(start + STRIP * width, end); at += width)
 #define OF_CHANNEL(values) load_first((values) + channel, lanes)
-#define ADD_TO(values, x) \
+#define ADD_TO(values, x)                                                                                    \
     store_first((values) + part * width + channel, lanes, OF_CHANNEL((values) + part * width) + (x))
 
 /* The gradient repeats this to the bit, and so knows what the activation did. */
-INLINE Vector normalized(Vector centred, Vector scale, Vector beta) { return VECTOR(fmadd)(centred, scale, beta); }
+INLINE Vector normalized(Vector centred, Vector scale, Vector beta) {
+    return VECTOR(fmadd)(centred, scale, beta);
+}
 
 INLINE Vector through_activation(const Norm *norm, Vector dy, Vector y) {
     if (norm->plan.is_relu) return nan_if(y != y, zero_unless(y > 0, dy));
@@ -50,17 +55,17 @@ INLINE Vector through_activation(const Norm *norm, Vector dy, Vector y) {
 /* A part's mean, and its squares about that mean. Squares about zero would cancel. */
 static void moments_task(const void *context, int64_t part) {
     const Norm norm = *(const Norm *)context;
-    EACH_STRIP {
+    EACH_STRIP () {
         Vector sum = repeated(0);
-        EACH_ROW sum += load_first(norm.x + at, lanes);
+        EACH_ROW () sum += load_first(norm.x + at, lanes);
         ADD_TO(norm.sums, sum);
     }
     float *means = norm.sums + part * norm.plan.channels;
     for (int64_t channel = 0, lanes = norm.plan.channels; lanes > 0; channel += LANES, lanes -= LANES)
         store_first(means + channel, lanes, OF_CHANNEL(means) / (float)rows_of(&norm.plan, part));
-    EACH_STRIP {
+    EACH_STRIP () {
         Vector mean = OF_CHANNEL(means), squares = repeated(0);
-        EACH_ROW {
+        EACH_ROW () {
             Vector centred = load_first(norm.x + at, lanes) - mean;
             squares += centred * centred;
         }
@@ -70,23 +75,26 @@ static void moments_task(const void *context, int64_t part) {
 
 static void normalize_task(const void *context, int64_t part) {
     const Norm norm = *(const Norm *)context;
-    EACH_STRIP {
+    EACH_STRIP () {
         Vector mean = OF_CHANNEL(norm.mean), scale = OF_CHANNEL(norm.scale), beta = OF_CHANNEL(norm.beta);
-        EACH_ROW {
+        EACH_ROW () {
             Vector y = normalized(load_first(norm.x + at, lanes) - mean, scale, beta);
-            store_first(norm.result + at, lanes, clipped(y, repeated(norm.reals.low), repeated(norm.reals.high)));
+            store_first(
+                norm.result + at, lanes, clipped(y, repeated(norm.reals.low), repeated(norm.reals.high))
+            );
         }
     }
 }
 
 static void head_sums_task(const void *context, int64_t part) {
     const Norm norm = *(const Norm *)context;
-    EACH_STRIP {
+    EACH_STRIP () {
         Vector mean = OF_CHANNEL(norm.mean), scale = OF_CHANNEL(norm.scale), beta = OF_CHANNEL(norm.beta);
         Vector sum = repeated(0), product = repeated(0);
-        EACH_ROW {
+        EACH_ROW () {
             Vector centred = load_first(norm.x + at, lanes) - mean;
-            Vector dy = through_activation(&norm, load_first(norm.dy + at, lanes), normalized(centred, scale, beta));
+            Vector dy =
+                through_activation(&norm, load_first(norm.dy + at, lanes), normalized(centred, scale, beta));
             sum += dy, product += dy * centred;
         }
         ADD_TO(norm.sums, sum), ADD_TO(norm.products, product);
@@ -95,12 +103,13 @@ static void head_sums_task(const void *context, int64_t part) {
 
 static void data_gradient_task(const void *context, int64_t part) {
     const Norm norm = *(const Norm *)context;
-    EACH_STRIP {
+    EACH_STRIP () {
         Vector mean = OF_CHANNEL(norm.mean), scale = OF_CHANNEL(norm.scale), beta = OF_CHANNEL(norm.beta);
         Vector slope = OF_CHANNEL(norm.slope), drift = OF_CHANNEL(norm.drift);
-        EACH_ROW {
+        EACH_ROW () {
             Vector centred = load_first(norm.x + at, lanes) - mean;
-            Vector dy = through_activation(&norm, load_first(norm.dy + at, lanes), normalized(centred, scale, beta));
+            Vector dy =
+                through_activation(&norm, load_first(norm.dy + at, lanes), normalized(centred, scale, beta));
             store_first(norm.result + at, lanes, (dy - centred * slope - drift) * scale);
         }
     }
@@ -108,7 +117,9 @@ static void data_gradient_task(const void *context, int64_t part) {
 
 /* The first operands are x, gamma and beta. `scale` owns the memory, and is null if there is none. */
 static Norm open_norm(XLA_FFI_CallFrame *call) {
-    Norm norm = {.plan = *(const NormPlan *)attribute(call, 0), .reals = *(const NormReals *)attribute(call, 1)};
+    Norm norm = {
+        .plan = *(const NormPlan *)attribute(call, 0), .reals = *(const NormReals *)attribute(call, 1)
+    };
     norm.x = operand(call, 0), norm.beta = operand(call, 2), norm.result = result(call, 0);
     int64_t channels = norm.plan.channels, of_parts = pieces(norm.plan.rows, norm.plan.part) * channels;
     if ((norm.scale = calloc(3 * channels + 2 * of_parts, sizeof(float)))) {
@@ -166,7 +177,8 @@ XLA_FFI_Error *gluonjax_norm_gradient(XLA_FFI_CallFrame *call) {
         for (int64_t at = channel; at < parts * plan->channels; at += plan->channels)
             sum += norm.sums[at], product += norm.products[at];
         result(call, 1)[channel] = product * inverse, result(call, 2)[channel] = sum;
-        norm.slope[channel] = product * inverse * inverse / plan->rows, norm.drift[channel] = sum / plan->rows;
+        norm.slope[channel] = product * inverse * inverse / plan->rows,
+        norm.drift[channel] = sum / plan->rows;
     }
     if (!error) error = run_tasks(call, data_gradient_task, &norm, parts, plan->threads);
     free(norm.scale);

@@ -3,7 +3,7 @@
  *     result[row, column] = the sum over terms of data[row + term] * weights[term, column]
  *
  * Rows and terms each run over several axes. Along an axis, the rows that have the same terms form a run,
- * so padding is never read. One run from each axis makes a box. `plans.py` writes these structures.
+ * so padding is never read. One run from each axis makes a box. `sums.py` writes these structures.
  */
 #pragma once
 
@@ -42,13 +42,15 @@ typedef struct {
     int64_t *chunks_before; /* For each box, and one more. */
 } Sums;
 
+typedef struct {
+    int64_t count, at, first, second; /* The last two are its steps. */
+} Loop;
+
 /* Nested loops, the innermost first, that move through two arrays. */
 typedef struct {
     int depth;
-    int64_t total, first, second;
-    struct {
-        int64_t count, at, first, second;
-    } loops[AXES];
+    int64_t total, first, second; /* How many turns there are, and the present one's places. */
+    Loop loops[AXES];
 } Walk;
 
 /* Loops that continue each other become one. */
@@ -56,18 +58,18 @@ INLINE void enclose(Walk *walk, int64_t count, int64_t first, int64_t second) {
     walk->total *= count;
     if (count <= 1) return;
     if (walk->depth) {
-        __auto_type inner = &walk->loops[walk->depth - 1];
+        Loop *inner = &walk->loops[walk->depth - 1];
         if (inner->count * inner->first == first && inner->count * inner->second == second) {
             inner->count *= count;
             return;
         }
     }
-    walk->loops[walk->depth++] = (__typeof__(walk->loops[0])){count, 0, first, second};
+    walk->loops[walk->depth++] = (Loop){count, 0, first, second};
 }
 
 static void advance(Walk *walk, int64_t steps) {
     for (int level = 0; steps && level < walk->depth; level++) {
-        __auto_type loop = &walk->loops[level];
+        Loop *loop = &walk->loops[level];
         int64_t at = loop->at + steps;
         steps = at < loop->count ? 0 : at == loop->count ? 1 : at / loop->count;
         at -= steps * loop->count;
@@ -98,7 +100,8 @@ static int64_t box_of(const Sums *sums, int64_t chunk) {
     int64_t low = 0, high = sums->boxes;
     while (high - low > 1) {
         int64_t middle = (low + high) / 2;
-        *(sums->chunks_before[middle] <= chunk ? &low : &high) = middle;
+        if (sums->chunks_before[middle] <= chunk) low = middle;
+        else high = middle;
     }
     return low;
 }
@@ -124,10 +127,22 @@ static void write_planes(
     for (int at = 0; at < LANES; at++) planes[at] = at * plane;
     for (int64_t column = 0; column < columns; column += LANES) {
         for (int64_t row = 0, rows; row < count; row += rows) {
-            for (rows = 1; rows < LANES && row + rows < count && places[row + rows] == places[row] + rows;) rows++;
+            for (rows = 1; rows < LANES && row + rows < count && places[row + rows] == places[row] + rows;)
+                rows++;
             float *target = result + column * plane + places[row];
             transpose_square(sums + column, found + row, rows, target, planes, columns - column);
         }
+    }
+}
+
+/* Where the walk's next `count` rows are, in the data and in the result. */
+static void find_rows(Walk *rows, int64_t count, const float *data, const float **starts, int64_t *places) {
+    for (int64_t row = 0; row < count;) {
+        int64_t length = least(left_in_line(rows), count - row);
+        Loop line = rows->loops[0];
+        for (int64_t step = 0, from = rows->first, to = rows->second; step < length; step++, row++)
+            starts[row] = data + from + step * line.first, places[row] = to + step * line.second;
+        advance(rows, length);
     }
 }
 
@@ -147,14 +162,7 @@ static void sum_task(const void *context, int64_t number) {
     const float *starts[MOST_CHUNK];
     int64_t places[MOST_CHUNK], count = least(plan->chunk, rows.total - first);
     advance(&rows, first);
-    for (int64_t row = 0; row < count;) {
-        int64_t length = least(left_in_line(&rows), count - row);
-        for (int64_t step = 0; step < length; step++, row++) {
-            starts[row] = data + rows.first + step * rows.loops[0].first;
-            places[row] = rows.second + step * rows.loops[0].second;
-        }
-        advance(&rows, length);
-    }
+    find_rows(&rows, count, data, starts, places);
 
     Block block;
     block.columns = least(plan->panel, plan->columns - column);
@@ -168,7 +176,8 @@ static void sum_task(const void *context, int64_t number) {
     block.result = plan->plane ? own : sums->result + column;
     block.data_step = terms.loops[0].first, block.weights_step = terms.loops[0].second;
     block.adds_to_result = 0;
-    block.weights_by_column = plan->weights_by_panel / plan->panel, block.lanes_in_group = plan->lanes_in_group;
+    block.weights_by_column = plan->weights_by_panel / plan->panel;
+    block.lanes_in_group = plan->lanes_in_group;
     int64_t left = terms.total, depth = left > plan->depth ? pieces(left, pieces(left, plan->depth)) : left;
     do {
         int64_t taken = fill_block(&block, &terms, least(left, depth));
@@ -180,7 +189,9 @@ static void sum_task(const void *context, int64_t number) {
         block.adds_to_result = 1, block.bias = NULL;
     } while (left);
     if (plan->plane)
-        write_planes(own, own_places, count, block.columns, sums->result + column * plan->plane, places, plan->plane);
+        write_planes(
+            own, own_places, count, block.columns, sums->result + column * plan->plane, places, plan->plane
+        );
 }
 
 XLA_FFI_Error *gluonjax_sums(XLA_FFI_CallFrame *call) {

@@ -35,7 +35,9 @@ typedef struct {
 typedef Vector Tile[MOST_ROWS][MOST_VECTORS];
 
 /* From here on `kind`, `vectors` and `rows` are constants, so each loop over them unrolls. */
-#define EACH_SUM UNROLLED (int row = 0; row < rows; row++) UNROLLED (int v = 0; v < vectors; v++)
+#define EACH_SUM()                                                                                           \
+    UNROLLED (int row = 0; row < rows; row++)                                                                \
+        UNROLLED (int v = 0; v < vectors; v++)
 
 INLINE Vector load_part(const float *from, int v, int vectors, Mask last) {
     return v < vectors - 1 ? load(from + v * LANES) : load_some(from + v * LANES, last);
@@ -51,8 +53,9 @@ INLINE void add_segment(
     if (kind == NARROW) {
         for (; left > 0; left -= LANES, at += LANES, weights += LANES) {
             Mask some = first_lanes(left);
-            UNROLLED (int v = 0; v < vectors; v++) weight[v] = load_some(weights + v * block->weights_by_column, some);
-            EACH_SUM sum[row][v] = VECTOR(fmadd)(load_some(data[row] + at, some), weight[v], sum[row][v]);
+            UNROLLED (int v = 0; v < vectors; v++)
+                weight[v] = load_some(weights + v * block->weights_by_column, some);
+            EACH_SUM () sum[row][v] = VECTOR(fmadd)(load_some(data[row] + at, some), weight[v], sum[row][v]);
         }
         return;
     }
@@ -60,33 +63,42 @@ INLINE void add_segment(
         if (kind == DENSE) {
             __builtin_prefetch(weights + ahead, 0, 2);
             UNROLLED (int v = 0; v < vectors; v++) weight[v] = load(weights + v * LANES);
-            EACH_SUM sum[row][v] = VECTOR(fmadd)(repeated(data[row][at]), weight[v], sum[row][v]);
+            EACH_SUM () sum[row][v] = VECTOR(fmadd)(repeated(data[row][at]), weight[v], sum[row][v]);
         } else if (kind == DEPTHWISE) {
             UNROLLED (int v = 0; v < vectors; v++) weight[v] = load_part(weights, v, vectors, last);
-            EACH_SUM sum[row][v] = VECTOR(fmadd)(load_part(data[row] + at, v, vectors, last), weight[v], sum[row][v]);
+            EACH_SUM ()
+                sum[row][v] =
+                    VECTOR(fmadd)(load_part(data[row] + at, v, vectors, last), weight[v], sum[row][v]);
         } else if (kind == GROUPED) {
             Integers lanes = LANE_NUMBERS & (int32_t)-block->lanes_in_group;
             for (int64_t input = 0; input < block->lanes_in_group; input++, lanes += 1) {
                 weight[0] = load(weights + input * LANES);
-                EACH_SUM sum[row][v] = VECTOR(fmadd)(permuted(load_some(data[row] + at, last), lanes), weight[0], sum[row][v]);
+                EACH_SUM ()
+                    sum[row][v] = VECTOR(fmadd)(
+                        permuted(load_some(data[row] + at, last), lanes), weight[0], sum[row][v]
+                    );
             }
         } else {
-            EACH_SUM sum[row][v] = larger(load_part(data[row] + at, v, vectors, last), sum[row][v]);
+            EACH_SUM () sum[row][v] = larger(load_part(data[row] + at, v, vectors, last), sum[row][v]);
         }
         at += data_step, weights += weights_step;
     } while (--left);
 }
 
 INLINE void sum_tile(
-    Kind kind, int vectors, int rows, const Block *block, const float *const *starts, int64_t ahead, Tile found
+    Kind kind, int vectors, int rows, const Block *block, const float *const *starts, int64_t ahead,
+    Tile found
 ) {
     Tile sum;
     const float *data[MOST_ROWS];
     UNROLLED (int row = 0; row < rows; row++) data[row] = starts[row];
-    EACH_SUM sum[row][v] = repeated(kind == MAXIMUM ? -__builtin_inff() : 0);
+    EACH_SUM () sum[row][v] = repeated(kind == MAXIMUM ? -__builtin_inff() : 0);
     for (const Segment *each = block->segment; each < block->segment + block->segments; each++)
-        add_segment(kind, vectors, rows, block, data, each->data, block->weights + each->weights, each->length, ahead, sum);
-    EACH_SUM found[row][v] = sum[row][v];
+        add_segment(
+            kind, vectors, rows, block, data, each->data, block->weights + each->weights, each->length, ahead,
+            sum
+        );
+    EACH_SUM () found[row][v] = sum[row][v];
 }
 
 /* `finish_tile` for whole vectors, straight from the registers. It matters where sums are short. */
@@ -94,15 +106,20 @@ INLINE void finish_whole_tile(int vectors, int rows, const Block *block, const i
     const float *bias = block->bias, *earlier = block->adds_to_result ? block->result : block->residual;
     float *result = block->result;
     Vector low = repeated(block->low), high = repeated(block->high);
-    if (bias) EACH_SUM sum[row][v] += load(bias + v * LANES);
-    if (earlier) EACH_SUM sum[row][v] += load(earlier + places[row] + v * LANES);
+    if (bias)
+        EACH_SUM () sum[row][v] += load(bias + v * LANES);
+    if (earlier)
+        EACH_SUM () sum[row][v] += load(earlier + places[row] + v * LANES);
     UNROLLED (int row = 0; row < rows; row++) {
         float *target = result + places[row];
-        UNROLLED (int v = 0; v < vectors; v++) store_first(target + v * LANES, LANES, clipped(sum[row][v], low, high));
+        UNROLLED (int v = 0; v < vectors; v++)
+            store_first(target + v * LANES, LANES, clipped(sum[row][v], low, high));
     }
 }
 
-INLINE void finish_tile(Kind kind, int vectors, int count, const Block *block, const int64_t *places, Tile sums) {
+INLINE void finish_tile(
+    Kind kind, int vectors, int count, const Block *block, const int64_t *places, Tile sums
+) {
     if (kind == NARROW) {
         for (int row = 0; row < count; row++) {
             Vector joined = repeated(0);
@@ -132,10 +149,11 @@ INLINE void finish_tile(Kind kind, int vectors, int count, const Block *block, c
 }
 
 INLINE void sum_rows(
-    Kind kind, int vectors, const Block *block, int64_t count, const float *const *starts, const int64_t *places
+    Kind kind, int vectors, const Block *block, int64_t count, const float *const *starts,
+    const int64_t *places
 ) {
     /* Loops that wait for memory gain nothing from more rows, and would take longer to compile. */
-    const int most = kind == GROUPED ? MOST_ROWS : kind != DENSE ? 4 : vectors == MOST_VECTORS ? 6 : MOST_ROWS;
+    const int most = kind != DENSE && kind != GROUPED ? 4 : vectors == MOST_VECTORS ? 6 : MOST_ROWS;
     Tile sums;
     for (int64_t tile = 0, rows; count; tile++, count -= rows, starts += rows, places += rows) {
         /* The first tiles fetch the next block's weights, each one cache line of every term. */
@@ -147,7 +165,8 @@ INLINE void sum_rows(
                 finish_whole_tile(vectors, most, block, places, whole);
                 continue;
             }
-            UNROLLED (int row = 0; row < most; row++) UNROLLED (int v = 0; v < vectors; v++) sums[row][v] = whole[row][v];
+            UNROLLED (int row = 0; row < most; row++)
+                UNROLLED (int v = 0; v < vectors; v++) sums[row][v] = whole[row][v];
         } else if (kind == DENSE && count >= 4) sum_tile(kind, vectors, rows = 4, block, starts, ahead, sums);
         else if (kind == DENSE && count >= 2) sum_tile(kind, vectors, rows = 2, block, starts, ahead, sums);
         else sum_tile(kind, vectors, rows = 1, block, starts, ahead, sums);
@@ -157,11 +176,17 @@ INLINE void sum_rows(
 
 typedef void SumRows(const Block *, int64_t, const float *const *, const int64_t *);
 
-#define SUM_ROWS(kind, vectors)                                                                                 \
-    static void kind##_##vectors(const Block *block, int64_t count, const float *const *starts, const int64_t *places) { \
-        if (vectors <= MOST_VECTORS) sum_rows(kind, vectors, block, count, starts, places);                     \
+#define SUM_ROWS(kind, vectors)                                                                              \
+    static void kind##_##vectors(                                                                            \
+        const Block *block, int64_t count, const float *const *starts, const int64_t *places                 \
+    ) {                                                                                                      \
+        if (vectors <= MOST_VECTORS) sum_rows(kind, vectors, block, count, starts, places);                  \
     }
-#define OF_EACH_WIDTH(kind) SUM_ROWS(kind, 1) SUM_ROWS(kind, 2) SUM_ROWS(kind, 3) SUM_ROWS(kind, 4)
+#define OF_EACH_WIDTH(kind)                                                                                  \
+    SUM_ROWS(kind, 1)                                                                                        \
+    SUM_ROWS(kind, 2)                                                                                        \
+    SUM_ROWS(kind, 3)                                                                                        \
+    SUM_ROWS(kind, 4)
 #define BY_WIDTH(kind) [kind] = {kind##_1, kind##_2, kind##_3, kind##_4}
 
 OF_EACH_WIDTH(DENSE)
@@ -171,9 +196,13 @@ OF_EACH_WIDTH(NARROW)
 SUM_ROWS(GROUPED, 1)
 
 /* `starts` are in the data, and `places` in the result, one for each of `count` rows. */
-static void sum_block(Kind kind, const Block *block, int64_t count, const float *const *starts, const int64_t *places) {
+static void sum_block(
+    Kind kind, const Block *block, int64_t count, const float *const *starts, const int64_t *places
+) {
     static SumRows *const loops[][4] = {
         BY_WIDTH(DENSE), BY_WIDTH(DEPTHWISE), BY_WIDTH(MAXIMUM), BY_WIDTH(NARROW), [GROUPED] = {GROUPED_1},
     };
-    loops[kind][(kind == NARROW ? block->columns : pieces(block->columns, LANES)) - 1](block, count, starts, places);
+    loops[kind][(kind == NARROW ? block->columns : pieces(block->columns, LANES)) - 1](
+        block, count, starts, places
+    );
 }

@@ -40,14 +40,17 @@ typedef __m256i Mask;
 #define VECTOR(name) _mm256_##name##_ps
 #define VECTOR_TO_INTEGERS _mm256_cvtps_epi32
 
-INLINE Mask first_lanes(int64_t count) { return (Mask)(LANE_NUMBERS < (int32_t)(count >= LANES ? LANES : count)); }
+INLINE Mask first_lanes(int64_t count) {
+    return (Mask)(LANE_NUMBERS < (int32_t)(count >= LANES ? LANES : count));
+}
 INLINE Vector load_some(const float *from, Mask mask) { return _mm256_maskload_ps(from, mask); }
 INLINE void store_some(float *to, Mask mask, Vector x) { _mm256_maskstore_ps(to, mask, x); }
 
 INLINE Vector permuted(Vector x, Integers lanes) { return _mm256_permutevar8x32_ps(x, (__m256i)lanes); }
 
 INLINE float sum_of_lanes(Vector x) {
-    __m128 four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1), two = four + _mm_movehl_ps(four, four);
+    __m128 four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1),
+           two = four + _mm_movehl_ps(four, four);
     return two[0] + two[1];
 }
 
