@@ -6,47 +6,27 @@ The sides take turns on each layer, because a machine's speed can change by more
 from __future__ import annotations
 
 import argparse
-import json
 import math
-import os
-import signal
-import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
-from sides import HERE, MXNET_SETTINGS, add_interpreters, markdown
+from sides import HERE, MXNET_SETTINGS, add_interpreters, markdown, taking_turns
 
 CLIFF = 2
 Figures = dict[tuple[str, str], float]
 """By layer and pass."""
 
 
-def one_turn(process: Any) -> Any:
-    """Between its turns a process is stopped, or its idle threads would spin."""
-    process.send_signal(signal.SIGCONT)
-    process.stdin.write(b"\n")
-    if not (line := process.stdout.readline()):
-        sys.exit(f"{process.args[0]} failed.")
-    process.send_signal(signal.SIGSTOP)
-    return json.loads(line)
-
-
 def best_figures(commands: Mapping[str, tuple[list[Any], dict[str, str]]]) -> dict[str, Figures]:
     """By side. Each has a command, and changes to its environment."""
     best: dict[str, Figures] = {side: {} for side in commands}
     with ExitStack() as stack:
-        processes = {}
-        for side, (command, changes) in commands.items():
-            pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-            processes[side] = stack.enter_context(
-                subprocess.Popen(command, env=os.environ | changes, **pipes)
-            )
-            stack.callback(processes[side].kill)
+        processes = {side: stack.enter_context(taking_turns(*each)) for side, each in commands.items()}
         while True:
             for side, process in processes.items():
-                if (figure := one_turn(process)) is None:
+                if (figure := process.turn()) is None:
                     return best
                 name, way, milliseconds = figure
                 best[side][name, way] = min(milliseconds, best[side].get((name, way), math.inf))

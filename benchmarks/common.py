@@ -18,6 +18,7 @@ Step = Callable[[int], Any]
 """Runs one step on the batch with the given index and returns the loss."""
 
 N_BATCHES = 4
+TURNS = 10
 PATIENCE = 64  # steps that a training loss is given to fall; a deep net's rises at first
 SGD_LR, SGD_MOMENTUM = 0.01, 0.9
 ADAM_LR = 1e-3
@@ -121,6 +122,11 @@ def warm_up(timed: Callable[[int], float]) -> None:
         is_warm = time_lost() - before < N_BATCHES * quickest / 50
 
 
+def peak_memory_mb() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20)
+
+
 def main(
     workloads: Mapping[str, Callable[[str], Step]],
     wait: Callable[[Any], object],
@@ -132,10 +138,14 @@ def main(
     update included, is done. The first and last loss come from the same batch. A slow
     training run whose loss has not fallen yet goes on, untimed, for up to PATIENCE steps.
     """
+    after_imports_mb = peak_memory_mb()
     parser = argparse.ArgumentParser()
     parser.add_argument("name", choices=list(workloads))
     parser.add_argument("--seconds", type=float, default=2.0, help="time spent measuring")
+    parser.add_argument("--in-turns", action="store_true", help="wait for a line of input before each turn")
     args = parser.parse_args()
+    if args.in_turns:
+        sys.stdin.readline()
     step = workloads[args.name](args.name)
 
     def timed(index: int) -> tuple[float, Any]:
@@ -152,19 +162,27 @@ def main(
     warm_up(lambda index: timed(index)[0])
     warm_up_s = time.perf_counter() - began
     times: list[float] = []
-    deadline, cpu_start = time.perf_counter() + args.seconds, time.process_time()
-    while len(times) % N_BATCHES != 1 or len(times) == 1 or time.perf_counter() < deadline:
-        seconds, loss = timed(len(times))
-        times.append(seconds)
-    cpu_s = time.process_time() - cpu_start
+    cpu_s = timed_s = 0.0
+    for turn in range(1, TURNS + 1):
+        if args.in_turns:
+            print(json.dumps({"peak_rss_mb": peak_memory_mb()}), flush=True)
+            sys.stdin.readline()
+        share, cpu_start = turn / TURNS, time.process_time()
+        while timed_s < share * args.seconds or len(times) <= share * N_BATCHES:
+            seconds, loss = timed(len(times))
+            times.append(seconds)
+            timed_s += seconds
+        cpu_s += time.process_time() - cpu_start
     taken = len(times)
+    while taken % N_BATCHES != 1:
+        _, loss = timed(taken)
+        taken += 1
     while trains(args.name) and to_float(loss) >= first_loss and taken < PATIENCE:
         for _ in range(N_BATCHES):
             _, loss = timed(taken)
             taken += 1
 
-    rss_unit = 1 if sys.platform == "darwin" else 1024
-    peak_rss = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * rss_unit
+    peak_mb = peak_memory_mb()
     result = {
         "name": args.name,
         "median_ms": round(statistics.median(times) * 1e3, 4),
@@ -173,8 +191,9 @@ def main(
         "steps": len(times),
         "warm_up_s": round(warm_up_s, 2),
         "first_step_s": round(first_s, 3),
-        "peak_rss_mb": round(peak_rss / 2**20),
+        "peak_rss_mb": peak_mb,
+        "added_rss_mb": peak_mb - after_imports_mb,
         "first_loss": first_loss,
         "last_loss": to_float(loss),
     }
-    print(json.dumps(result))
+    print(json.dumps(result), flush=True)

@@ -1,14 +1,19 @@
-"""The sides of the benchmark, and running one of them in a process of its own."""
+"""The sides of the benchmark, and running each in a process of its own, at one go or in turns."""
 
 from __future__ import annotations
 
 import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 HERE = Path(__file__).resolve().parent
 Result = dict[str, Any]
@@ -38,6 +43,68 @@ def run(command: list[Any], changes: dict[str, str], timeout: float) -> list[Res
     if done.returncode or not lines:
         return [{"error": f"exit status {done.returncode}: {done.stderr.strip()[-300:]}"}]
     return list(map(json.loads, lines))
+
+
+class FailedRunError(Exception):
+    """A process ended with an error, ended early, or ran out of time."""
+
+
+class TurnTaker:
+    """A process that takes a turn for each line on its input, and ends the turn with a line of JSON.
+
+    Sides take turns because a machine's speed can change by a factor of two within a minute. Between its
+    turns a process is stopped, or its idle threads would spin.
+    """
+
+    def __init__(self, process: Any, errors: IO[bytes], timeout: float) -> None:
+        self._process, self._errors, self._timeout = process, errors, timeout
+
+    def turn(self) -> Any:
+        with self._running():
+            with suppress(BrokenPipeError):  # the exit status will say why
+                self._process.stdin.write(b"\n")
+            for line in self._process.stdout:
+                with suppress(ValueError):  # a library may print too
+                    answer = json.loads(line)
+                    self._process.send_signal(signal.SIGSTOP)
+                    return answer
+            raise self._failure()
+
+    def finish(self) -> None:
+        with self._running():
+            self._process.communicate()
+            if self._process.returncode:
+                raise self._failure()
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        watchdog = threading.Timer(self._timeout, self._process.kill)
+        watchdog.start()
+        self._process.send_signal(signal.SIGCONT)
+        try:
+            yield
+        finally:
+            watchdog.cancel()
+
+    def _failure(self) -> FailedRunError:
+        status = self._process.wait()
+        self._errors.seek(0)
+        text = self._errors.read().decode(errors="replace").strip()[-300:]
+        if status == -signal.SIGKILL:
+            text = f"killed, for lack of memory or after {self._timeout:g} s. {text}"
+        return FailedRunError(f"exit status {status}: {text}")
+
+
+@contextmanager
+def taking_turns(command: list[Any], changes: dict[str, str], timeout: float = 600) -> Iterator[TurnTaker]:
+    """Start a process, and kill it on leaving. Each of its turns may take `timeout` seconds."""
+    with tempfile.TemporaryFile() as errors:
+        pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors, "bufsize": 0}
+        with subprocess.Popen(command, env=os.environ | changes, **pipes) as process:
+            try:
+                yield TurnTaker(process, errors, timeout)
+            finally:
+                process.kill()
 
 
 def markdown(rows: list[list[str]]) -> str:
