@@ -48,7 +48,7 @@ def reuse_whole_heaps() -> None:
 
 
 def prefer_huge_pages(array: jax.Array) -> None:
-    """For a table that XLA has begun to fill. Rows at random places cost a third more in small pages.
+    """For a table that is about to be filled. Rows at random places cost a third more in small pages.
 
     NumPy asks for huge pages by itself. The system is free to refuse.
     """

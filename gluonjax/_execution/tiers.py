@@ -127,15 +127,17 @@ class Tiers:
         return fetching >= price or self._lost >= price + estimates.moving(itertools.compress(specs, on_host))
 
     def _passes_table_back(self, kernel: NumPyKernel, on_host: Sequence[bool]) -> bool:
-        """Whether this call and the one before would each take a table from XLA.
+        """Whether this update would take a table from XLA, only for the next step to bring it back.
 
-        What reads the table is then compiled, so the loop is hot, and each step would copy the table twice.
+        That is so if what reads the table is compiled: its gradient then comes from XLA, or the call before
+        this one had to fetch the table too.
         """
         specs, before = self._signature.specs, self._fetched_table
-        self._fetched_table = any(
+        by_rows = [at for at in self._gradients if specs[at].sparse]
+        self._fetched_table = bool(by_rows) and any(
             not on_host[at] and specs[at].nbytes > _LARGE_TABLE_BYTES for at in kernel.written
-        ) and any(specs[at].sparse for at in self._gradients)
-        return before and self._fetched_table
+        )
+        return self._fetched_table and (before or not all(on_host[at] for at in by_rows))
 
     def _in_numpy(self, program: Program) -> NumPyKernel | None:
         with self._preparing():

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import itertools
+import threading
 import weakref
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
 from gluonjax._cluster.arrays import at_hand
-from gluonjax._core import heap
 from gluonjax._core.context import Context, device_of, is_accelerator, platform_of
 from gluonjax._core.dtypes import is_wide
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.interrupts import held
 from gluonjax._core.process import Process
-from gluonjax._core.sparse import FORMATS, Sparse
+from gluonjax._core.sparse import FORMATS, RowSparse, Sparse
 from gluonjax._core.spec import Shape, Spec
 from gluonjax._execution.kernel import DEVICE, HOST, LOST, MESH, Place
+from gluonjax._runtime import handover
 from gluonjax._runtime.faults import Faults, raise_for_read
 
 SYMBOLIC: Any = type("Symbolic", (), {"stype": "default", "sparse": None})()
@@ -31,6 +33,8 @@ RELOAD = (
 
 _versions = itertools.count()
 _LARGE_BYTES = 1 << 26
+_HAND_OVER_BYTES = 1 << 25
+"""The allocator maps a larger array on its own, and so gives back at once what the array sheds."""
 
 
 class Lease:
@@ -98,14 +102,40 @@ class Cell:
                 if getattr(self, "_gathered", None) is None:
                     self._gathered = _place(jax.tree.map(at_hand, self.value), self.spec)
                 return self._gathered
+            if self.spec.nbytes > _HAND_OVER_BYTES and self._can_hand_over():
+                self._hand_over()
+                continue
             version, placed = self.version, _place(self.value, self.spec)
             if self.place is HOST and self.version == version:  # unless another thread was sooner
                 self.value, self.place = placed, DEVICE
-            if not self.spec.sparse and placed.nbytes > _LARGE_BYTES:
-                if platform_of(self.spec.ctx) == "cpu":
-                    heap.prefer_huge_pages(placed)
+            if self.spec.nbytes > _LARGE_BYTES and not self.spec.sparse:
                 placed.block_until_ready()  # frees the host's copy before another table is uploaded
         return self.value
+
+    def _can_hand_over(self) -> bool:
+        # Reading the value turns a planned cell into a plain one.
+        return platform_of(self.spec.ctx) == "cpu" and self.value is not None and type(self) is Cell
+
+    def _hand_over(self) -> None:
+        """Upload the value piece by piece. The cell lets go of it first, so that its memory can be freed."""
+        Process.check_xla()
+        version, spec, moving = self.version, self.spec, threading.Lock()
+        with held, moving:
+            array = handover.blank(spec.shape, spec.dtype, device_of(spec.ctx))
+            if self.place is not HOST or self.version != version:  # another thread was sooner
+                return
+            # No call comes between the test and these stores, so no other thread does.
+            box = [self.value.values if spec.sparse is not None else self.value]
+            self.place, self.owned, self._gathered, self.__class__ = DEVICE, True, moving, _MovingCell
+            del self.value
+            try:
+                handover.drain(box, array)
+                self.value = RowSparse.whole(array) if spec.sparse else array
+            except BaseException as error:
+                self.value, self.place = f"{type(error).__name__} while it was moved to XLA", LOST
+                raise
+            finally:
+                self._gathered, self.__class__ = None, Cell
 
     def on_host(self) -> Any:
         """The value in NumPy arrays, which show a CPU's memory in place. Its faults are not looked at."""
@@ -162,6 +192,31 @@ class Cell:
         return self.owned and (self._lease is None or self._lease() is None)
 
 
+class _MovingCell(Cell):
+    """Its `value` is unset, and its `_gathered` is a lock, at which other threads wait for the move's end."""
+
+    __slots__ = ()
+
+    def _wait(self) -> None:
+        if (moving := self._gathered) is not None:
+            with moving:
+                pass
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "value":
+            raise AttributeError(name)
+        _MovingCell._wait(self)  # by now it may be a plain cell again
+        return self.value
+
+    def adopt(self, other: Cell) -> None:
+        _MovingCell._wait(self)
+        Cell.adopt(self, other)
+
+    def move(self, value: Any, place: Place) -> None:
+        _MovingCell._wait(self)
+        Cell.move(self, value, place)
+
+
 def is_deleted(value: Any) -> bool:
     return any(isinstance(leaf, jax.Array) and leaf.is_deleted() for leaf in jax.tree.leaves(value))
 
@@ -178,7 +233,15 @@ def _place(value: Any, spec: Spec, copy: bool = False) -> Any:
     Process.check_xla()
     # Inside a user's `jit`, even this would otherwise give a tracer.
     with held, jax.ensure_compile_time_eval(), jax.enable_x64(is_wide(spec.dtype)):
-        return jax.device_put(value, device_of(spec.ctx), may_alias=False if copy else None)
+        device = device_of(spec.ctx)
+        if copy or type(value.values if spec.sparse else value) is not np.ndarray:
+            return jax.device_put(value, device, may_alias=False if copy else None)
+        return jax.tree.map(partial(_from_host, jax.sharding.make_single_device_sharding(device)), value)
+
+
+def _from_host(sharding: Any, array: np.ndarray) -> jax.Array:
+    """`device_put` does the same in over twice the time, which counts for a small batch."""
+    return jax.make_array_from_callback(array.shape, sharding, lambda _: array)
 
 
 def _never_computed(error: Exception) -> MXNetError:

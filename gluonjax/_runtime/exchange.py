@@ -22,6 +22,7 @@ def to_jax(handle: Handle) -> Any:
         raise MXNetError(located("An array has no value to hand over while a block or a step is traced."))
     cell = cell_of(handle)
     cell.verify()
+    cell.upload()  # first, since a large array that has just been moved is the cell's alone
     cell.owned = False
     return cell.upload()
 

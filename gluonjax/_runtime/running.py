@@ -64,6 +64,7 @@ class Running:
                 check_writable(inputs[at])
 
         if not _are_in_place(kernel, cells, on_host):
+            values.clear()  # a large array is freed while it is uploaded, if nothing refers to it
             values = placed(kernel, cells, options.mesh)
         if type(op) is Backward:
             values, faults = values + op.saved.residuals, joined(op.saved.faults, faults)

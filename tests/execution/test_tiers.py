@@ -279,6 +279,20 @@ def test_a_sparse_update_follows_a_compiled_lookup_at_once(compiles, monkeypatch
     assert_close(table.weight.data()[7:9], [[-5] * 4, [0] * 4])
 
 
+def test_a_table_that_a_compiled_lookup_has_taken_never_comes_back(compiles, monkeypatch):
+    table = nn.Embedding(300_000, 4, sparse_grad=True, weight_initializer="zeros")
+    table.initialize()
+    trainer = gluon.Trainer(table.collect_params(), "sgd", {"learning_rate": 1})
+    with autograd.record(), monkeypatch.context() as hot:
+        hot.setattr(modes, "engine", Engine.XLA)
+        rows = table(nd.arange(8))
+    rows.backward()
+    address = table.weight.data()._cell.value.unsafe_buffer_pointer()
+    trainer.step(1)
+    assert table.weight.data()._cell.value.unsafe_buffer_pointer() == address
+    assert_close(table.weight.data()[7:9], [[-1] * 4, [0] * 4])
+
+
 def test_shapes_that_come_once_do_not_push_out_compiled_code(compiles, cheap_compiling, monkeypatch):
     monkeypatch.setattr(tiers, "KERNELS_PER_PROGRAM", 4)
     net, hot = small_net(), nd.ones((64, 2, 16, 16))
