@@ -18,10 +18,22 @@ from jax import Array, lax
 
 from gluonjax._core.platforms import for_accelerator
 
+_MANY_ENTRIES = 1 << 14
+
 
 def rounded_capacity(count: int) -> int:
     """A power of two, so that arrays of similar sizes share their compiled programs."""
     return 1 << max(count - 1, 7).bit_length()
+
+
+def _entry_capacity(count: int) -> int:
+    """Padding costs what entries do, so large matrices have four capacities to each power of two.
+
+    Large batches differ little in their numbers of entries, and so still share their programs.
+    """
+    capacity = rounded_capacity(count)
+    step = capacity // 8 if count > _MANY_ENTRIES else capacity
+    return max(-(-count // step), 1) * step
 
 
 def _padded(array: np.ndarray, capacity: int, fill: int) -> np.ndarray:
@@ -244,7 +256,7 @@ class CSR(Sparse):
         shape.
         """
         rows, columns, values, shape = parts
-        capacity = rounded_capacity(len(values))
+        capacity = _entry_capacity(len(values))
         return cls(
             _padded(rows.astype("int32"), capacity, shape[0]),
             _padded(columns.astype("int32"), capacity, shape[1]),

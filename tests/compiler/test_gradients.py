@@ -203,9 +203,9 @@ def test_lookups_in_loops_and_branches_stay_sparse(flow, mode, programs):
 
 
 @pytest.mark.parametrize("optimizer", ["adagrad", "adam", "sgd"])
-@pytest.mark.parametrize("distinct", [1, 512, 513, 16_384])
+@pytest.mark.parametrize("distinct", [1, 1024, 1025, 16_384])
 def test_a_large_batch_updates_each_of_its_rows_once(optimizer, distinct, programs, rng):
-    """Its gradient has room for 16,384 rows, which are applied in runs of 512."""
+    """Its gradient has room for 16,384 rows, which are applied in runs of 1,024."""
     rows = rng.permutation(ROWS)[:distinct]
     ids = np.resize(rows, 16_384)
     layer = nn.Embedding(ROWS, WIDTH, sparse_grad=True)

@@ -132,6 +132,15 @@ def test_adding_again_and_again_does_not_grow_an_array(compilations):
     assert total.data.asnumpy().tolist() == [[31, 62]]
 
 
+@pytest.mark.parametrize(
+    ("entries", "capacity"), [(0, 8), (9000, 16_384), (16_385, 20_480), (33_900, 40_960), (65_536, 65_536)]
+)
+def test_a_large_matrix_has_little_padding(entries, capacity):
+    matrix = sp.csr_matrix((np.ones(entries, "float32"), np.arange(entries), [0, entries]), shape=(1, 70_000))
+    assert matrix._cell.spec.sparse.capacity == capacity
+    assert nd.dot(matrix, nd.ones((70_000, 1))).asscalar() == entries
+
+
 def test_elements_that_are_not_stored_have_gradients_too():
     x = nd.array(A).tostype("row_sparse")
     x.attach_grad(stype="default")

@@ -1,7 +1,8 @@
 """Sorting. XLA's CPU back end is fast only on a lone array of integers, and in `top_k`."""
 
 import sys
-from functools import partial
+from functools import partial, reduce
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,10 +15,11 @@ from gluonjax._ops.storing import stored
 
 _FEW = 8
 """`top_k` is the faster way to up to this fraction of an axis."""
-_MANY_IDS = range(1 << 13, 1 << 21)
+_MANY_IDS = range(1 << 11, 1 << 21)
 """So many ids are ranked sooner by sets of bits than by a sort. With more, the sets leave the cache."""
 _DIGIT = 5
 """A set of digits of this many bits fills one uint32."""
+_IN_BOUNDS: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 
 @partial(jax.jit, static_argnums=(1, 2, 3))
@@ -43,6 +45,20 @@ def _sorted(keys: Array) -> tuple[Array, Array]:
     return pairs[..., 1 - low], pairs[..., low]
 
 
+def _digit_sets(groups: Array, digits: Array, count: int) -> Array:
+    """For each of `count` groups, a uint32 with a bit for each digit that it has."""
+    # With a row for each digit, vectors run along the groups. Rows of 2**n bytes would collide in the cache.
+    width = count | 64
+    seen = jnp.zeros(width << _DIGIT, "uint8").at[digits * width + groups].set(1, **_IN_BOUNDS)
+    rows = (lax.slice(seen, [digit * width], [digit * width + count]) for digit in range(1 << _DIGIT))
+    return stored(reduce(lax.bitwise_or, (row.astype("uint32") << digit for digit, row in enumerate(rows))))
+
+
+def _sums_before(sizes: Array) -> Array:
+    """XLA makes one tight kernel of so small a loop. Its own `cumsum` adds each element up to 16 times."""
+    return lax.scan(lambda total, size: (total + size, total), jnp.zeros_like(sizes[0]), sizes)[1]
+
+
 def _ranks(ids: Array, largest: int) -> Array:
     """For each id from 0 to `largest`, how many distinct ones are smaller.
 
@@ -50,19 +66,17 @@ def _ranks(ids: Array, largest: int) -> Array:
     bits, and counting those numbers the finer groups. There are never more groups than ids, so no array has
     the size of the table.
     """
-    shift, base = _DIGIT, 1 << _DIGIT
+    shift = _DIGIT
     while largest >> shift >= ids.size:
         shift += _DIGIT
     groups, count = ids >> shift, (largest >> shift) + 1
-    bits = jnp.uint32(1) << jnp.arange(base, dtype="uint32")
     for low in range(shift - _DIGIT, -1, -_DIGIT):
-        digits = ids >> low & base - 1
-        seen = jnp.zeros(count * base, "uint8").at[groups * base + digits].set(1, mode="promise_in_bounds")
-        sets = (seen.reshape(count, base) * bits).sum(1, dtype="uint32")
-        sizes = lax.population_count(sets).astype("int32")
-        starts = jnp.cumsum(sizes, dtype="int32") - sizes
-        smaller = sets[groups] & (jnp.uint32(1) << digits.astype("uint32")) - 1
-        groups, count = starts[groups] + lax.population_count(smaller).astype("int32"), ids.size
+        digits = ids >> low & (1 << _DIGIT) - 1
+        sets = _digit_sets(groups, digits, count)
+        starts = _sums_before(stored(lax.population_count(sets).astype("int32")))
+        smaller = sets.at[groups].get(**_IN_BOUNDS) & (jnp.uint32(1) << digits.astype("uint32")) - 1
+        groups = stored(starts.at[groups].get(**_IN_BOUNDS) + lax.population_count(smaller).astype("int32"))
+        count = ids.size
     return groups
 
 
@@ -71,7 +85,8 @@ def distinct_ids(ids: Array, num_rows: int, capacity: int) -> tuple[Array, Array
     """What the function of this name in `_core.sparse` gives, without a search."""
     if ids.size in _MANY_IDS:
         ranks = _ranks(ids, num_rows)
-        return jnp.full(capacity, num_rows, "int32").at[ranks].set(ids, mode="drop"), ranks
+        padding = jnp.full(capacity, num_rows, "int32")
+        return padding.at[ranks].set(ids, mode="drop", wrap_negative_indices=False), ranks
     ordered, origins = _sorted(ids)
     unique, ranks = ranked(ordered, num_rows, capacity)
     return unique, jnp.zeros_like(ids).at[origins].set(ranks, mode="promise_in_bounds")

@@ -11,7 +11,7 @@ from gluonjax._core.sparse import RowSparse, Sparse
 from gluonjax._ops.storing import stored
 
 _VECTOR = 16
-_MANY_ROWS, _RUNS = 1 << 14, 32
+_MANY_ROWS, _RUNS = 1 << 14, 16
 """From this capacity on, a row-sparse gradient is applied in so many runs of rows."""
 
 

@@ -42,8 +42,9 @@ def test_a_sort_in_a_recorded_loop(rng):
 
 
 @pytest.mark.parametrize("rows", [5, 2**18, 10**7, 2**31 - 2])
-def test_many_ids_are_ranked_without_a_sort(rows, rng):
-    ids = np.concatenate([rng.randint(0, rows, 6000), rng.randint(0, 5, 2190), [rows - 1, rows]])
+@pytest.mark.parametrize("count", [2048, 8191])
+def test_many_ids_are_ranked_without_a_sort(rows, count, rng):
+    ids = np.concatenate([rng.randint(0, rows, count - 502), rng.randint(0, 5, 500), [rows - 1, rows]])
     ids, capacity = rng.permutation(ids).astype("int32"), min(len(ids), rows)
     expected, places = np.unique(ids, return_inverse=True)
     unique, ranks = cpu.distinct_ids(ids, rows, capacity)
