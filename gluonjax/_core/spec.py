@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 import threading
@@ -52,9 +53,10 @@ class Spec:
     @staticmethod
     def of(value: Any, ctx: Context) -> Spec:
         """The spec of a value, real or abstract, that lives on `ctx`."""
-        return Spec(
-            tuple(value.shape), value.dtype, ctx, abstract(value) if isinstance(value, Sparse) else None
-        )
+        if not isinstance(value, Sparse):
+            return Spec(tuple(value.shape), value.dtype, ctx)
+        leaves, tree = jax.tree.flatten(value)
+        return _sparse_spec(tree, tuple([(leaf.shape, leaf.dtype) for leaf in leaves]), ctx)
 
     def on(self, ctx: Context) -> Spec:
         return Spec(self.shape, self.dtype, ctx, self.sparse)
@@ -65,6 +67,13 @@ class Spec:
 
     def __repr__(self) -> str:
         return f"{self.stype} {self.dtype}{list(self.shape)} on {self.ctx}"
+
+
+@functools.lru_cache(maxsize=256)
+def _sparse_spec(tree: Any, leaves: tuple[tuple[Shape, np.dtype], ...], ctx: Context) -> Spec:
+    """Cached, because making the stand-ins takes longer than cutting a small batch out of a matrix."""
+    sparse = jax.tree.unflatten(tree, [jax.ShapeDtypeStruct(*leaf) for leaf in leaves])
+    return Spec(tuple(sparse.shape), sparse.dtype, ctx, sparse)
 
 
 def abstract(tree: Any) -> Any:

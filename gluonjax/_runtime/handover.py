@@ -40,7 +40,7 @@ def drain(box: list[np.ndarray], array: jax.Array) -> None:
     The source shrinks on the way. NumPy refuses that while anything else refers to it, and then it is only
     copied. It comes in a box so that the caller need not keep a reference.
     """
-    memory = (ctypes.c_char * array.nbytes).from_address(array.unsafe_buffer_pointer())
+    memory: Any = (ctypes.c_char * array.nbytes).from_address(array.unsafe_buffer_pointer())
     target, source = np.frombuffer(memory, array.dtype).reshape(array.shape), box.pop()
     can_shrink, step = source.flags.c_contiguous, -(-len(target) // _PIECES)
     for start in reversed(range(0, len(target), step)):

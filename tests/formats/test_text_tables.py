@@ -198,6 +198,21 @@ def test_bare_numbers_agree_with_python_on_every_short_text():
         assert (found and found.values.tobytes()) == expected, text
 
 
+@pytest.mark.parametrize("count", range(1, 19))
+@pytest.mark.parametrize("others", [0, 60])
+def test_bare_numbers_agree_with_python_wherever_the_point_is(count, others, rng):
+    digits = "".join(rng.choice(list("0123456789"), count))
+    bodies = [digits, *(f"{digits[:at]}.{digits[at:]}" for at in range(count + 1))]
+    for body, sign in itertools.product(bodies, ["", "-", "+"]):
+        cells = [sign + body, *["1"] * others, "2.5", body]
+        assert bare_numbers(",".join(cells) + "\n").values.tolist() == list(map(float, cells))
+
+
+@pytest.mark.parametrize("cell", ["1.34567890.2", "1234.6789.12", "12-45678901", "123456789+1", "1..2,3"])
+def test_a_stray_mark_in_a_long_number_is_noticed(cell):
+    assert bare_numbers(f"1.5,-2,{cell}\n") is None
+
+
 @pytest.mark.parametrize("ending", ["\n", "\r\n", ",\n"])
 def test_a_table_of_many_blocks(ending, rng, tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "_CHARACTERS_IN_A_BLOCK", 200)
