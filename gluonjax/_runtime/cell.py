@@ -234,13 +234,14 @@ def _place(value: Any, spec: Spec, copy: bool = False) -> Any:
     # Inside a user's `jit`, even this would otherwise give a tracer.
     with held, jax.ensure_compile_time_eval(), jax.enable_x64(is_wide(spec.dtype)):
         device = device_of(spec.ctx)
-        if copy or type(value.values if spec.sparse else value) is not np.ndarray:
+        is_on_host = type(value.values if spec.sparse else value) is np.ndarray
+        if copy or not is_on_host or is_accelerator(spec.ctx):
             return jax.device_put(value, device, may_alias=False if copy else None)
         return jax.tree.map(partial(_from_host, jax.sharding.make_single_device_sharding(device)), value)
 
 
 def _from_host(sharding: Any, array: np.ndarray) -> jax.Array:
-    """`device_put` does the same in over twice the time, which counts for a small batch."""
+    """On a CPU, `device_put` does the same in over twice the time, which counts for a small batch."""
     return jax.make_array_from_callback(array.shape, sharding, lambda _: array)
 
 
