@@ -23,9 +23,9 @@ INLINE const void *attribute(XLA_FFI_CallFrame *call, int at) {
 
 /* Before the first real call, XLA asks which version of its interface a function was compiled for. */
 static int told_version(XLA_FFI_CallFrame *call) {
-    XLA_FFI_Extension_Base *question = call->extension_start;
-    if (!question || question->type != XLA_FFI_Extension_Metadata) return 0;
-    XLA_FFI_Metadata *answer = ((XLA_FFI_Metadata_Extension *)question)->metadata;
+    XLA_FFI_Metadata_Extension *question = (XLA_FFI_Metadata_Extension *)call->extension_start;
+    if (!question || question->extension_base.type != XLA_FFI_Extension_Metadata) return 0;
+    XLA_FFI_Metadata *answer = question->metadata;
     answer->api_version =
         (XLA_FFI_Api_Version){XLA_FFI_Api_Version_STRUCT_SIZE, NULL, XLA_FFI_API_MAJOR, XLA_FFI_API_MINOR};
     answer->traits = 0;
