@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -37,12 +38,14 @@ def blank(shape: Shape, dtype: np.dtype, device: Any) -> jax.Array:
 def drain(box: list[np.ndarray], array: jax.Array) -> None:
     """Take the one array out of `box`, and copy it into a `blank` one, from its end to its start.
 
-    The source shrinks on the way. NumPy refuses that while anything else refers to it, and then it is only
-    copied. It comes in a box so that the caller need not keep a reference.
+    The source shrinks on the way. While anything else refers to it, it is only copied.
+    It comes in a box so that the caller need not keep a reference.
     """
     memory: Any = (ctypes.c_char * array.nbytes).from_address(array.unsafe_buffer_pointer())
     target, source = np.frombuffer(memory, array.dtype).reshape(array.shape), box.pop()
-    can_shrink, step = source.flags.c_contiguous, -(-len(target) // _PIECES)
+    # On Python 3.14, NumPy before 2.4 overlooks one reference, so they are counted here too.
+    unshared, step = np.empty(0), -(-len(target) // _PIECES)
+    can_shrink = source.flags.c_contiguous and sys.getrefcount(source) == sys.getrefcount(unshared)
     for start in reversed(range(0, len(target), step)):
         target[start : start + step] = source[start : start + step]
         if can_shrink:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from gluonjax._compiler.cpu import operators
 from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS, RELU, Limits
 from gluonjax._compiler.cpu.ffi.filters import Geometry
+from gluonjax._compiler.cpu.ffi.padding import has_padding
 from gluonjax._compiler.cpu.layouts import Layouts, add, has_residual, is_op, is_relu
 from gluonjax._compiler.cpu.windows import Axes, Axis
 from gluonjax._graph.ir import Entry, Node
@@ -22,11 +23,8 @@ def convolved(
     new: Layouts, node: Node, axes: Axes, factors: Sequence[Entry], biases: Sequence[Entry]
 ) -> Entry:
     """The node's data, convolved with the product of `factors`."""
-    channels, filters, groups = (
-        _image_shape(new, node, node.inputs[0])[1],
-        node.attrs["num_filter"],
-        node.attrs["num_group"],
-    )
+    _, channels, _ = _image_shape(new, node, node.inputs[0])
+    filters, groups = node.attrs["num_filter"], node.attrs["num_group"]
     image = new.channels_last(node.inputs[0], channels_last(node.attrs["layout"]))
     if 1 < groups == channels < filters < new.lanes * groups:  # a group would leave most of a vector empty
         image = add(node, "repeat", [image], repeats=filters // groups, axis=-1)
@@ -34,8 +32,11 @@ def convolved(
     geometry = Geometry(axes, channels, filters, groups, new.lanes)
     if node.inputs[1].node in new.steady:
         panels = add(node, operators.PANELS, factors, geometry=geometry, hoist=True)
-        inputs = [image, panels, *biases]
-        return add(node, operators.PREDICT, inputs, geometry=geometry, biases=len(biases), limits=NO_LIMITS)
+        extras = {"bias": biases[0]} if biases else {}
+        if has_padding(axes):
+            extras["largest"] = add(node, operators.LARGEST_OF_TAPS, factors, hoist=True)
+        inputs = [image, panels, *extras.values()]
+        return add(node, operators.PREDICT, inputs, geometry=geometry, has=tuple(extras), limits=NO_LIMITS)
     inputs = [image, add(node, operators.SCALED_FILTER, factors), *biases]
     return add(node, operators.CONVOLVE_IN_C, inputs, geometry=geometry, limits=NO_LIMITS)
 
@@ -85,8 +86,8 @@ def finish_layer(new: Layouts, node: Node) -> bool:
         for own, other in (node.inputs, node.inputs[::-1]):
             source = _unfinished(new, own)
             if source and source.op is operators.PREDICT and not has_residual(source):
-                new.put_last(
-                    Entry(node), Entry(source.replace(inputs=[*source.inputs, new.channels_last(other)]))
-                )
+                given = {**source.given, "has": (*source.attrs["has"], "residual")}
+                inputs = [*source.inputs, new.channels_last(other)]
+                new.put_last(Entry(node), Entry(source.replace(inputs=inputs, given=given)))
                 return True
     return False

@@ -209,6 +209,8 @@ def _max_pool(new: Layouts, node: Node, axes: Axes, already: bool) -> Entry:
     # A window that holds only padding gives -inf, which a ReLU after it would change.
     movable = not already and all(max(a.before, a.after) < a.kernel for a in axes)
     relu = movable and is_relu(data.node) and new.uses[data] == 1
+    # BatchNorm in C has taken the ReLU in, and would otherwise run once with it and once without.
+    relu = relu and new.channels_last(data).node.op is not operators.BATCH_NORM_IN_C
     if relu:
         data = data.node.inputs[0]
     if movable and new.only_feeds(data, "Convolution"):

@@ -50,7 +50,7 @@ def _moved_first(like: Node, image: Entry, shape: Any) -> Entry:
 
 
 def has_residual(node: Node) -> bool:
-    return node.op is operators.PREDICT and len(node.inputs) > 2 + node.attrs["biases"]
+    return node.op is operators.PREDICT and "residual" in node.attrs["has"]
 
 
 def _rotated_first(like: Node, image: Entry, shape: Any) -> Entry:

@@ -22,7 +22,7 @@ from gluonjax._compiler.cpu import (
     transposed,
 )
 from gluonjax._compiler.cpu.ffi import convolution as in_c
-from gluonjax._compiler.cpu.ffi import filters, moves
+from gluonjax._compiler.cpu.ffi import filters, moves, padding
 from gluonjax._compiler.cpu.ffi import normalization as normalization_in_c
 from gluonjax._compiler.cpu.ffi import pooling as pooling_in_c
 from gluonjax._ops import OPERATORS, Operator
@@ -108,21 +108,27 @@ def PANELS(weight: Array, *scales: Array, geometry: Opaque) -> Array:
     return filters.in_panels(_scaled(weight, scales), geometry)
 
 
+@_private("Convolution", host=True)
+def LARGEST_OF_TAPS(weight: Array, *scales: Array) -> Array:
+    return _scaled(abs(weight).max(1, keepdims=True), scales)
+
+
 @_private("Convolution")
 def PREDICT(
     data: Array,
     panels: Array,
-    *added: Array,
+    *extras: Array,
     geometry: Opaque,
-    biases: int,
+    has: Opaque,
     limits: Opaque,
     in_planes: bool = False,
 ) -> Array:
-    """`added` are a bias, if `biases` is 1, and then perhaps an array of the result's shape."""
-    bias, residual = added[0] if biases else None, added[-1] if added[biases:] else None
+    """`has` names the `extras`."""
+    bias, residual, largest = map(dict(zip(has, extras, strict=True)).get, ("bias", "residual", "largest"))
     if in_planes:
         return in_c.predict_in_planes(data, panels, bias, geometry, limits)
-    return in_c.predict(data, panels, bias, residual, geometry, limits)
+    result = in_c.predict(data, panels, bias, residual, geometry, limits)
+    return result if largest is None else padding.in_outputs(result, largest, geometry.axes)
 
 
 @_private("Convolution")

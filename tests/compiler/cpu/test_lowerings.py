@@ -310,6 +310,7 @@ def test_the_cases_reach_every_lowering():
         operators.STORE,
         operators.FOLD_BATCH_NORM,
         operators.PANELS,
+        operators.LARGEST_OF_TAPS,
         operators.PREDICT,
     }  # see test_rewrite.py
     assert private | between_layers == {op for op in vars(operators).values() if isinstance(op, Operator)}

@@ -290,3 +290,12 @@ def test_a_maximum_of_computed_values_keeps_its_gradient(shape, rng):
         result = block(x, scale, shift)
     result.backward()
     np.testing.assert_allclose((x.grad / scale).sum((2, 3)), np.full(shape[:2], 2), rtol=1e-6)
+
+
+def test_a_cached_filter_that_is_infinite_gives_nan_where_it_meets_the_padding(lanes):
+    layer = nn.Conv1D(2, 3, padding=1, in_channels=2, weight_initializer="ones")
+    layer.initialize()
+    layer.hybridize()
+    assert layer(nd.ones((1, 2, 3))).asnumpy().tolist() == [[[4, 6, 4]] * 2]
+    layer.weight.data()[1, 1, 0] = -np.inf
+    np.testing.assert_array_equal(layer(nd.ones((1, 2, 3))), [[[4, 6, 4], [np.nan, -np.inf, -np.inf]]])

@@ -14,5 +14,6 @@ TARGETS = (
     "gluonjax_moves",
     "gluonjax_norm",
     "gluonjax_norm_gradient",
+    "gluonjax_padding",
     "gluonjax_sums",
 )

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from gluonjax._compiler.cpu.ffi import sums
+from gluonjax._compiler.cpu.ffi import padding, sums
 from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS, RELU, Limits
 from gluonjax._compiler.cpu.ffi.filters import Geometry, moved_to_panels, rows_in_panels, turned_panels
 from gluonjax._compiler.cpu.ffi.moves import Index, Spacing, every, moved, rotated
@@ -24,6 +24,8 @@ from gluonjax._ops.storing import stored
 
 _PART = 32 << 10
 """A filter's gradient is summed in parts of this many inputs and outputs, which stay in the cache."""
+_FEW_INPUTS = 8
+"""Fewer do not fill a tile. Their data is padded, so that all taps meet the same outputs and share tiles."""
 _UNPACKED = 256
 """Rows that are further apart than this would push each other out of the cache."""
 
@@ -42,7 +44,10 @@ def _sweeps(
 def predict(
     x: Array, panels: Array, bias: Array | None, residual: Array | None, geometry: Geometry, limits: Limits
 ) -> Array:
-    """A convolution by a filter `in_panels`, plus `bias` and `residual`, and clipped. It has no gradient."""
+    """A convolution by a filter `in_panels`, plus `bias` and `residual`, and clipped.
+
+    It has no gradient, and lacks the NaNs of `padding.in_outputs`.
+    """
     shape = (len(x), *geometry.sizes("outputs"), geometry.filters)
     sweeps = _sweeps(x, geometry, sums.over_outputs, shape)
     return sums.summed(
@@ -77,7 +82,7 @@ def convolve(
     panels, limits = moved_to_panels(weight, geometry), RELU if relu else NO_LIMITS
     if in_planes:
         return predict_in_planes(x, panels, bias, geometry, limits)
-    return predict(x, panels, bias, None, geometry, limits)
+    return padding.in_outputs(predict(x, panels, bias, None, geometry, limits), weight, geometry.axes)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(3,))
@@ -103,7 +108,7 @@ def filter_gradient(x: Array, dy: Array, geometry: Geometry) -> Array:
         merged = filter_gradient(x, dy, geometry._replace(groups=channels // lanes))
         blocks = merged.reshape(-1, lanes // inputs, inputs, lanes // inputs, inputs * taps)
         return jnp.stack([blocks[:, at, :, at] for at in range(lanes // inputs)], 1).reshape(shape)
-    return moved(
+    dweight = moved(
         _by_taps(x, dy, geometry),
         shape,
         Index(1, every(0), every(0)),
@@ -111,6 +116,7 @@ def filter_gradient(x: Array, dy: Array, geometry: Geometry) -> Array:
         Index(filters, every(1), every(inputs * taps)),
         transposes=True,
     )
+    return dweight if inputs < _FEW_INPUTS else padding.in_filter_gradient(dweight, dy, axes)
 
 
 def _by_taps(x: Array, dy: Array, geometry: Geometry) -> Array:
@@ -120,20 +126,15 @@ def _by_taps(x: Array, dy: Array, geometry: Geometry) -> Array:
     columns = (
         geometry.columns if geometry.is_depthwise else Columns(Kind.DENSE, groups, filters // groups, lanes)
     )
-    if inputs < 8:  # taps that meet the same outputs share tiles, which so few channels would not fill
+    if inputs < _FEW_INPUTS:
         x, axes = padded(x, axes), tuple(axis.padded for axis in axes)
     size, by_pixel, weights, by_panel = tap_count(axes) * inputs * filters, filters, dy, columns.width
     if not geometry.is_depthwise and (columns.size % columns.width or filters > _UNPACKED):
-        by_pixel, weights, by_panel = (
-            columns.width,
-            rows_in_panels(dy, columns, is_group_first=False),
-            dy.size // filters * columns.width,
-        )
+        weights = rows_in_panels(dy, columns, is_group_first=False)
+        by_pixel, by_panel = columns.width, dy.size // filters * columns.width
 
-    (image, *pixels), (head, *heads) = (
-        sums.strides(x.shape[:-1], channels),
-        sums.strides(dy.shape[:-1], by_pixel),
-    )
+    image, *pixels = sums.strides(x.shape[:-1], channels)
+    head, *heads = sums.strides(dy.shape[:-1], by_pixel)
     places = sums.strides(geometry.sizes("kernel"), inputs * filters)
     window = [
         sums.over_taps(axis).spaced(*own) for axis, *own in zip(axes, pixels, heads, places, strict=True)
@@ -141,16 +142,13 @@ def _by_taps(x: Array, dy: Array, geometry: Geometry) -> Array:
     parts = max((x.size + dy.size) // max(_PART, 8 * size), 1)
     by_batch = min(parts, len(x))
     by_band = min(parts // by_batch, axes[0].outputs)
-    batch, window[0] = (
-        sums.terms(len(x), image, head).split(by_batch, by_band * size),
-        window[0].split(by_band, size),
-    )
+    batch = sums.terms(len(x), image, head).split(by_batch, by_band * size)
+    window[0] = window[0].split(by_band, size)
     # The last axis that has terms is the inner loop, which should be long.
     sweeps = [*window, batch] if len(x) // by_batch > axes[-1].outputs else [batch, *window]
     sweeps.append(sums.rows(inputs, 1, filters))
-    return sums.summed(
-        x, weights, (by_batch * by_band, size), sweeps, columns, weights_by_panel=by_panel
-    ).sum(0)
+    shape = (by_batch * by_band, size)
+    return sums.summed(x, weights, shape, sweeps, columns, weights_by_panel=by_panel).sum(0)
 
 
 def _bias_gradient(bias: Array | None, dy: Array) -> Array | None:

@@ -3,6 +3,7 @@
 #include "maxima.h"
 #include "moves.h"
 #include "norms.h"
+#include "padding.h"
 #include "sums.h"
 
 const int gluonjax_lanes = LANES;

@@ -22,12 +22,12 @@ typedef struct {
 } Maxima;
 
 typedef struct {
-    int64_t first, end;
+    int64_t first, end, starts_in_padding;
 } Range;
 
 INLINE Range window_of(Axis axis, int64_t output) {
     int64_t first = output * axis.stride - axis.before;
-    return (Range){first < 0 ? 0 : first, least(first + axis.kernel, axis.size)};
+    return (Range){first < 0 ? 0 : first, least(first + axis.kernel, axis.size), first < 0};
 }
 
 #define EACH(at, range) for (int64_t at = range.first; at < range.end; at++)
@@ -37,6 +37,8 @@ INLINE void send_to_first(Maxima maxima, const Range *window, int64_t input, int
     int64_t height = maxima.plan->axes[1].size, width = maxima.plan->axes[2].size,
             channels = maxima.plan->channels;
     Vector sought = load_first(maxima.y + output, lanes), slope = load_first(maxima.dy + output, lanes);
+    if (window[0].starts_in_padding || window[1].starts_in_padding || window[2].starts_in_padding)
+        sought = nan_if(sought == -__builtin_inff(), sought); /* the padding is then the first maximum */
     EACH (frame, window[0])
         EACH (row, window[1])
             EACH (column, window[2]) {

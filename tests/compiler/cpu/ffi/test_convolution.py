@@ -80,3 +80,21 @@ def test_a_convolution_its_gradients_and_what_is_fused_into_it(seed, lanes):
     wanted = y + bias, dx, dweight, dbias, (y + bias + dy).clip(-20, 6), np.moveaxis(y + bias, -1, 1).clip(0)
     for actual, expected in zip(found, wanted, strict=True):
         np.testing.assert_array_equal(actual, expected, err_msg=str(geometry))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_padding_makes_nan_of_an_infinite_factor(seed, lanes):
+    rng = np.random.RandomState(seed)
+    geometry = random_geometry(rng, lanes)
+    x = np.ones((2, *geometry.sizes("size"), geometry.channels), "float32")
+    weight = np.ones(
+        (geometry.filters, geometry.channels // geometry.groups, *geometry.sizes("kernel")), "float32"
+    )
+    dy = np.ones((2, *geometry.sizes("outputs"), geometry.filters), "float32")
+    for each in (weight, dy):
+        each.flat[[0, -1, rng.randint(each.size)]] = np.inf
+    result, pullback = jax.vjp(lambda weight: convolution.convolve(x, weight, None, geometry), weight)
+    with np.errstate(invalid="ignore"):
+        y, _, dweight = by_taps(x, weight, dy, geometry)
+    np.testing.assert_array_equal(result, y)
+    np.testing.assert_array_equal(pullback(dy)[0], dweight)

@@ -40,3 +40,10 @@ def test_pooling_and_its_gradient_are_numpys_with_many_ties(seed, lanes):
         found += [y, *pullback(dy)]
     for actual, expected in zip(found, by_windows(x, dy, axes), strict=True):
         np.testing.assert_array_equal(actual, expected, err_msg=str(axes))
+
+
+def test_a_window_of_minus_infinity_that_starts_in_the_padding_has_no_gradient(lanes):
+    """As in MXNet."""
+    x, axis = np.array([-np.inf, 1, 2, 3], "float32").reshape(1, 2, 2, 1), Axis(2, 2, 2, 1, 1, 1)
+    gradient = jax.grad(lambda x: pooling.max_pool(x, (axis, axis), lanes).sum())(x)
+    assert gradient.ravel().tolist() == [0, 1, 1, 1]
