@@ -101,6 +101,10 @@ def _work(windows: Windows, filters: int, passes: int) -> Work:
     responses = windows.groups * filters * math.prod(windows.places) * windows.batch
     weights = windows.groups * filters * windows.channels * windows.taps
     calls = 8 if _is_pointwise(windows) else 30 + 10 * windows.elements / BLOCK
+    if (
+        _is_pointwise(windows) and windows.groups > 1
+    ):  # each group of each image is a small product of its own
+        calls += 4 * windows.groups * windows.batch
     copied = 0 if _is_pointwise(windows) else windows.copying * windows.elements + math.prod(windows.shape)
     one = Work(calls, copied + responses + weights, 2 * windows.elements * filters)
     loops = (2 if _is_pointwise(windows) else 6) * passes
