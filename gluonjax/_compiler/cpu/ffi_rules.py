@@ -9,21 +9,17 @@ from gluonjax._compiler.cpu.ffi.padding import has_padding
 from gluonjax._compiler.cpu.layouts import Layouts, add, has_residual, is_op, is_relu
 from gluonjax._compiler.cpu.windows import Axes, Axis
 from gluonjax._graph.ir import Entry, Node
-from gluonjax._ops.convolution import channels_last, split_layout, transposed_edges, window_of
+from gluonjax._ops.convolution import channels_last, transposed_edges, window_of
 
 _ADDITIONS = ("elemwise_add", "broadcast_add", "_npi_add")
-_TAKE_LIMITS = (operators.PREDICT, operators.CONVOLVE_IN_C, operators.BATCH_NORM_IN_C)
-
-
-def _image_shape(new: Layouts, node: Node, entry: Entry) -> tuple[int, int, Sequence[int]]:
-    return split_layout(new.shape(entry), node.attrs["layout"], len(node.attrs["kernel"]))
+_TAKE_LIMITS = (operators.PREDICT, operators.CONVOLVE_IN_C, operators.BATCH_NORM)
 
 
 def convolved(
     new: Layouts, node: Node, axes: Axes, factors: Sequence[Entry], biases: Sequence[Entry]
 ) -> Entry:
     """The node's data, convolved with the product of `factors`."""
-    _, channels, _ = _image_shape(new, node, node.inputs[0])
+    _, channels, _ = new.image_shape(node)
     filters, groups = node.attrs["num_filter"], node.attrs["num_group"]
     image = new.channels_last(node.inputs[0], channels_last(node.attrs["layout"]))
     if 1 < groups == channels < filters < new.lanes * groups:  # a group would leave most of a vector empty
@@ -43,8 +39,8 @@ def convolved(
 
 def deconvolved(new: Layouts, node: Node, weight: Entry) -> Entry:
     """The transpose of the convolution that leads from the node's result to its data."""
-    slide, (_, filters, sizes) = window_of(node.attrs), _image_shape(new, node, node.inputs[0])
-    _, channels, wanted = _image_shape(new, node, Entry(node))
+    slide, (_, filters, sizes) = window_of(node.attrs), new.image_shape(node)
+    _, channels, wanted = new.image_shape(node, Entry(node))
     rows = zip(
         wanted, slide.kernel, slide.stride, slide.dilate, transposed_edges(node.attrs, sizes), strict=True
     )
@@ -79,7 +75,7 @@ def finish_layer(new: Layouts, node: Node) -> bool:
         if source and (limits.is_relu or source.op is not operators.CONVOLVE_IN_C):
             finished = source.replace(given={**source.given, "limits": limits})
             new.put_last(Entry(node), Entry(finished))
-            if source.op is operators.BATCH_NORM_IN_C:
+            if source.op is operators.BATCH_NORM:
                 new.put_states(node.inputs[0].node, finished)
             return True
     elif is_op(node, *_ADDITIONS) and all(new.is_like(entry, Entry(node)) for entry in node.inputs):

@@ -14,18 +14,14 @@ from gluonjax._compiler.cpu.windows import MOST_TAPS, Axes, Axis, axes_of
 from gluonjax._core.dtypes import FLOAT64
 from gluonjax._graph.ir import Entry, Node
 from gluonjax._ops import Operator
-from gluonjax._ops.convolution import channels_last, split_layout, transposed_edges, window_of
+from gluonjax._ops.convolution import channels_last, transposed_edges, window_of
 from gluonjax._ops.normalization import uses_batch_statistics
 from gluonjax._ops.pooling import pooling_edges
 from gluonjax._ops.storing import SMALL_LOOP_BYTES
 
 
 def _axes(new: Layouts, node: Node) -> Axes:
-    return axes_of(_image_shape(new, node)[2], window_of(node.attrs))
-
-
-def _image_shape(new: Layouts, node: Node) -> tuple[int, int, Any]:
-    return split_layout(new.shape(node.inputs[0]), node.attrs["layout"], len(node.attrs["kernel"]))
+    return axes_of(new.image_shape(node)[2], window_of(node.attrs))
 
 
 def _filter(new: Layouts, node: Node) -> Entry:
@@ -38,7 +34,7 @@ def _filter(new: Layouts, node: Node) -> Entry:
 
 def _sliding(new: Layouts, node: Node, axes: Axes, filters: int, factors: Sequence[Entry]) -> Entry:
     """The node's data, convolved with the product of `factors`."""
-    data, (batch, channels, _), groups = node.inputs[0], _image_shape(new, node), node.attrs["num_group"]
+    data, (batch, channels, _), groups = node.inputs[0], new.image_shape(node), node.attrs["num_group"]
     cached, exact = node.inputs[1].node in new.steady, new.facts[data].dtype == FLOAT64
     image, images = new.channels_last(data, channels_last(node.attrs["layout"])), batch
     if by_frames := len(axes) == 3 and groups == 1:
@@ -66,7 +62,7 @@ def _convolved(new: Layouts, node: Node, biases: Sequence[Entry], scales: Sequen
 
 def _channels_first(new: Layouts, node: Node) -> Operator | None:
     """The way to convolve without moving the channels, if no other layer needs them moved."""
-    attrs, channels, axes = node.attrs, _image_shape(new, node)[1], _axes(new, node)
+    attrs, channels, axes = node.attrs, new.image_shape(node)[1], _axes(new, node)
     if Entry(node) not in new.outputs or node.inputs[0] in new.born_last or channels_last(attrs["layout"]):
         return None
     if not new.for_gradient and channels_first.suits_terms(axes, channels // attrs["num_group"]):
@@ -93,7 +89,7 @@ def deconvolution(new: Layouts, node: Node) -> bool:
 
 
 def _by_phases(new: Layouts, node: Node) -> Entry:
-    slide, sizes, groups = window_of(node.attrs), _image_shape(new, node)[2], node.attrs["num_group"]
+    slide, sizes, groups = window_of(node.attrs), new.image_shape(node)[2], node.attrs["num_group"]
     edges = transposed_edges(node.attrs, sizes)
     # Along an axis of one element any stride does the same, and this one leaves no padding.
     rows = zip(sizes, slide.span, slide.stride, strict=True)
@@ -125,11 +121,10 @@ def batch_norm(new: Layouts, node: Node) -> bool:
     settings = {"eps": attrs["eps"], "fix_gamma": attrs["fix_gamma"]}
     if uses_batch_statistics(attrs):
         inputs = [new.channels_last(data, already), *vectors]
-        settings["momentum"] = attrs["momentum"]
-        if all(map(new.lanes_for, node.inputs)):
-            result = add(node, operators.BATCH_NORM_IN_C, inputs, limits=NO_LIMITS, **settings)
-        else:
-            result = add(node, operators.BATCH_NORM, inputs, **settings)
+        limits = NO_LIMITS if all(map(new.lanes_for, node.inputs)) else None
+        result = add(
+            node, operators.BATCH_NORM, inputs, momentum=attrs["momentum"], limits=limits, **settings
+        )
         new.put_states(node, result.node)
     elif not already and new.only_feeds(data, "Convolution"):
         inputs = [*vectors, *new.originals(data.node.inputs[2:])]
@@ -210,7 +205,7 @@ def _max_pool(new: Layouts, node: Node, axes: Axes, already: bool) -> Entry:
     movable = not already and all(max(a.before, a.after) < a.kernel for a in axes)
     relu = movable and is_relu(data.node) and new.uses[data] == 1
     # BatchNorm in C has taken the ReLU in, and would otherwise run once with it and once without.
-    relu = relu and new.channels_last(data).node.op is not operators.BATCH_NORM_IN_C
+    relu = relu and new.channels_last(data).node.op is not operators.BATCH_NORM
     if relu:
         data = data.node.inputs[0]
     if movable and new.only_feeds(data, "Convolution"):

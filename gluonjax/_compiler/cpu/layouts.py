@@ -10,6 +10,7 @@ from gluonjax._core.dtypes import FLOAT32
 from gluonjax._graph.inference import Inference
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops import OPERATORS, Operator
+from gluonjax._ops.convolution import split_layout
 
 
 def is_op(node: Node, *names: str) -> bool:
@@ -81,6 +82,11 @@ class Layouts:
 
     def shape(self, entry: Entry) -> Any:
         return self.facts[entry].shape
+
+    def image_shape(self, node: Node, entry: Entry | None = None) -> tuple[int, int, Any]:
+        """The batch, the channels and the sizes of a convolution's data, or of `entry` in its layout."""
+        shape = self.shape(node.inputs[0] if entry is None else entry)
+        return split_layout(shape, node.attrs["layout"], len(node.attrs["kernel"]))
 
     def is_like(self, entry: Entry, other: Entry) -> bool:
         return self.shape(entry) == self.shape(other) and self.facts[entry].dtype == self.facts[other].dtype

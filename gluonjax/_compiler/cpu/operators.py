@@ -175,27 +175,16 @@ def BATCH_NORM(
     eps: float,
     momentum: float,
     fix_gamma: bool,
-) -> list[Array]:
-    gamma = jnp.ones_like(gamma) if fix_gamma else gamma
-    output, mean, variance = normalization.batch_norm(data, gamma, beta, eps)
-    pairs = ((moving_mean, mean), (moving_var, variance))
-    return [output, *(moving_average(old, new, momentum) for old, new in pairs)]
-
-
-@_private("BatchNorm", outputs=lambda attrs: 3)
-def BATCH_NORM_IN_C(
-    data: Array,
-    gamma: Array,
-    beta: Array,
-    *moving: Array,
-    eps: float,
-    momentum: float,
-    fix_gamma: bool,
     limits: Opaque,
 ) -> list[Array]:
+    """With `limits` it runs in C, and with None it does not."""
     gamma = jnp.ones_like(gamma) if fix_gamma else gamma
-    output, *moments = normalization_in_c.batch_norm(data, gamma, beta, eps, limits)
-    return [output, *(moving_average(old, new, momentum) for old, new in zip(moving, moments, strict=True))]
+    if limits is None:
+        output, mean, variance = normalization.batch_norm(data, gamma, beta, eps)
+    else:
+        output, mean, variance = normalization_in_c.batch_norm(data, gamma, beta, eps, limits)
+    pairs = ((moving_mean, mean), (moving_var, variance))
+    return [output, *(moving_average(old, new, momentum) for old, new in pairs)]
 
 
 @_private("LRN")

@@ -51,6 +51,11 @@ def axes_of(sizes: Ints, window: Window, edges: Sequence[tuple[int, int]] | None
     return tuple(Axis(*row[:4], *row[4]) for row in rows)
 
 
+def in_three_dimensions(axes: Axes) -> Axes:
+    """The same windows, after as many axes of one element as it takes."""
+    return (*[Axis(1, 1, 1, 1, 0, 0)] * (3 - len(axes)), *axes)
+
+
 def tap_count(axes: Axes) -> int:
     return math.prod(axis.kernel for axis in axes)
 

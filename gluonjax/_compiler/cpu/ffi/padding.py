@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from jax import Array
 
 from gluonjax._compiler.cpu.ffi.calls import call
-from gluonjax._compiler.cpu.windows import Axes, Axis, tap_count
+from gluonjax._compiler.cpu.windows import Axes, in_three_dimensions, tap_count
 
 
 def has_padding(axes: Axes) -> bool:
@@ -14,7 +14,7 @@ def has_padding(axes: Axes) -> bool:
 
 
 def _spatial(axes: Axes, field: str) -> list[int]:
-    return [getattr(axis, field) for axis in (*[Axis(1, 1, 1, 1, 0, 0)] * (3 - len(axes)), *axes)]
+    return [getattr(axis, field) for axis in in_three_dimensions(axes)]
 
 
 def _of_filter(weight: Array, axes: Axes) -> list[int]:

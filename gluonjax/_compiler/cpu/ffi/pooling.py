@@ -13,7 +13,7 @@ from gluonjax._compiler.cpu import pooling
 from gluonjax._compiler.cpu.ffi import sums
 from gluonjax._compiler.cpu.ffi.calls import call, with_gradient_of
 from gluonjax._compiler.cpu.ffi.sums import Columns, Kind, Sweep
-from gluonjax._compiler.cpu.windows import Axes, Axis
+from gluonjax._compiler.cpu.windows import Axes, Axis, in_three_dimensions
 
 _FOR_A_THREAD = 32 << 10
 _TASKS = 8
@@ -66,7 +66,7 @@ def _max_backward(axes: Axes, lanes: int, saved: Any, dy: Array) -> tuple[Array]
     def in_c(x: Array, y: Array, dy: Array) -> Array:
         width = math.ceil(x.shape[-1] / math.ceil(_TASKS / len(x)) / 16) * 16  # whole lines of the cache
         plan = [max(x.size // _FOR_A_THREAD, 1), len(x), x.shape[-1], width]
-        for axis in (*[Axis(1, 1, 1, 1, 0, 0)] * (3 - len(axes)), *axes):
+        for axis in in_three_dimensions(axes):
             plan += [axis.size, axis.kernel, axis.stride, axis.before, axis.outputs]
         return call("maxima", [x.shape], [x, y, dy], plan)[0]
 
