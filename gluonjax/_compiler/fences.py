@@ -6,7 +6,7 @@ matches two operations, so a *fence* goes between them: a choice on a condition 
 simplifier cannot see through it, and LLVM, which runs later, removes it.
 
 Fences are part of the program, so they hold under any compiler options. Unlike optimization barriers,
-they do not stop fusion. The same pass puts in the forms of `nan_safe`.
+they do not stop fusion. The same pass puts in the forms of `nan_safe` and `cuda`.
 """
 
 import enum
@@ -21,8 +21,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from gluonjax._compiler import nan_safe
+from gluonjax._compiler import cuda, nan_safe
 from gluonjax._core import jaxprs
+from gluonjax._core.platforms import for_accelerator
 
 _SUMS = frozenset({"add", "add_any", "sub"})
 _PRODUCTS = frozenset({"mul", "integer_pow", "square"})
@@ -57,7 +58,7 @@ class Seen(enum.IntFlag):
 
 _NOTHING, _KNOWN = Seen(0), Seen.CONSTANT | Seen.REPEATED
 Sources = tuple[Seen, ...]
-_rewrites: weakref.WeakKeyDictionary[Any, dict[Sources, tuple[Any, Sources]]] = weakref.WeakKeyDictionary()
+_rewrites: weakref.WeakKeyDictionary[Any, dict[Any, tuple[Any, Sources]]] = weakref.WeakKeyDictionary()
 """JAX lowers a function once for all its calls, provided that they share one jaxpr."""
 
 
@@ -79,15 +80,18 @@ def _quotient(dividend: Array, divisor: Array) -> Array:
     return lax.div(dividend, _unless(jnp.equal(positions, -1), divisor))
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2, 3))
-def _fenced(primitive: Any, params: Any, fences: tuple[bool, ...], repeats: bool, *operands: Array) -> Array:
+@functools.partial(jax.jit, static_argnums=(0, 1, 2, 3, 4))
+def _fenced(
+    primitive: Any, params: Any, fences: tuple[bool, ...], repeats: bool, may_be_cuda: bool, *operands: Array
+) -> Array:
     safe = [_fence(each) if fence else each for each, fence in zip(operands, fences, strict=True)]
-    if repeats:
-        return _quotient(*safe)
-    if primitive.name in nan_safe.FORMS:
-        return nan_safe.FORMS[primitive.name](primitive, dict(params), *safe)
-    result = primitive.bind(*safe, **dict(params))
-    return _fence(result) if primitive.name in _CHOICES else result
+    name, plain = primitive.name, _quotient if repeats else functools.partial(primitive.bind, **dict(params))
+    if name in nan_safe.FORMS:
+        form = functools.partial(nan_safe.FORMS[name], primitive, dict(params))
+        return lax.platform_dependent(*safe, cuda=plain, default=form) if may_be_cuda else form(*safe)
+    if may_be_cuda and cuda.approximates(primitive, safe[0].dtype):
+        return cuda.rounded_correctly(name, plain, *safe)
+    return _fence(plain(*safe)) if name in _CHOICES else plain(*safe)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -98,7 +102,7 @@ def _call_of_fenced(static: tuple[Any, ...], avals: tuple[Any, ...], is_wide: bo
 
 def _replaced(eqn: Any, fences: Iterable[Any], repeats: bool = False) -> Any:
     """The equation with fences on some operands. `repeats` says that it divides by a repeated value."""
-    static = (eqn.primitive, tuple(eqn.params.items()), tuple(map(bool, fences)), repeats)
+    static = (eqn.primitive, tuple(eqn.params.items()), tuple(map(bool, fences)), repeats, for_accelerator())
     is_wide = jax.config.jax_enable_x64  # type: ignore[attr-defined, unused-ignore]
     call = _call_of_fenced(static, tuple(atom.aval for atom in eqn.invars), is_wide)
     return call.replace(invars=eqn.invars, outvars=eqn.outvars, source_info=eqn.source_info)
@@ -132,7 +136,9 @@ def _arithmetic(eqn: Any, given: Sources) -> tuple[Any, Seen]:
         seen |= Seen.CAST if narrows or not _is_float(eqn.invars[0]) else _NOTHING
     seen |= Seen.PRODUCT if name in _PRODUCTS else Seen.POWER if name in _POWERS else _NOTHING
     repeats = name == "div" and Seen.REPEATED in given[1]
-    return _replaced(eqn, fences, repeats) if any(fences) or repeats else eqn, seen
+    if widens := for_accelerator() and cuda.approximates(eqn.primitive, eqn.outvars[0].aval.dtype):
+        seen |= Seen.CAST
+    return _replaced(eqn, fences, repeats) if any(fences) or repeats or widens else eqn, seen
 
 
 def _either(sources: Iterable[Seen]) -> Seen:
@@ -185,13 +191,13 @@ def _opened(jaxpr: Any) -> Any:
 def _shared(jaxpr: Any, inputs: Sources) -> tuple[Any, Sources]:
     """`_rewritten`, once for each jaxpr. No change gives None, or the entry would keep its key alive."""
     variants, inner = _rewrites.setdefault(jaxpr, {}), _opened(jaxpr)
-    if inputs not in variants:
+    if (key := (inputs, for_accelerator())) not in variants:
         new, results = _rewritten(inner, [*[_KNOWN] * len(inner.constvars), *inputs])
-        variants[inputs] = (
+        variants[key] = (
             None if new is inner else new if inner is jaxpr else jaxpr.replace(jaxpr=new),
             results,
         )
-    return variants[inputs]
+    return variants[key]
 
 
 def _rewritten(jaxpr: Any, inputs: Sequence[Seen]) -> tuple[Any, Sources]:
