@@ -6,14 +6,16 @@ Each part is a process of its own, so a crash or a hang costs only that part.
 import argparse
 import importlib.metadata
 import importlib.util
-import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
+
+from benchmarks.sides import FailedRunError, markdown, taking_turns
 
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = [
@@ -24,8 +26,11 @@ WORKLOADS = [
     "transformer_train",
     "sparse_adagrad_1m",
 ]
+TESTS = ["operator_samples", "parity_cases", "arithmetic", "programs"]
+SHARING = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+"""Processes share the device, so none may take most of its memory."""
 SECONDS = 570
-"""What is not done by then is reported as such."""
+LATE = f"It was not done within the {SECONDS} s."
 
 
 class Report:
@@ -34,21 +39,21 @@ class Report:
         self._deadline = time.monotonic() + SECONDS
         self._launch = ["-m", "tests.devices.launch", device]
 
+    def _seconds_left(self):
+        return max(self._deadline - time.monotonic(), 0.01)
+
     def _run(self, *arguments, **variables):
         """Whether the command succeeded, and what it printed."""
-        # Processes share the device, so none may take most of its memory.
-        variables = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", **os.environ, **variables}
         try:
             done = subprocess.run(
                 [sys.executable, *map(str, arguments)],
-                cwd=ROOT,
-                env=variables,
+                env=os.environ | SHARING | variables,
                 capture_output=True,
                 text=True,
-                timeout=max(self._deadline - time.monotonic(), 0.01),
+                timeout=self._seconds_left(),
             )
         except subprocess.TimeoutExpired:
-            done = subprocess.CompletedProcess(arguments, 1, "", f"It was not done within the {SECONDS} s.")
+            done = subprocess.CompletedProcess(arguments, 1, "", LATE)
         self.has_failed |= done.returncode != 0
         return not done.returncode, done.stdout + done.stderr * bool(done.returncode)
 
@@ -71,21 +76,23 @@ class Report:
         return is_there
 
     def check_results(self):
-        files = [f"tests/devices/test_{name}.py" for name in ("parity_cases", "operator_samples")]
-        workers = 0 if self.device == "tpu" else min(os.cpu_count(), 8)  # a TPU serves one process
+        files = [f"tests/devices/test_{name}.py" for name in TESTS]
+        workers = 0 if self.device == "tpu" else min(os.cpu_count(), 16)  # a TPU serves one process
         _, text = self._run(
             "-m",
             "pytest",
             "-q",
             "--tb=line",
             f"-n{workers}",
+            "--dist=worksteal",
             f"--device={self.device}",
             *files,
             GLUONJAX_ENGINE="xla",
+            XLA_FLAGS=os.environ.get("XLA_FLAGS", ""),  # or the tests would turn XLA's optimizer off
         )
         lines = text.strip().splitlines()
         self._add(
-            "## Parity cases and operator samples",
+            "## Tests",
             "",
             *(f"- {x}" for x in lines if x.startswith("FAILED")),
             lines[-1],
@@ -110,17 +117,41 @@ class Report:
                 ["benchmarks/torch_workloads.py"],
                 {"TORCH_DEVICE": "cuda" if self.device == "gpu" else "cpu"},
             )
-        rows, problems = [["ms a step (first step, s)", *sides], ["---"] * (len(sides) + 1)], []
+        rows, problems = [["ms a step (first step, s)", *sides]], []
+        # A TPU serves one process, so there the sides cannot take turns.
+        groups = [{side: sides[side]} for side in sides] if self.device == "tpu" else [sides]
         for name in WORKLOADS:
-            rows.append([name])
+            results = {side: result for group in groups for side, result in self._in_turns(name, group)}
+            failed = {side: result for side, result in results.items() if isinstance(result, FailedRunError)}
+            rows.append([name, *("failed" if side in failed else _times(results[side]) for side in sides)])
+            problems += [f"- {name}, {side}: {error}" for side, error in failed.items()]
+        self.has_failed |= bool(problems)
+        self._add("## Step times", "", markdown(rows), "", *problems)
+
+    def _in_turns(self, name, sides):
+        """Each side of a workload, with its result or its error."""
+        with ExitStack() as stack:
+            waiting = []
             for side, (command, variables) in sides.items():
-                is_done, text = self._run(*command, name, "--seconds", 1, **variables)
-                result = json.loads(text.splitlines()[-1]) if is_done else None
-                rows[-1].append(
-                    f"{result['median_ms']:.3g} ({result['first_step_s']:.1f})" if result else "failed"
-                )
-                problems += [] if is_done else [f"- {name}, {side}: {text.strip().splitlines()[-1]}"]
-        self._add("## Step times", "", *(f"| {' | '.join(row)} |" for row in rows), "", *problems)
+                command = [sys.executable, *command, name, "--seconds", "1", "--in-turns"]
+                process = taking_turns(command, SHARING | variables, self._seconds_left())
+                waiting.append((side, stack.enter_context(process)))
+            while waiting:
+                side, process = waiting.pop(0)
+                try:
+                    if time.monotonic() > self._deadline:
+                        raise FailedRunError(LATE)
+                    if "median_ms" in (result := process.turn()):
+                        process.finish()
+                        yield side, result
+                    else:
+                        waiting.append((side, process))
+                except FailedRunError as error:
+                    yield side, error
+
+
+def _times(result):
+    return f"{result['median_ms']:.3g} ({result['first_step_s']:.1f})"
 
 
 def main():
@@ -128,14 +159,16 @@ def main():
     parser.add_argument("device", choices=["gpu", "tpu", "stand-in"])
     parser.add_argument("--out", type=Path, default=ROOT / "out" / "device.md")
     options = parser.parse_args()
+    out = options.out.resolve()
+    os.chdir(ROOT)
     report = Report(options.device)
     if report.find_device():
         report.check_results()
         report.train_demo()
         report.time_steps()
-    options.out.parent.mkdir(parents=True, exist_ok=True)
-    options.out.write_text("\n".join(report.lines))
-    print(f"{'Something failed' if report.has_failed else 'All passed'}. The report is {options.out}")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text("\n".join(report.lines))
+    print(f"{'Something failed' if report.has_failed else 'All passed'}. The report is {out}")
     return report.has_failed
 
 
