@@ -23,8 +23,8 @@ def approximates(primitive: Any, dtype: np.dtype) -> bool:
     return primitive.name in _IN_FLOAT64 and dtype == np.float32
 
 
-def rounded_correctly(name: str, plain: Callable[..., Array], *operands: Array) -> Array:
-    """What `plain`, a form of the primitive `name`, gives on other platforms."""
+def rounded_correctly(name: str, plain: Callable[..., Array], platform: str, *operands: Array) -> Array:
+    """What `plain`, a form of the primitive `name`, gives elsewhere. An export chooses for each platform."""
 
     def widened(*operands: Array) -> Array:
         with jax.enable_x64(True):
@@ -33,6 +33,8 @@ def rounded_correctly(name: str, plain: Callable[..., Array], *operands: Array) 
     # Whoever differentiates a pure function may have 64 bits turned off.
     @jax.custom_jvp
     def function(*operands: Array) -> Array:
+        if platform == "gpu":
+            return widened(*operands)
         return lax.platform_dependent(*operands, cuda=widened, default=plain)
 
     function.defjvp(lambda primals, tangents: (function(*primals), jax.jvp(plain, primals, tangents)[1]))

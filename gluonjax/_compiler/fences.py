@@ -23,7 +23,7 @@ from jax import Array, lax
 
 from gluonjax._compiler import cuda, nan_safe
 from gluonjax._core import jaxprs
-from gluonjax._core.platforms import for_accelerator
+from gluonjax._core.platforms import for_accelerator, lowering
 
 _SUMS = frozenset({"add", "add_any", "sub"})
 _PRODUCTS = frozenset({"mul", "integer_pow", "square"})
@@ -82,15 +82,15 @@ def _quotient(dividend: Array, divisor: Array) -> Array:
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2, 3, 4))
 def _fenced(
-    primitive: Any, params: Any, fences: tuple[bool, ...], repeats: bool, may_be_cuda: bool, *operands: Array
+    primitive: Any, params: Any, fences: tuple[bool, ...], repeats: bool, platform: str, *operands: Array
 ) -> Array:
     safe = [_fence(each) if fence else each for each, fence in zip(operands, fences, strict=True)]
     name, plain = primitive.name, _quotient if repeats else functools.partial(primitive.bind, **dict(params))
     if name in nan_safe.FORMS:
         form = functools.partial(nan_safe.FORMS[name], primitive, dict(params))
-        return lax.platform_dependent(*safe, cuda=plain, default=form) if may_be_cuda else form(*safe)
-    if may_be_cuda and cuda.approximates(primitive, safe[0].dtype):
-        return cuda.rounded_correctly(name, plain, *safe)
+        return form(*safe) if platform == "cpu" else lax.platform_dependent(*safe, cuda=plain, default=form)
+    if platform != "cpu" and cuda.approximates(primitive, safe[0].dtype):
+        return cuda.rounded_correctly(name, plain, platform, *safe)
     return _fence(plain(*safe)) if name in _CHOICES else plain(*safe)
 
 
@@ -102,7 +102,7 @@ def _call_of_fenced(static: tuple[Any, ...], avals: tuple[Any, ...], is_wide: bo
 
 def _replaced(eqn: Any, fences: Iterable[Any], repeats: bool = False) -> Any:
     """The equation with fences on some operands. `repeats` says that it divides by a repeated value."""
-    static = (eqn.primitive, tuple(eqn.params.items()), tuple(map(bool, fences)), repeats, for_accelerator())
+    static = (eqn.primitive, tuple(eqn.params.items()), tuple(map(bool, fences)), repeats, lowering.platform)
     is_wide = jax.config.jax_enable_x64  # type: ignore[attr-defined, unused-ignore]
     call = _call_of_fenced(static, tuple(atom.aval for atom in eqn.invars), is_wide)
     return call.replace(invars=eqn.invars, outvars=eqn.outvars, source_info=eqn.source_info)
@@ -191,7 +191,7 @@ def _opened(jaxpr: Any) -> Any:
 def _shared(jaxpr: Any, inputs: Sources) -> tuple[Any, Sources]:
     """`_rewritten`, once for each jaxpr. No change gives None, or the entry would keep its key alive."""
     variants, inner = _rewrites.setdefault(jaxpr, {}), _opened(jaxpr)
-    if (key := (inputs, for_accelerator())) not in variants:
+    if (key := (inputs, lowering.platform)) not in variants:
         new, results = _rewritten(inner, [*[_KNOWN] * len(inner.constvars), *inputs])
         variants[key] = (
             None if new is inner else new if inner is jaxpr else jaxpr.replace(jaxpr=new),

@@ -18,19 +18,18 @@ FORMULAS = {
 }
 
 
-def for_a_gpu(formula):
+def for_a_gpu(formula, platform="gpu"):
     def function(a, b):
-        with lowering_for("gpu", allows_tf32=True):
+        with lowering_for(platform, allows_tf32=True):
             return as_written(lambda a, b: formula(jnp, a, b))(a, b)
 
     return function
 
 
 @pytest.mark.parametrize("formula", FORMULAS.values(), ids=FORMULAS)
-def test_they_give_numpys_bits(formula, rng, monkeypatch):
+def test_they_give_numpys_bits(formula, rng):
     special = np.meshgrid(*[[0.0, -0.0, np.inf, -np.inf, np.nan, 1, 41]] * 2)
     a, b = (np.append(np.exp(rng.uniform(-30, 30, 5000)), each).astype("float32") for each in special)
-    monkeypatch.setattr(jax.lax, "platform_dependent", lambda *operands, cuda, default: cuda(*operands))
     traced = jax.jit(for_a_gpu(formula)).trace(a, b)
     assert "f64" in str(traced.jaxpr)
     with np.errstate(all="ignore"):
@@ -41,9 +40,9 @@ def test_they_give_numpys_bits(formula, rng, monkeypatch):
 
 
 @pytest.mark.parametrize("platform, widens", [("cuda", True), ("tpu", False), ("cpu", False)])
-def test_only_cuda_gets_them(platform, widens):
+def test_an_export_has_them_for_cuda_alone(platform, widens):
     ones = np.ones(3, "float32")
-    traced = jax.jit(for_a_gpu(FORMULAS["a quotient"])).trace(ones, ones)
+    traced = jax.jit(for_a_gpu(FORMULAS["a quotient"], "accelerator")).trace(ones, ones)
     assert ("f64" in traced.lower(lowering_platforms=(platform,)).as_text()) == widens
 
 

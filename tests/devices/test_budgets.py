@@ -55,7 +55,7 @@ def test_a_compiled_step_uploads_its_batch_and_nothing_else(gpus):
     net = classifier(GPU)
     step = gluon.Trainer(net.collect_params(), "adam").compile(lambda x, y: LOSS(net(x), y), None, 1.0)
     assert warm(gpus, lambda: step(X, Y)) == Traffic(up=X.nbytes + Y.nbytes)
-    assert "stablehlo.case" not in step.lower(X, Y).as_text()
+    assert " conditional(" not in step.lower(X, Y).compile().as_text()
 
 
 @pytest.mark.parametrize("compiled", [False, True])
