@@ -51,11 +51,16 @@ def test_the_plain_loop_uploads_its_batch_and_nothing_else(gpus, hybridized):
     assert warm(gpus, step) == Traffic(up=X.nbytes + Y.nbytes)
 
 
+def has_branch(lowered):
+    """Whether the host would wait for a condition. A choice by platform is gone once it is compiled."""
+    return " conditional(" in lowered.compile().as_text()
+
+
 def test_a_compiled_step_uploads_its_batch_and_nothing_else(gpus):
     net = classifier(GPU)
     step = gluon.Trainer(net.collect_params(), "adam").compile(lambda x, y: LOSS(net(x), y), None, 1.0)
     assert warm(gpus, lambda: step(X, Y)) == Traffic(up=X.nbytes + Y.nbytes)
-    assert " conditional(" not in step.lower(X, Y).compile().as_text()
+    assert not has_branch(step.lower(X, Y))
 
 
 @pytest.mark.parametrize("compiled", [False, True])
@@ -66,7 +71,7 @@ def test_a_sparse_table_stays_on_its_device(gpus, compiled):
     step = trainer.compile(table)
     plain = lambda ids: descend(trainer, lambda: table(nd.array(ids, GPU, "int32")), 256)  # noqa: E731
     assert warm(gpus, lambda: (step if compiled else plain)(ids)) == Traffic(up=ids.nbytes)
-    assert all(f"stablehlo.{name}" not in step.lower(ids).as_text() for name in ("case", "while"))
+    assert not has_branch(step.lower(ids)) and "stablehlo.while" not in step.lower(ids).as_text()
 
 
 def test_two_gpus_exchange_each_gradient_once_each_way(gpus):
