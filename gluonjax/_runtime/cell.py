@@ -50,9 +50,11 @@ class Cell:
     user, has it. `faults` are the checks that the value depends on.
     """
 
-    __slots__ = ("_gathered", "_lease", "faults", "owned", "place", "spec", "value", "version")
+    __slots__ = ("_gathered", "_lease", "_passed", "faults", "owned", "place", "spec", "value", "version")
     _gathered: Any
     """For a value on a mesh, its copy on the cell's own device, once that has been asked for."""
+    _passed: int
+    """The version of the value that `for_one_call` has last given."""
 
     def __init__(
         self, value: Any, spec: Spec, place: Place = DEVICE, owned: bool = True, faults: Faults = ()
@@ -111,6 +113,18 @@ class Cell:
             if self.spec.nbytes > _LARGE_BYTES and not self.spec.sparse:
                 placed.block_until_ready()  # frees the host's copy before another table is uploaded
         return self.value
+
+    def for_one_call(self) -> Any:
+        """The value, for compiled code that only reads it. It is uploaded once it comes a second time.
+
+        On a CPU, a call takes a NumPy array in a fraction of the time of an upload, and a batch comes once.
+        """
+        if self.place is HOST and self.spec.nbytes <= _HAND_OVER_BYTES and not is_accelerator(self.spec.ctx):
+            value = self.value
+            if getattr(self, "_passed", None) != self.version:
+                self._passed, self.owned = self.version, False  # XLA may read it in place, and later
+                return value
+        return self.upload()
 
     def _can_hand_over(self) -> bool:
         # Reading the value turns a planned cell into a plain one.
@@ -221,9 +235,13 @@ def is_deleted(value: Any) -> bool:
     return any(isinstance(leaf, jax.Array) and leaf.is_deleted() for leaf in jax.tree.leaves(value))
 
 
+def is_on_host(value: Any) -> bool:
+    return isinstance(value.values if isinstance(value, Sparse) else value, np.ndarray)
+
+
 def copied(value: Any, spec: Spec, on_mesh: bool) -> Any:
     """A copy in the same place."""
-    if not (on_mesh or isinstance(jax.tree.leaves(value)[0], np.ndarray)):
+    if not (on_mesh or is_on_host(value)):
         return _place(value, spec, copy=True)
     with jax.enable_x64(is_wide(spec.dtype)):
         return jax.tree.map(lambda array: array.copy(), value)
@@ -234,8 +252,7 @@ def _place(value: Any, spec: Spec, copy: bool = False) -> Any:
     # Inside a user's `jit`, even this would otherwise give a tracer.
     with held, jax.ensure_compile_time_eval(), jax.enable_x64(is_wide(spec.dtype)):
         device = device_of(spec.ctx)
-        is_on_host = type(value.values if spec.sparse else value) is np.ndarray
-        if copy or not is_on_host or is_accelerator(spec.ctx):
+        if copy or not is_on_host(value) or is_accelerator(spec.ctx):
             return jax.device_put(value, device, may_alias=False if copy else None)
         return jax.tree.map(partial(_from_host, jax.sharding.make_single_device_sharding(device)), value)
 

@@ -19,7 +19,7 @@ from gluonjax._graph.passes.state import thread_state
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.differentiation import Head
 from gluonjax._runtime import tape
-from gluonjax._runtime.cell import Cell, copied
+from gluonjax._runtime.cell import copied
 from gluonjax._runtime.dispatch import Callee, CallOptions, copy_to, invoke
 from gluonjax._runtime.handle import Handle, Leaf, has_history, mark_leaf, spec_of
 from gluonjax._runtime.steps import Backward
@@ -81,8 +81,7 @@ def _take_apart(call: Evidence) -> None:
         if call.backward is None or saved is None:
             _replay(graph, call.inputs, call)
             return
-        pairs = zip(saved.inputs, saved.specs, strict=True)
-        primals = [Handle._wrap(Cell(value, spec, saved.kernel.place, owned=False)) for value, spec in pairs]
+        primals = list(map(Handle._wrap, saved.input_cells()))
         forward = call._replace(numbers=saved.numbers, seed=saved.seed)
         _differentiate(graph, [*primals, *call.inputs], saved.wrt, call.backward.heads, forward)
 

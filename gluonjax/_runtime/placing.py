@@ -13,17 +13,21 @@ from gluonjax._runtime.recovery import were_replaced
 from gluonjax._runtime.spread import on_mesh
 
 
-def placed(kernel: Kernel, cells: Sequence[Cell], mesh: MeshLayout | None) -> list[Value]:
+def placed(
+    kernel: Kernel, cells: Sequence[Cell], mesh: MeshLayout | None, weights: Sequence[int]
+) -> list[Value]:
+    """`weights` are the inputs that later calls will want in the same place."""
     if kernel.place is HOST:
         return _on_host(cells)
     Process.check_xla()
     if mesh is not None:
         own = [cell.share() if at in mesh.arguments else cell for at, cell in enumerate(cells)]
         return list(map(on_mesh, own, mesh.shardings))
-    if (derived := kernel.derived) is None:
-        return [cell.upload() for cell in cells]
     # What only the derived values need is not uploaded.
-    return [*[cells[at].upload() for at in derived.still_read], *_derived(derived, cells)]
+    read = range(len(cells)) if (derived := kernel.derived) is None else derived.still_read
+    staying = {*weights, *kernel.written}
+    values = [cells[at].upload() if at in staying else cells[at].for_one_call() for at in read]
+    return values if derived is None else [*values, *_derived(derived, cells)]
 
 
 def _on_host(cells: Sequence[Cell]) -> list[Value]:

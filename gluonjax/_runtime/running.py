@@ -65,7 +65,7 @@ class Running:
 
         if not _are_in_place(kernel, cells, on_host):
             values.clear()  # a large array is freed while it is uploaded, if nothing refers to it
-            values = placed(kernel, cells, options.mesh)
+            values = placed(kernel, cells, options.mesh, wrt or program.parameters)
         if type(op) is Backward:
             values, faults = values + op.saved.residuals, joined(op.saved.faults, faults)
         elif faults and kernel.guarded:

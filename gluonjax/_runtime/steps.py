@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeAlias
 from gluonjax._core.errors import Origin
 from gluonjax._core.modes import modes
 from gluonjax._core.spec import Spec
-from gluonjax._execution.kernel import Kernel, Seed, Value
+from gluonjax._execution.kernel import HOST, Kernel, Seed, Value
 from gluonjax._execution.program import Program
 from gluonjax._ops.differentiation import Head
-from gluonjax._runtime.cell import Cell
+from gluonjax._runtime.cell import Cell, is_on_host
 from gluonjax._runtime.faults import Faults
 from gluonjax._runtime.handle import Handle, Leaf
 
@@ -61,6 +61,13 @@ class Saved:
         self.faults: Faults = ()
         self.origin: Origin | None = None
         """The line of the forward call, if NaNs are being looked for."""
+
+    def input_cells(self, faults: Faults = ()) -> list[Cell]:
+        """New cells with the values of the inputs. Compiled code may have been given NumPy's arrays."""
+        return [
+            Cell(value, spec, HOST if is_on_host(value) else self.kernel.place, False, faults)
+            for value, spec in zip(self.inputs, self.specs, strict=True)
+        ]
 
 
 class Backward(NamedTuple):

@@ -18,7 +18,7 @@ from gluonjax._graph.passes.mode import resolve_mode
 from gluonjax._graph.passes.state import thread_state
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.differentiation import Head
-from gluonjax._runtime.cell import Cell, host_cell
+from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.dispatch import CallOptions, assign, copy_to, invoke, is_traced, store
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, spec_of
 from gluonjax._runtime.steps import Backward, Gradient, Saved, Step, live_source, takes_gradient
@@ -70,10 +70,7 @@ def _compiled_rule(step: Step, saved: Saved, gradients: Sequence[Gradient]) -> S
             OPERATORS["_vjp"], map(Entry, inputs), {"wrt": saved.wrt, "heads": heads}, subgraphs=[graph]
         )
         derivative = saved.program.memo[key] = Program(Graph(node.outputs, inputs))
-    primals = [
-        Handle._wrap(Cell(value, spec, saved.kernel.place, owned=False, faults=saved.faults), source)
-        for value, spec, source in zip(saved.inputs, saved.specs, step.sources, strict=True)
-    ]
+    primals = list(map(Handle._wrap, saved.input_cells(saved.faults), step.sources))
     results = invoke(
         derivative, [*primals, *given], saved.numbers, Handle, options=CallOptions(seed=saved.seed)
     )

@@ -72,6 +72,7 @@ def test_a_large_array_is_written_in_place_even_from_itself():
 @pytest.mark.xla
 def test_a_recorded_forward_pass_does_not_copy_its_weights():
     net, _, x = setup(64)
+    net(x)  # after which the batch is uploaded too
     with autograd.record():
         out = net(x)
     saved = out._source[0].rule.residuals
