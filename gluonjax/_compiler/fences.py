@@ -22,6 +22,7 @@ import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler import cuda, nan_safe
+from gluonjax._compiler.nesting import CALLS, opened, with_equations, with_inner_jaxprs
 from gluonjax._core import jaxprs
 from gluonjax._core.platforms import for_accelerator, lowering
 
@@ -34,9 +35,6 @@ _ARITHMETIC = _SUMS | _PRODUCTS | _POWERS | {"log", _CAST}
 _CHOICES = frozenset({"max", "min", "clamp"})
 """Next to a reduction, jaxlib 0.10 gives these to a CPU library that drops NaN. Fences keep them out."""
 _OPAQUE = frozenset({"dot_general", "conv_general_dilated"})
-_CALLS = frozenset(
-    {"jit", "closed_call", "custom_jvp_call", "custom_vjp_call", "remat2", "scan", "while", "cond"}
-)
 
 
 class Seen(enum.IntFlag):
@@ -166,62 +164,50 @@ def _equation(eqn: Any, given: Sources) -> tuple[Any, Seen]:
 
 def _call(eqn: Any, given: Sources) -> tuple[Any, Sources]:
     """A call with fences in its jaxprs, whose inputs are its last operands, and its results' sources."""
-    params = dict(eqn.params)
     if eqn.primitive.name in ("scan", "while"):  # a short loop is unrolled, so that its steps meet
         given = tuple(each | ~_KNOWN for each in given)
     found = [functools.reduce(operator.and_, given, _KNOWN)] * len(eqn.outvars)
 
     def rewritten(jaxpr: Any) -> Any:
-        new, results = _shared(jaxpr, given[len(given) - len(_opened(jaxpr).invars) :])
+        new, results = _shared(jaxpr, given[len(given) - len(opened(jaxpr).invars) :])
         for at, seen in enumerate(results[: len(found)]):
             found[at] |= seen
         return jaxpr if new is None else new
 
-    for name in params.keys() & {"jaxpr", "call_jaxpr", "cond_jaxpr", "body_jaxpr"}:
-        params[name] = rewritten(params[name])
-    if "branches" in params:
-        params["branches"] = tuple(map(rewritten, params["branches"]))
-    return eqn if params == eqn.params else eqn.replace(params=params), tuple(found)
-
-
-def _opened(jaxpr: Any) -> Any:
-    return getattr(jaxpr, "jaxpr", jaxpr)
+    return with_inner_jaxprs(eqn, rewritten), tuple(found)
 
 
 def _shared(jaxpr: Any, inputs: Sources) -> tuple[Any, Sources]:
     """`_rewritten`, once for each jaxpr. No change gives None, or the entry would keep its key alive."""
-    variants, inner = _rewrites.setdefault(jaxpr, {}), _opened(jaxpr)
+    variants = _rewrites.setdefault(jaxpr, {})
     if (key := (inputs, lowering.platform)) not in variants:
-        new, results = _rewritten(inner, [*[_KNOWN] * len(inner.constvars), *inputs])
-        variants[key] = (
-            None if new is inner else new if inner is jaxpr else jaxpr.replace(jaxpr=new),
-            results,
-        )
+        new, results = _rewritten(jaxpr, [*[_KNOWN] * len(opened(jaxpr).constvars), *inputs])
+        variants[key] = None if new is jaxpr else new, results
     return variants[key]
 
 
 def _rewritten(jaxpr: Any, inputs: Sequence[Seen]) -> tuple[Any, Sources]:
     """The jaxpr with fences, and its results' sources. `inputs` are for its constants and arguments."""
-    known = dict(zip([*jaxpr.constvars, *jaxpr.invars], inputs, strict=True))
+    inner = opened(jaxpr)
+    known = dict(zip([*inner.constvars, *inner.invars], inputs, strict=True))
 
     def sources(atoms: Sequence[Any]) -> Sources:
         return tuple([_KNOWN if isinstance(atom, jaxprs.Literal) else known[atom] for atom in atoms])
 
     equations = []
-    for eqn in jaxpr.eqns:
-        if eqn.primitive.name in _CALLS:
+    for eqn in inner.eqns:
+        if eqn.primitive.name in CALLS:
             eqn, results = _call(eqn, sources(eqn.invars))
         else:
             eqn, seen = _equation(eqn, sources(eqn.invars))
             results = (seen,) * len(eqn.outvars)
         known.update(zip(eqn.outvars, results, strict=True))
         equations.append(eqn)
-    same = all(new is old for new, old in zip(equations, jaxpr.eqns, strict=True))
-    return jaxpr if same else jaxpr.replace(eqns=equations), sources(jaxpr.outvars)
+    return with_equations(jaxpr, equations), sources(inner.outvars)
 
 
-def as_written(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The same JAX function, whose operations each round their own result."""
+def as_written(function: Callable[..., Any], then: Callable[[Any], Any] | None = None) -> Callable[..., Any]:
+    """The same JAX function, whose operations each round their own result. `then` is one more pass."""
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -230,7 +216,8 @@ def as_written(function: Callable[..., Any]) -> Callable[..., Any]:
         inputs = [
             _NOTHING if isinstance(each, jax.core.Tracer) else _KNOWN for each in (*closed.consts, *values)
         ]
-        results = jax.core.eval_jaxpr(_rewritten(closed.jaxpr, inputs)[0], closed.consts, *values)
+        fenced = _rewritten(closed.jaxpr, inputs)[0]
+        results = jax.core.eval_jaxpr(then(fenced) if then else fenced, closed.consts, *values)
         return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
     return call

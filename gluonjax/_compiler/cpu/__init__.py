@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gluonjax._compiler.cpu.chunks import chunks_for
+    from gluonjax._compiler.cpu.ffi.rows import with_rows_in_c
     from gluonjax._compiler.cpu.ordering import distinct_ids
     from gluonjax._compiler.cpu.rewrite import has_work, has_work_for_c, tune
     from gluonjax._compiler.cpu.scratch import keeping
@@ -23,6 +24,7 @@ __all__ = [
     "keeping",
     "numbers_at",
     "tune",
+    "with_rows_in_c",
 ]
 _HOMES = {
     "apply_flat": "updates",
@@ -34,6 +36,7 @@ _HOMES = {
     "keeping": "scratch",
     "numbers_at": "updates",
     "tune": "rewrite",
+    "with_rows_in_c": "ffi.rows",
 }
 
 

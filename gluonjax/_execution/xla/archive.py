@@ -160,13 +160,19 @@ class Entry(NamedTuple):
         """The entry of a program that is made from this one."""
         return self._replace(name=self.name and name_after(f"{self.name} {role}", arguments))
 
-    def recalled(self, function: Function, arguments: Sequence[Any], findings: Findings) -> Function:
+    def recalled(
+        self,
+        function: Function,
+        arguments: Sequence[Any],
+        findings: Findings,
+        can_run: Callable[[bytes], bool],
+    ) -> Function:
         """A function that does the same and is quick to trace. `findings` get what its first trace found."""
         if self.name is None or not self.recalls:
             return function
         _register_sparse_arrays()
         data = kept(self.name, "lowered", lambda: _exported(function, abstract(list(arguments)), findings))
-        if not data:
+        if not data or not can_run(data):
             return function
         head, _, body = data.partition(b"\n")
         findings.reads_integers, findings.saved_places, checks = json.loads(head)

@@ -10,7 +10,6 @@ from typing import Any
 
 import jax
 
-from gluonjax._compiler.fences import as_written
 from gluonjax._compiler.lowering import Findings
 from gluonjax._compiler.watch import Check, Watch
 from gluonjax._core.cache import BoundedCache
@@ -20,7 +19,7 @@ from gluonjax._core.progress import compiling
 from gluonjax._core.spec import Spec
 from gluonjax._execution.kernel import Kernel, Report, Seed, Signature, Value
 from gluonjax._execution.program import Program
-from gluonjax._execution.xla import archive
+from gluonjax._execution.xla import archive, library
 from gluonjax._execution.xla.numbers import NumberArguments
 from gluonjax._execution.xla.target import Target
 from gluonjax._execution.xla.translation import Translation
@@ -81,7 +80,7 @@ class _Forward(CompiledKernel):
             )
             with translation.target.numerics():
                 function = self._entry.recalled(
-                    translation.function(), translation.arguments, translation.findings
+                    translation.function(), translation.arguments, translation.findings, library.can_run
                 )
             lowered = translation.target.lower(function, translation.arguments, translation.donated)
             translation.findings.warn()
@@ -122,12 +121,7 @@ class _Backward(CompiledKernel):
         findings = Findings()
 
         def backward(*values: Any) -> Any:
-            while (
-                translation.pullback is None
-            ):  # the forward pass came from the archive, and this one does not
-                target.lower(translation.function(), translation.arguments)
-            (tree, constants), saved = translation.pullback, iter(values[len(given) :])
-            pullback = jax.tree.unflatten(tree, [next(saved) if leaf is None else leaf for leaf in constants])
+            pullback = translation.pullback_on(values[len(given) :])
             sent = cotangents(forward.results, heads, values[: len(given)])
             return Watch(findings.checks).run(lambda: list(pullback(sent)), translation.may_check)
 
@@ -136,7 +130,10 @@ class _Backward(CompiledKernel):
         with compiling(f"the gradient of {forward.label}"):
             with target.numerics():
                 entry = forward._entry.followed_by(str(heads), arguments)
-                lowered = target.lower(entry.recalled(as_written(backward), arguments, findings), arguments)
+                lowered = target.lower(
+                    entry.recalled(translation.finished(backward), arguments, findings, library.can_run),
+                    arguments,
+                )
             self._checks, self.checks = findings.checks, bool(findings.checks)
             self.results = [Spec.of(each, self.ctx) for each in lowered.out_info[: self.output_count]]
             self.compiled = target.compile(lowered, forward._tiny, entry.name)

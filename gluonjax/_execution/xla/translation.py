@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
@@ -20,6 +20,10 @@ from gluonjax._execution.xla.numbers import number_shapes
 from gluonjax._execution.xla.target import Target
 
 _SEED = jax.ShapeDtypeStruct((2,), "uint32")
+
+
+class _Saved(NamedTuple):
+    position: int
 
 
 class Translation(Settled):
@@ -61,8 +65,8 @@ class Translation(Settled):
         self.arguments += [FLAG] * self.guarded + number_shapes(signature.numbers, self.target.wide)
         self.arguments += [_SEED] * self.draws
         self.findings = Findings()
-        self.pullback: tuple[Any, list[Any]] | None = None
-        """Its tree and its leaves, with None for those that are saved."""
+        self._pullback: tuple[Any, list[Any]] | None = None
+        """Its tree, and its leaves: constants, and the positions of saved values."""
 
     def function(self) -> Callable[..., list[Any]]:
         """A new function each time, or JAX would not trace it again."""
@@ -73,12 +77,24 @@ class Translation(Settled):
                 return self._compute(values, env)
             return env.watch.run(partial(self._compute, values, env), self.may_check)
 
-        return as_written(program)
+        return self.finished(program)
+
+    def finished(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A function of the forward or the backward pass, after the passes over its jaxpr."""
+        in_c = partial(cpu.with_rows_in_c, is_built=library.has_rows) if self.target.tuned else None
+        return as_written(function, in_c)
 
     def lower(self) -> jax.stages.Lowered:
         lowered = self.target.lower(self.function(), self.arguments, self.donated)
         self.findings.warn()
         return lowered
+
+    def pullback_on(self, saved: Sequence[Any]) -> Any:
+        """The backward pass, as a function of the head gradients, for the values at `saved_places`."""
+        while self._pullback is None:  # the forward pass came from the archive, and this one does not
+            self.target.lower(self.function(), self.arguments)
+        tree, leaves = self._pullback
+        return jax.tree.unflatten(tree, [saved[x.position] if type(x) is _Saved else x for x in leaves])
 
     def _split(self, arguments: Sequence[Any]) -> tuple[Sequence[Any], Environment]:
         count = len(self.specialized.inputs)
@@ -124,6 +140,8 @@ class Translation(Settled):
         known = set(map(id, at_hand))
         extra = list({id(leaf): leaf for leaf in saved if id(leaf) not in known}.values())
         places = {id(value): place for place, value in reversed(list(enumerate(at_hand + extra)))}
-        self.findings.saved_places = [places[id(leaf)] for leaf in saved]
-        self.pullback = tree, [None if isinstance(leaf, jax.core.Tracer) else leaf for leaf in leaves]
+        # A value that is saved twice is one argument, so that XLA shares the work that is done on it.
+        turns = {key: _Saved(at) for at, key in enumerate(dict.fromkeys(map(id, saved)))}
+        self.findings.saved_places = [places[key] for key in turns]
+        self._pullback = tree, [turns.get(id(leaf), leaf) for leaf in leaves]
         return extra

@@ -10,5 +10,6 @@ def lanes(request, monkeypatch, change):
         assert library.lanes()
     else:
         monkeypatch.setattr(library, "lanes", lambda: 0)
+        monkeypatch.setattr(library, "has_rows", lambda: False)
     change()
     return library.lanes()

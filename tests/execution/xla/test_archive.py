@@ -8,7 +8,7 @@ import pytest
 import gluonjax as mx
 from gluonjax import autograd, gluon, nd
 from gluonjax._compiler import lowering
-from gluonjax._execution.xla import archive
+from gluonjax._execution.xla import archive, library, toolchain
 from gluonjax._execution.xla.archive import Archive
 from gluonjax.gluon import nn
 from gluonjax.optimizer import _fused
@@ -61,6 +61,20 @@ def test_a_second_run_lowers_nothing_and_a_damaged_entry_is_made_again(lowered, 
     largest.write_bytes(largest.read_bytes()[:-40])
     assert_close(a_run(), expected)
     assert lowered
+
+
+@pytest.mark.skipif(not toolchain.c_compiler(), reason="this machine cannot have the C lowerings")
+def test_a_program_that_calls_c_is_lowered_anew_where_that_cannot_be_built(lowered, monkeypatch):
+    table, ids = np.arange(12, dtype="float32").reshape(6, 2), np.arange(2000) % 6
+
+    def is_lowered():
+        lowered.clear()
+        assert_close(hybrid(lambda F, *arrays: -F.take(*arrays))(nd.array(table), nd.array(ids)), -table[ids])
+        return bool(lowered)
+
+    assert is_lowered() and not is_lowered()
+    monkeypatch.setattr(library, "has_rows", lambda: False)
+    assert is_lowered()
 
 
 def test_a_new_backward_pass_of_an_archived_forward_pass(lowered):

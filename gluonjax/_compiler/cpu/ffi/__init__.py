@@ -5,15 +5,28 @@ vectors, as the compiled library reports it.
 """
 
 from pathlib import Path
+from typing import NamedTuple
 
-SOURCE = Path(__file__).with_name("library.c")
-TARGETS = (
-    "gluonjax_lstm",
-    "gluonjax_lstm_gradient",
-    "gluonjax_maxima",
-    "gluonjax_moves",
-    "gluonjax_norm",
-    "gluonjax_norm_gradient",
-    "gluonjax_padding",
-    "gluonjax_sums",
+
+class Unit(NamedTuple):
+    """A file that is compiled on its own, and the functions that XLA calls in it."""
+
+    source: Path
+    targets: tuple[str, ...]
+
+
+LAYERS = Unit(
+    Path(__file__).with_name("layers.c"),
+    (
+        "gluonjax_lstm",
+        "gluonjax_lstm_gradient",
+        "gluonjax_maxima",
+        "gluonjax_moves",
+        "gluonjax_norm",
+        "gluonjax_norm_gradient",
+        "gluonjax_padding",
+        "gluonjax_sums",
+    ),
 )
+ROWS = Unit(Path(__file__).with_name("rows.c"), ("gluonjax_rows_put", "gluonjax_rows_take"))
+TARGETS = (*LAYERS.targets, *ROWS.targets)

@@ -28,12 +28,14 @@ def call(
     plan: Sequence[Any],
     reals: Sequence[float] = (),
     in_place: bool = False,
+    ids_at: int | None = None,
 ) -> Sequence[Array]:
     """The results, which have these shapes. `plan` has the fields of the function's structure, in order.
 
-    With `in_place`, the first result starts as the first operand.
+    With `in_place`, the first result starts as the first operand. The operand `ids_at` has int32.
     """
-    if others := {str(each.dtype) for each in operands} - {"float32"}:  # C would read past their ends
+    floats = [each for at, each in enumerate(operands) if at != ids_at]
+    if others := {str(each.dtype) for each in floats} - {"float32"}:  # C would read past their ends
         raise TypeError(f"the lowerings in C take float32, and not {', '.join(others)}")
     results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
     attributes = {"plan": np.array(plan, np.int64)}

@@ -1,4 +1,4 @@
-/* The one file that is compiled. */
+/* The layers, which are compiled together. */
 #include "lstm.h"
 #include "maxima.h"
 #include "moves.h"

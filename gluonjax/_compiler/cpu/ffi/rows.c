@@ -1,0 +1,92 @@
+/* Reading and writing the rows of a table by their ids. `rows.py` writes the plan.
+ *
+ * Each row of a large table has to come from memory, so these loops ask for rows well before they need them.
+ * The file is compiled on its own, in a fraction of the time that the layers take.
+ */
+#include "calls.h"
+
+enum { AHEAD = 24, FLOATS_IN_LINE = 16, LINES_ASKED = 4, IDS_IN_TASK = 1024 };
+
+typedef struct {
+    int64_t threads, ids, height, width, clips, adds;
+} RowsPlan;
+
+/* The row that an id stands for, or -1 for none. */
+INLINE int64_t row_of(RowsPlan plan, int64_t id) {
+    if ((uint64_t)id < (uint64_t)plan.height) return id;
+    return !plan.clips ? -1 : id < 0 ? 0 : plan.height - 1;
+}
+
+INLINE void ask_ahead(RowsPlan plan, const float *table, const int32_t *ids, int64_t at) {
+    if (plan.width == 1) return; /* so short a loop runs ahead by itself */
+    if (at + AHEAD >= plan.ids || (uint64_t)ids[at + AHEAD] >= (uint64_t)plan.height) return;
+    const float *row = table + ids[at + AHEAD] * plan.width;
+    /* The processor follows a longer row by itself. */
+    for (int64_t column = 0; column < least(plan.width, LINES_ASKED * FLOATS_IN_LINE);
+         column += FLOATS_IN_LINE)
+        __builtin_prefetch(row + column);
+}
+
+INLINE void take(XLA_FFI_CallFrame *call, RowsPlan plan, int64_t first) {
+    const float *table = operand(call, 0), fill = *(const float *)attribute(call, 1);
+    const int32_t *ids = (const int32_t *)operand(call, 1);
+    float *to = result(call, 0) + first * plan.width;
+    for (int64_t at = first; at < least(first + IDS_IN_TASK, plan.ids); at++, to += plan.width) {
+        ask_ahead(plan, table, ids, at);
+        int64_t row = row_of(plan, ids[at]);
+        if (plan.width == 1) *to = row < 0 ? fill : table[row];
+        else
+            for (int64_t column = 0, left = plan.width; left > 0; column += LANES, left -= LANES) {
+                Vector x = row < 0 ? repeated(fill) : load_first(table + row * plan.width + column, left);
+                store_first(to + column, left, x);
+            }
+    }
+}
+
+INLINE void put(XLA_FFI_CallFrame *call, RowsPlan plan) {
+    const int32_t *ids = (const int32_t *)operand(call, 1);
+    const float *from = operand(call, 2);
+    float *table = result(call, 0);
+    for (int64_t at = 0; at < plan.ids; at++, from += plan.width) {
+        ask_ahead(plan, table, ids, at);
+        int64_t row = row_of(plan, ids[at]);
+        if (row < 0) continue;
+        float *to = table + row * plan.width;
+        if (plan.width == 1) *to = plan.adds ? *to + *from : *from;
+        else
+            for (int64_t column = 0, left = plan.width; left > 0; column += LANES, left -= LANES) {
+                Vector x = load_first(from + column, left);
+                store_first(to + column, left, plan.adds ? load_first(to + column, left) + x : x);
+            }
+    }
+}
+
+/* With a width that the compiler knows, rows of one number get a loop of their own. */
+INLINE RowsPlan of_single_numbers(RowsPlan plan) {
+    plan.width = 1;
+    return plan;
+}
+
+static void take_task(const void *context, int64_t number) {
+    XLA_FFI_CallFrame *call = (XLA_FFI_CallFrame *)context;
+    RowsPlan plan = *(const RowsPlan *)attribute(call, 0);
+    int64_t first = number * IDS_IN_TASK;
+    plan.width == 1 ? take(call, of_single_numbers(plan), first) : take(call, plan, first);
+}
+
+static void put_task(const void *context, int64_t number) {
+    XLA_FFI_CallFrame *call = (XLA_FFI_CallFrame *)context;
+    RowsPlan plan = *(const RowsPlan *)attribute(call, 0);
+    plan.width == 1 ? put(call, of_single_numbers(plan)) : put(call, plan);
+}
+
+XLA_FFI_Error *gluonjax_rows_take(XLA_FFI_CallFrame *call) {
+    if (told_version(call)) return NULL;
+    const RowsPlan *plan = attribute(call, 0);
+    return run_tasks(call, take_task, call, pieces(plan->ids, IDS_IN_TASK), plan->threads);
+}
+
+/* Ids may repeat, so one thread takes them in order. */
+XLA_FFI_Error *gluonjax_rows_put(XLA_FFI_CallFrame *call) {
+    return told_version(call) ? NULL : run_tasks(call, put_task, call, 1, 1);
+}
