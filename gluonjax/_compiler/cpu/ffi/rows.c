@@ -5,7 +5,7 @@
  */
 #include "calls.h"
 
-enum { AHEAD = 24, FLOATS_IN_LINE = 16, LINES_ASKED = 4, IDS_IN_TASK = 1024 };
+enum { AHEAD = 24, FLOATS_IN_LINE = 16, FLOATS_ASKED = 64, IDS_IN_TASK = 1024 };
 
 typedef struct {
     int64_t threads, ids, height, width, clips, adds;
@@ -18,32 +18,33 @@ INLINE int64_t row_of(RowsPlan plan, int64_t id) {
 }
 
 INLINE void ask_ahead(RowsPlan plan, const float *table, const int32_t *ids, int64_t at) {
-    if (plan.width == 1) return; /* so short a loop runs ahead by itself */
     if (at + AHEAD >= plan.ids || (uint64_t)ids[at + AHEAD] >= (uint64_t)plan.height) return;
     const float *row = table + ids[at + AHEAD] * plan.width;
-    /* The processor follows a longer row by itself. */
-    for (int64_t column = 0; column < least(plan.width, LINES_ASKED * FLOATS_IN_LINE);
-         column += FLOATS_IN_LINE)
-        __builtin_prefetch(row + column);
+    int64_t asked = least(plan.width, FLOATS_ASKED); /* the processor follows a longer row by itself */
+    for (int64_t column = 0; column < asked; column += FLOATS_IN_LINE) __builtin_prefetch(row + column);
 }
 
-INLINE void take(XLA_FFI_CallFrame *call, RowsPlan plan, int64_t first) {
-    const float *table = operand(call, 0), fill = *(const float *)attribute(call, 1);
+static void take_task(const void *context, int64_t number) {
+    XLA_FFI_CallFrame *call = (XLA_FFI_CallFrame *)context;
+    RowsPlan plan = *(const RowsPlan *)attribute(call, 0);
+    Vector fill = repeated(*(const float *)attribute(call, 1));
+    const float *table = operand(call, 0);
     const int32_t *ids = (const int32_t *)operand(call, 1);
+    int64_t first = number * IDS_IN_TASK, end = least(first + IDS_IN_TASK, plan.ids);
     float *to = result(call, 0) + first * plan.width;
-    for (int64_t at = first; at < least(first + IDS_IN_TASK, plan.ids); at++, to += plan.width) {
+    for (int64_t at = first; at < end; at++, to += plan.width) {
         ask_ahead(plan, table, ids, at);
         int64_t row = row_of(plan, ids[at]);
-        if (plan.width == 1) *to = row < 0 ? fill : table[row];
-        else
-            for (int64_t column = 0, left = plan.width; left > 0; column += LANES, left -= LANES) {
-                Vector x = row < 0 ? repeated(fill) : load_first(table + row * plan.width + column, left);
-                store_first(to + column, left, x);
-            }
+        for (int64_t column = 0, left = plan.width; left > 0; column += LANES, left -= LANES)
+            store_first(
+                to + column, left, row < 0 ? fill : load_first(table + row * plan.width + column, left)
+            );
     }
 }
 
-INLINE void put(XLA_FFI_CallFrame *call, RowsPlan plan) {
+static void put_task(const void *context, int64_t number) {
+    XLA_FFI_CallFrame *call = (XLA_FFI_CallFrame *)context;
+    RowsPlan plan = *(const RowsPlan *)attribute(call, 0);
     const int32_t *ids = (const int32_t *)operand(call, 1);
     const float *from = operand(call, 2);
     float *table = result(call, 0);
@@ -52,32 +53,11 @@ INLINE void put(XLA_FFI_CallFrame *call, RowsPlan plan) {
         int64_t row = row_of(plan, ids[at]);
         if (row < 0) continue;
         float *to = table + row * plan.width;
-        if (plan.width == 1) *to = plan.adds ? *to + *from : *from;
-        else
-            for (int64_t column = 0, left = plan.width; left > 0; column += LANES, left -= LANES) {
-                Vector x = load_first(from + column, left);
-                store_first(to + column, left, plan.adds ? load_first(to + column, left) + x : x);
-            }
+        for (int64_t column = 0, left = plan.width; left > 0; column += LANES, left -= LANES) {
+            Vector x = load_first(from + column, left);
+            store_first(to + column, left, plan.adds ? load_first(to + column, left) + x : x);
+        }
     }
-}
-
-/* With a width that the compiler knows, rows of one number get a loop of their own. */
-INLINE RowsPlan of_single_numbers(RowsPlan plan) {
-    plan.width = 1;
-    return plan;
-}
-
-static void take_task(const void *context, int64_t number) {
-    XLA_FFI_CallFrame *call = (XLA_FFI_CallFrame *)context;
-    RowsPlan plan = *(const RowsPlan *)attribute(call, 0);
-    int64_t first = number * IDS_IN_TASK;
-    plan.width == 1 ? take(call, of_single_numbers(plan), first) : take(call, plan, first);
-}
-
-static void put_task(const void *context, int64_t number) {
-    XLA_FFI_CallFrame *call = (XLA_FFI_CallFrame *)context;
-    RowsPlan plan = *(const RowsPlan *)attribute(call, 0);
-    plan.width == 1 ? put(call, of_single_numbers(plan)) : put(call, plan);
 }
 
 XLA_FFI_Error *gluonjax_rows_take(XLA_FFI_CallFrame *call) {

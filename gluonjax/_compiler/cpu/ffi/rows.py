@@ -26,7 +26,9 @@ def _is_by_rows(eqn: Any) -> bool:
     if name not in ("gather", "scatter", "scatter-add"):
         return False
     table, ids = (atom.aval for atom in eqn.invars[:2])
-    if (table.dtype, ids.dtype, ids.shape[-1]) != (np.float32, np.int32, 1) or 0 in table.shape:
+    if (table.dtype, ids.dtype, ids.shape[-1]) != (np.float32, np.int32, 1):
+        return False
+    if table.size <= table.shape[0]:  # XLA is the faster on single numbers, which it fuses with their use
         return False
     rows = (eqn.outvars[0] if name == "gather" else eqn.invars[2]).aval
     # The fields of a gather's numbers and of a scatter's have other names, and the same order.

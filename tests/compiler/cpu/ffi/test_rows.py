@@ -13,7 +13,7 @@ from tests.support import assert_close, train_step
 
 pytestmark = pytest.mark.usefixtures("lanes")
 HEIGHT = 700
-ROWS = pytest.mark.parametrize("row", [(), (1,), (5,), (16,), (3, 7), (300,)], ids=str)
+ROWS = pytest.mark.parametrize("row", [(2,), (5,), (16,), (3, 7), (300,)], ids=str)
 
 
 def in_c(function, *arguments):
@@ -77,6 +77,7 @@ def test_writing(row, mode, method, ids, rng):
 
 OTHERS = {
     "few ids": lambda np, table, ids: table[ids[:9]],
+    "single numbers": lambda np, table, ids: table[:, :1][ids],
     "columns": lambda np, table, ids: table[:, ids % 8],
     "a part of each row": lambda np, table, ids: table[ids, :3],
     "elements": lambda np, table, ids: table[ids, ids % 8],
