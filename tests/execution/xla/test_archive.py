@@ -65,7 +65,7 @@ def test_a_second_run_lowers_nothing_and_a_damaged_entry_is_made_again(lowered, 
 
 @pytest.mark.skipif(not toolchain.c_compiler(), reason="this machine cannot have the C lowerings")
 def test_a_program_that_calls_c_is_lowered_anew_where_that_cannot_be_built(lowered, monkeypatch):
-    table, ids = np.arange(12, dtype="float32").reshape(6, 2), np.arange(2000) % 6
+    table, ids = np.arange(96, dtype="float32").reshape(6, 16), np.arange(2000) % 6
 
     def is_lowered():
         lowered.clear()

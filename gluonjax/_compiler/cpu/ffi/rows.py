@@ -28,7 +28,7 @@ def _is_by_rows(eqn: Any) -> bool:
     table, ids = (atom.aval for atom in eqn.invars[:2])
     if (table.dtype, ids.dtype, ids.shape[-1]) != (np.float32, np.int32, 1):
         return False
-    if table.size <= table.shape[0]:  # XLA is the faster on single numbers, which it fuses with their use
+    if table.size == 0 or table.size < _FLOATS_IN_LINE * table.shape[0]:  # on short rows XLA is as fast
         return False
     rows = (eqn.outvars[0] if name == "gather" else eqn.invars[2]).aval
     # The fields of a gather's numbers and of a scatter's have other names, and the same order.

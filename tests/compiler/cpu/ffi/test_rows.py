@@ -13,7 +13,7 @@ from tests.support import assert_close, train_step
 
 pytestmark = pytest.mark.usefixtures("lanes")
 HEIGHT = 700
-ROWS = pytest.mark.parametrize("row", [(2,), (5,), (16,), (3, 7), (300,)], ids=str)
+ROWS = pytest.mark.parametrize("row", [(16,), (3, 7), (300,)], ids=str)
 
 
 def in_c(function, *arguments):
@@ -77,11 +77,11 @@ def test_writing(row, mode, method, ids, rng):
 
 OTHERS = {
     "few ids": lambda np, table, ids: table[ids[:9]],
-    "single numbers": lambda np, table, ids: table[:, :1][ids],
-    "columns": lambda np, table, ids: table[:, ids % 8],
-    "a part of each row": lambda np, table, ids: table[ids, :3],
+    "short rows": lambda np, table, ids: table[:, :15][ids],
+    "columns": lambda np, table, ids: table[:, ids % 32],
+    "a part of each row": lambda np, table, ids: table[ids, :20],
     "elements": lambda np, table, ids: table[ids, ids % 8],
-    "along an axis": lambda np, table, ids: np.take_along_axis(table, np.resize(ids, (HEIGHT, 8)) % 8, 1),
+    "along an axis": lambda np, table, ids: np.take_along_axis(table, np.resize(ids, (HEIGHT, 32)) % 8, 1),
     "integers": lambda np, table, ids: (table * 99).astype("int32")[ids],
     "float16": lambda np, table, ids: table.astype("float16")[ids],
     "empty rows": lambda np, table, ids: table[:, :0][ids],
@@ -90,7 +90,7 @@ OTHERS = {
 
 @pytest.mark.parametrize("read", OTHERS.values(), ids=OTHERS)
 def test_other_gathers_are_left_to_xla(read, rng):
-    table, ids = values(rng, HEIGHT, 8), rng.randint(0, HEIGHT, 2000).astype("int32")
+    table, ids = values(rng, HEIGHT, 32), rng.randint(0, HEIGHT, 2000).astype("int32")
     found, was_in_c = in_c(lambda *arrays: read(jnp, *arrays), table, ids)
     assert not was_in_c
     np.testing.assert_array_equal(found, read(np, table, ids))
@@ -99,7 +99,7 @@ def test_other_gathers_are_left_to_xla(read, rng):
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("count", [2048, 32768])
 def test_a_lazy_update_follows_the_formula_and_copies_no_table(compiled, count, rng):
-    layer = gluon.nn.Embedding(400_000, 4, sparse_grad=True)
+    layer = gluon.nn.Embedding(400_000, 16, sparse_grad=True)
     layer.initialize()
     trainer = gluon.Trainer(layer.collect_params(), "sgd", {"learning_rate": 0.5, "momentum": 0.9})
     weight, momentum = layer.weight.data().asnumpy(), np.zeros(layer.weight.shape, "float32")
