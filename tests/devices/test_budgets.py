@@ -8,7 +8,7 @@ import gluonjax as mx
 from gluonjax import autograd, gluon, nd
 from gluonjax.gluon import nn
 from tests.devices.stand_in import Traffic
-from tests.support import assert_close
+from tests.support import assert_close, stack
 
 GPU, BOTH = mx.gpu(0), [mx.gpu(0), mx.gpu(1)]
 X, Y = np.random.RandomState(0).rand(64, 50).astype("float32"), np.arange(64, dtype="float32") % 10
@@ -176,3 +176,11 @@ def test_loss_scaling_on_a_mesh_reads_one_flag(gpus):
     found = warm(gpus, lambda: steps[1](X, Y))
     assert (found.down, found.waits) == (4, 1)
     assert_close(nets[1].weight.data(), nets[0].weight.data().asnumpy())
+
+
+def test_a_compiled_step_updates_each_of_two_tables_of_one_shape_in_its_own_memory(gpus):
+    users, items = (nn.Embedding(100_000, 8, sparse_grad=True) for _ in range(2))
+    net, ids = stack(users, items), np.arange(256, dtype="int32")
+    net.initialize(ctx=GPU)
+    step = gluon.Trainer(net.collect_params(), "adagrad").compile(lambda ids: items(ids) * users(ids))
+    assert "f32[100000,8]{1,0} copy(" not in step.lower(ids).compile().as_text()

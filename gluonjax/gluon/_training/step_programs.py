@@ -119,6 +119,8 @@ class StepPrograms:
         weights = [writes.get(at, Entry(inputs[at])) for at in trained]
         states, updated = recipe.build(weights, gradients, [0] * (self._slots + layout.scales_loss))
         writes |= zip([*trained, *range(len(inputs), len(inputs) + len(states))], updated, strict=True)
+        # JAX gives each result the first free donated array of its shape. In another order, XLA would copy.
+        writes = dict(sorted(writes.items()))
         graph = Graph([*results[: self.count], *norm, *writes.values()], [*inputs, *states])
         return self._keep((layout, recipe), Program(graph, list(writes), donate_from=0), layout, recipe)
 
