@@ -8,6 +8,7 @@ import gluonjax as mx
 from gluonjax import autograd, gluon, nd
 from gluonjax.gluon import nn
 from tests.devices.stand_in import Traffic
+from tests.runtime.test_donation import address
 from tests.support import assert_close, stack
 
 GPU, BOTH = mx.gpu(0), [mx.gpu(0), mx.gpu(1)]
@@ -183,4 +184,8 @@ def test_a_compiled_step_updates_each_of_two_tables_of_one_shape_in_its_own_memo
     net, ids = stack(users, items), np.arange(256, dtype="int32")
     net.initialize(ctx=GPU)
     step = gluon.Trainer(net.collect_params(), "adagrad").compile(lambda ids: items(ids) * users(ids))
-    assert "f32[100000,8]{1,0} copy(" not in step.lower(ids).compile().as_text()
+    places = []
+    for _ in range(2):
+        step(ids)
+        places.append([address(table.weight.data()) for table in net])
+    assert places[0] == places[1]  # to exchange them, XLA would copy both
