@@ -16,6 +16,7 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from gluonjax._core import heap
 from gluonjax._core.cache import BoundedCache, lasting_cache
 from gluonjax._core.context import platform_of
 from gluonjax._core.interrupts import held
@@ -164,6 +165,10 @@ class Tiers:
                 from gluonjax._execution.xla import engine as xla
 
                 signature = self._signature
+                if (
+                    self._is_promoted
+                ):  # neither the compiler's threads nor XLA's can reuse what NumPy has freed
+                    heap.release_free_pages()
                 _make_room(_SPARE_MAPS + _MAPS_PER_NODE * sum(1 for _ in program.graph.all_nodes()))
                 kernel = self._xla = (xla if signature.mesh is None else mesh).prepare(program, signature)
                 _compiled.add(self)

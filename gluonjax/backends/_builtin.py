@@ -11,10 +11,8 @@ import numpy as np
 from gluonjax import symbol as sym
 from gluonjax.backends._graph import Graph, Node
 from gluonjax.backends._registry import register
-from gluonjax.ndarray import NDArray
 from gluonjax.symbol import Symbol
-
-Arrays = dict[str, NDArray]
+from gluonjax.symbol._backends import Arrays
 
 
 @register("MKLDNN")

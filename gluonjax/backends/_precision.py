@@ -12,12 +12,10 @@ from gluonjax._graph.passes.precision import mixed_precision
 from gluonjax._ops import OPERATORS, lookup
 from gluonjax._ops.table import Precision
 from gluonjax.backends._registry import register
-from gluonjax.ndarray import NDArray
 from gluonjax.symbol import Symbol
-from gluonjax.symbol._backends import value_fact
+from gluonjax.symbol._backends import Arrays, value_fact
 
 Names = Sequence[str] | None
-Arrays = dict[str, NDArray]
 
 
 def operators_in(precision: Precision) -> frozenset[str]:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import warnings
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -100,6 +101,16 @@ def test_a_hot_block_is_compiled_once_and_says_so(compiles, cheap_compiling):
     assert "often enough" in records[1].reason
     net(x[:5])
     assert compiles.take() == 0
+
+
+def test_what_numpy_has_freed_is_given_back_once_when_xla_takes_over(compiles, cheap_compiling, monkeypatch):
+    net, x, compiled_by_then = small_net(), nd.ones((64, 2, 16, 16)), []
+    monkeypatch.setattr(
+        tiers, "heap", Mock(release_free_pages=lambda: compiled_by_then.append(compiles.take()))
+    )
+    for _ in range(50):
+        net(x)
+    assert compiled_by_then == [0] and compiles.take() == 1
 
 
 def test_a_small_operator_follows_a_compiled_block_but_stays_in_numpy_on_its_own(compiles, cheap_compiling):
