@@ -11,7 +11,8 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax import Array, lax
+from jax import Array
+from jax.lax import GatherScatterMode as Mode
 
 from gluonjax._compiler.cpu.ffi.calls import call
 from gluonjax._compiler.nesting import CALLS, opened, with_equations, with_inner_jaxprs
@@ -40,10 +41,7 @@ def _is_by_rows(eqn: Any) -> bool:
 def _in_c(eqn: Any, table: Array, ids: Array, *rows: Array) -> Array:
     name, mode, width = eqn.primitive.name, eqn.params["mode"], math.prod(table.shape[1:])
     # Where ids were promised to be in bounds, XLA clips those of a gather and drops those of a scatter.
-    clips = mode == lax.GatherScatterMode.CLIP or (name, mode) == (
-        "gather",
-        lax.GatherScatterMode.PROMISE_IN_BOUNDS,
-    )
+    clips = mode == Mode.CLIP or (mode == Mode.PROMISE_IN_BOUNDS and name == "gather")
     threads = max(ids.size * math.ceil(width / _FLOATS_IN_LINE) // _LINES_FOR_A_THREAD, 1)
     plan = [threads, ids.size, len(table), width, clips, name == "scatter-add"]
     if rows:
