@@ -14,6 +14,8 @@ from typing import Any
 import jax
 import numpy as np
 
+ALIGNMENT = 64
+"""On a CPU, XLA uses an array that starts at a multiple of this without copying it."""
 LARGEST_REUSED = 31 << 20
 _THREAD_HEAP = 64 << 20
 """Each of XLA's threads allocates from heaps of this size. A larger block is always mapped afresh."""

@@ -8,13 +8,12 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from gluonjax._core.heap import ALIGNMENT
 from gluonjax._formats.files import MAX_RANK, Unreadable
 
 _CHUNK = 1 << 24
 _MAX_EMPTY_ROW = 1 << 20
 """A row_sparse array has room for some rows even if the file, whose size bounds all else, has none."""
-_ALIGNMENT = 64
-"""XLA on a CPU uses memory that is aligned like this without copying it."""
 
 
 class Sparse(NamedTuple):
@@ -89,8 +88,8 @@ class Reader:
     def array(self, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
         size = math.prod(checked_shape(shape)) * dtype.itemsize
         self.need(size)
-        spare = np.empty(size + _ALIGNMENT, "uint8")
-        start = -spare.ctypes.data % _ALIGNMENT
+        spare = np.empty(size + ALIGNMENT, "uint8")
+        start = -spare.ctypes.data % ALIGNMENT
         memory = spare[start : start + size]
         for at in range(0, size, _CHUNK):
             memory[at : at + _CHUNK] = np.frombuffer(self.read(min(_CHUNK, size - at)), "uint8")

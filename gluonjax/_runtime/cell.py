@@ -127,8 +127,11 @@ class Cell:
         return self.upload()
 
     def _can_hand_over(self) -> bool:
-        # Reading the value turns a planned cell into a plain one.
-        return platform_of(self.spec.ctx) == "cpu" and self.value is not None and type(self) is Cell
+        if platform_of(self.spec.ctx) != "cpu":
+            return False
+        value = self.value  # reading it turns a planned cell into a plain one
+        array = value.values if isinstance(value, Sparse) else value
+        return type(self) is Cell and is_on_host(array) and not handover.is_better_shared(array)
 
     def _hand_over(self) -> None:
         """Upload the value piece by piece. The cell lets go of it first, so that its memory can be freed."""

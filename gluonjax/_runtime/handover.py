@@ -27,6 +27,11 @@ def _allocator(shape: Shape, dtype: np.dtype, device: Any) -> jax.stages.Compile
     )
 
 
+def is_better_shared(source: np.ndarray) -> bool:
+    """Whether it cannot shrink, but lies so that XLA can use it in place, as an array from a file does."""
+    return not source.flags.owndata and source.flags.c_contiguous and not source.ctypes.data % heap.ALIGNMENT
+
+
 def blank(shape: Shape, dtype: np.dtype, device: Any) -> jax.Array:
     """An array that takes no memory until `drain` fills it. Nothing may read it before that."""
     with jax.enable_x64(is_wide(dtype)), jax.debug_nans(False), jax.debug_infs(False):

@@ -135,7 +135,9 @@ def test_a_full_disk_and_a_kill_leave_the_previous_file(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-def test_loading_a_gigabyte_into_a_block_makes_no_copy(tmp_path):
+@pytest.mark.parametrize("engine", ["numpy", "xla"])
+def test_loading_a_gigabyte_into_a_block_makes_no_copy(engine, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLUONJAX_ENGINE", engine)
     with open(tmp_path / "big.params", "wb") as stream:  # a hole, which takes no disk
         stream.write(ONE_ARRAY + struct.pack("<iqqiii", 2, 250_000, 1000, 1, 0, 0))
         stream.seek(10**9, os.SEEK_CUR)

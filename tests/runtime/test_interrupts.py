@@ -11,6 +11,7 @@ import gluonjax as mx
 from gluonjax import autograd, gluon, nd
 from gluonjax._core import interrupts
 from gluonjax._core.interrupts import held
+from gluonjax._core.settings import current_settings
 from gluonjax._runtime import running
 from gluonjax.gluon import nn
 from tests.soak import interrupting
@@ -23,9 +24,10 @@ def rehearsed(tmp_path_factory):
     runs = {}
 
     def run(*case):
-        if case not in runs:
-            runs[case] = Rehearsed(*case, tmp_path_factory.mktemp("job"))
-        return runs[case]
+        # Runs are compared to the bit, and the engines round differently.
+        if (key := (case, current_settings().engine)) not in runs:
+            runs[key] = Rehearsed(*case, tmp_path_factory.mktemp("job"))
+        return runs[key]
 
     return run
 
@@ -196,7 +198,6 @@ def test_a_failure_on_the_device_says_to_reload():
     net = nn.Dense(1, in_units=3, use_bias=False)
     net.initialize()
     trainer = gluon.Trainer(net.collect_params(), optax.GradientTransformation(lambda params: (), update))
-    net.weight.data().sum()
     with pytest.raises(Exception, match="callback"):
         train_step(trainer, net, nd.ones((4, 3)))
         net.weight.data().wait_to_read()
