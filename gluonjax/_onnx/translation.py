@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from gluonjax._compiler.nesting import opened
 from gluonjax._core.sizes import is_open
 from gluonjax._onnx.builder import Builder, Inexpressible, Value
 from gluonjax._onnx.decompositions import DECOMPOSITIONS
@@ -55,7 +56,7 @@ class Translator:
 
     def call(self, closed: Any, arguments: Sequence[Any]) -> list[Any]:
         """The jaxpr's results, each a `Value` or `Lacking`."""
-        jaxpr = getattr(closed, "jaxpr", closed)
+        jaxpr = opened(closed)
         known = dict(zip(jaxpr.invars, arguments, strict=True))
         for var, value in zip(jaxpr.constvars, getattr(closed, "consts", ()), strict=True):
             known[var] = self._constant(value, var.aval)
@@ -125,7 +126,7 @@ class Translator:
 
     def _scan(self, eqn: Any, inputs: list[Any]) -> list[str]:
         b, body, length = self._builder, eqn.params["jaxpr"], eqn.params["length"]
-        jaxpr, reverse = getattr(body, "jaxpr", body), eqn.params["reverse"]
+        jaxpr, reverse = opened(body), eqn.params["reverse"]
 
         def unstacked(outer: Sequence[Any], inner: Sequence[Any]) -> int:
             return sum(a.aval.ndim == c.aval.ndim for a, c in zip(outer, inner, strict=True))

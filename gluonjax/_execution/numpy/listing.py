@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jax.ad_checkpoint import checkpoint_name
 
+from gluonjax._compiler.nesting import opened
 from gluonjax._execution.numpy.primitives import Form
 
 _CALLS = frozenset({"jit", "closed_call", "custom_jvp_call", "custom_vjp_call", "remat2", "checkpoint"})
@@ -72,7 +73,7 @@ class _Reader:
         self.holes: dict[int, Var] = {}
 
     def call(self, closed: Any, arguments: Sequence[Var]) -> list[Var]:
-        jaxpr = getattr(closed, "jaxpr", closed)
+        jaxpr = opened(closed)
         known = dict(zip(jaxpr.invars, arguments, strict=True))
         for var, value in zip(jaxpr.constvars, getattr(closed, "consts", ()), strict=True):
             known[var] = _constant(value, var.aval)
@@ -113,7 +114,7 @@ def read(closed: Any) -> tuple[Listing, dict[int, Var]]:
     if closed.effects:
         raise Unsupported("a side effect, such as a print")
     reader = _Reader()
-    inputs = [Var(_form(var.aval)) for var in getattr(closed, "jaxpr", closed).invars]
+    inputs = [Var(_form(var.aval)) for var in opened(closed).invars]
     outputs = reader.call(closed, inputs)
     return Listing(inputs, needed(reader.lines, outputs), outputs), reader.holes
 
