@@ -135,8 +135,9 @@ def main(
     """Time the workload named on the command line and print one JSON line.
 
     `wait` takes what a step returns and blocks until the whole step, the parameter
-    update included, is done. The first and last loss come from the same batch. A slow
-    training run whose loss has not fallen yet goes on, untimed, for up to PATIENCE steps.
+    update included, is done. The first and last loss are means over all batches, since
+    one batch's may rise while the net learns. A training run whose loss has not fallen yet
+    goes on, untimed, for up to PATIENCE steps.
     """
     after_imports_mb = peak_memory_mb()
     parser = argparse.ArgumentParser()
@@ -154,11 +155,13 @@ def main(
         wait(loss)
         return time.perf_counter() - start, loss
 
+    def epoch() -> tuple[float, float]:
+        """The seconds of its first step, and its mean loss."""
+        found = [(seconds, to_float(loss)) for seconds, loss in map(timed, range(N_BATCHES))]
+        return found[0][0], statistics.fmean(loss for _, loss in found)
+
     began = time.perf_counter()
-    first_s, loss = timed(0)
-    first_loss = to_float(loss)
-    for index in range(1, N_BATCHES):
-        timed(index)
+    first_s, first_loss = epoch()
     warm_up(lambda index: timed(index)[0])
     warm_up_s = time.perf_counter() - began
     times: list[float] = []
@@ -169,18 +172,14 @@ def main(
             sys.stdin.readline()
         share, cpu_start = turn / TURNS, time.process_time()
         while timed_s < share * args.seconds or len(times) <= share * N_BATCHES:
-            seconds, loss = timed(len(times))
+            seconds, _ = timed(len(times))
             times.append(seconds)
             timed_s += seconds
         cpu_s += time.process_time() - cpu_start
-    taken = len(times)
-    while taken % N_BATCHES != 1:
-        _, loss = timed(taken)
-        taken += 1
-    while trains(args.name) and to_float(loss) >= first_loss and taken < PATIENCE:
-        for _ in range(N_BATCHES):
-            _, loss = timed(taken)
-            taken += 1
+    for _ in range(PATIENCE // N_BATCHES):
+        _, last_loss = epoch()
+        if not trains(args.name) or last_loss < first_loss:
+            break
 
     peak_mb = peak_memory_mb()
     result = {
@@ -194,6 +193,6 @@ def main(
         "peak_rss_mb": peak_mb,
         "added_rss_mb": peak_mb - after_imports_mb,
         "first_loss": first_loss,
-        "last_loss": to_float(loss),
+        "last_loss": last_loss,
     }
     print(json.dumps(result), flush=True)
