@@ -25,6 +25,7 @@ class Spec:
     shape: Shape
     dtype: np.dtype
     ctx: Context
+    """Equal contexts of specs are one object too."""
     sparse: Any
     """For a sparse array, its pytree with shapes in place of arrays."""
     stype: str
@@ -38,7 +39,12 @@ class Spec:
         spec = _interned.get(key)
         if spec is None:
             spec = super().__new__(cls)
-            spec.shape, spec.dtype, spec.ctx, spec.sparse = key
+            spec.shape, spec.dtype, spec.ctx, spec.sparse = (
+                shape,
+                dtype,
+                _contexts.setdefault(ctx, ctx),
+                sparse,
+            )
             spec.stype = "default" if sparse is None else sparse.stype
             spec.place = hash(ctx)
             whole = sparse is None or (spec.stype == "row_sparse" and sparse.indices is None)
@@ -81,6 +87,7 @@ def abstract(tree: Any) -> Any:
     return jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype), tree)
 
 
+_contexts: dict[Context, Context] = {}
 _interned: WeakValueDictionary[tuple[Any, ...], Spec] = WeakValueDictionary()
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a child must not wait for a thread that it does not have

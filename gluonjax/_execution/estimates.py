@@ -25,13 +25,17 @@ _MOVE, _MOVED_BYTE = 40e-6, 0.3e-9
 _WAIT = 200e-6
 
 
+def _stored(spec: Spec) -> int:
+    return math.prod(spec.shape if spec.sparse is None else spec.sparse.values.shape)
+
+
 def saved_by_xla(work: Work, arrays: Sequence[Spec]) -> float:
     """In one call that has these inputs and results. It is negative if NumPy is the faster.
 
     XLA fuses the loops into one pass over the largest array, which it spreads over the cores. An array that
     is larger than all the work is a table, of which only some rows are touched.
     """
-    sizes = [size for spec in arrays if (size := math.prod(spec.shape)) <= work.elements]
+    sizes = [size for spec in arrays if (size := _stored(spec)) <= work.elements]
     fused = work.elements - max(sizes, default=0) * min(2 / CORES, 1)
     saved = work.calls * _NUMPY_CALL + fused * _ELEMENT + work.flops * _SAVED_BY_FLOP
     return saved - _XLA_CALL - len(arrays) * _XLA_ARRAY

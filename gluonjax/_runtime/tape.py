@@ -12,6 +12,7 @@ from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, using_modes
 from gluonjax._core.sparse import rounded_capacity
 from gluonjax._core.spec import Spec
+from gluonjax._execution.kernel import DEVICE
 from gluonjax._execution.program import Program
 from gluonjax._graph.ir import Entry, Graph, Node, variable
 from gluonjax._graph.passes.mode import resolve_mode
@@ -21,7 +22,7 @@ from gluonjax._ops.differentiation import Head
 from gluonjax._runtime.cell import host_cell
 from gluonjax._runtime.dispatch import CallOptions, assign, copy_to, invoke, is_traced, store
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, spec_of
-from gluonjax._runtime.steps import Backward, Gradient, Saved, Step, live_source, takes_gradient
+from gluonjax._runtime.steps import Backward, Gradient, Saved, Source, Step, live_source, takes_gradient
 
 _ADD = OPERATORS["elemwise_add"]
 
@@ -166,10 +167,17 @@ def _walk(heads: Sequence[Handle], head_grads: Sequence[Handle | None], watched:
             )
         gradient: Gradient = Head.ONES
         if given is not None:
+            if _is_compiled(source):  # the walk takes a copy, which cannot tell that it comes again
+                cell_of(given).for_one_call()
             gradient = _fitted(given, spec)
         walk.send(source, gradient, spec_of(gradient) if isinstance(gradient, Handle) else spec)
     walk.run()
     return walk
+
+
+def _is_compiled(source: Source) -> bool:
+    rule = source[0].rule if type(source) is tuple else None
+    return isinstance(rule, Saved) and rule.kernel.place is DEVICE
 
 
 def _fitted(gradient: Handle, spec: Spec) -> Handle:

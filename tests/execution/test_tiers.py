@@ -304,6 +304,16 @@ def test_a_table_that_a_compiled_lookup_has_taken_never_comes_back(compiles, mon
     assert_close(table.weight.data()[7:9], [[-1] * 4, [0] * 4])
 
 
+def test_a_csr_batch_counts_by_its_entries_and_not_by_its_width(compiles, cheap_compiling, rng):
+    columns, table = np.sort(rng.choice(1000, (512, 1)) + np.arange(0, 8000, 1000)), rand(rng, 8000, 64)
+    parts = np.ones(columns.size), columns.ravel(), np.arange(0, columns.size + 1, 8)
+    batch = nd.sparse.csr_matrix(parts, shape=(512, 8000), dtype="float32")
+    for _ in range(4):
+        product = nd.dot(batch, table)
+    assert compiles.take() == 1
+    assert_close(product, table.asnumpy()[columns].sum(1))
+
+
 def test_shapes_that_come_once_do_not_push_out_compiled_code(compiles, cheap_compiling, monkeypatch):
     monkeypatch.setattr(tiers, "KERNELS_PER_PROGRAM", 4)
     net, hot = small_net(), nd.ones((64, 2, 16, 16))

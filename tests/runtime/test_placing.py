@@ -29,6 +29,18 @@ def test_batches_are_never_uploaded_and_weights_and_constants_once(uploads):
     assert sorted(uploads) == [(1, 3), (3, 2)]
 
 
+@pytest.mark.xla
+def test_a_head_gradient_that_comes_again_is_uploaded_once(uploads):
+    x, head = nd.array(np.ones((2, 1))), nd.array(np.full((2, 3), 5))
+    x.attach_grad()
+    for _ in range(4):
+        with autograd.record():
+            y = nd.exp(x.broadcast_to((2, 3)) - 1)
+        y.backward(head)
+    assert uploads.count((2, 3)) == 1
+    assert_close(x.grad, np.full((2, 1), 15))
+
+
 def test_a_write_in_numpy_does_not_reach_a_call_that_has_the_array(change, monkeypatch):
     monkeypatch.delenv("GLUONJAX_ENGINE", raising=False)
     change()

@@ -296,7 +296,7 @@ class Parameter(ParameterSurface):
             copies = [value.copyto(ctx) for ctx in contexts[owned:]]
         self._flavour = self._flavour or mode_flavour()
         data = [self._flavoured(each.as_nd_ndarray()) for each in [value] * owned + copies]
-        whole = data, self._attach_gradients(data), list(contexts), ()
+        whole = data, self._attach_gradients(data), [spec_of(each).ctx for each in data], ()
         self._data, self._grad, self._ctx_list, self._deferred_init = whole  # at once, for other threads
 
     def _set_each(self, values: Sequence[NDArray]) -> None:

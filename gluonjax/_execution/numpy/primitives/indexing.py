@@ -110,9 +110,11 @@ def _gather(equation: Equation) -> Function:
     def take(x: Any, indices: Any) -> Any:
         if not x.flags.c_contiguous:
             return gather(x, indices)  # `take` would first copy the whole operand.
-        if fills and np.maximum.reduce(indices.astype(np.uintp), None) >= x.shape[axis]:
-            return gather(x, indices)
-        return x.take(indices[..., 0], axis, None, "clip")
+        result = x.take(indices[..., 0], axis, None, "clip")
+        if fills and (outside := indices[..., 0].astype(np.uintp) >= x.shape[axis]).any():
+            result = np.asarray(result)
+            result[(*[slice(None)] * axis, outside)] = fill
+        return result
 
     return take
 
