@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 from jax.tree_util import Partial
 
-from gluonjax._compiler import cpu
 from gluonjax._compiler.residuals import saving_little
 from gluonjax._core.sparse import CSR, RowSparse, Sparse, dense
 from gluonjax._core.spec import Shape
@@ -21,6 +20,8 @@ from gluonjax._ops.requirements import threaded, tracing
 from gluonjax._ops.row_gradients import gradient_rows, require_ids
 
 Evaluate = Callable[[Graph, Sequence[Any]], list[Any]]
+Merge = Callable[[jax.Array, jax.Array, int], RowSparse]
+"""A form of `RowSparse.from_rows`."""
 
 
 class _Lookup(NamedTuple):
@@ -68,7 +69,7 @@ def _rows_read(
 
 
 def differentiate(
-    graph: Graph, values: Sequence[Any], wrt: Sequence[int], evaluate: Evaluate, *, split: bool, tuned: bool
+    graph: Graph, values: Sequence[Any], wrt: Sequence[int], evaluate: Evaluate, merge: Merge, *, split: bool
 ) -> tuple[list[Any], Pullback]:
     """The outputs of a specialized graph, and a pytree that maps their gradients to the inputs'.
 
@@ -114,9 +115,7 @@ def differentiate(
                 require_ids(key, rows)
         for table, shape in shapes.items():
             ids, rows = _rows_read(table, shape, lookups, keys, slopes, probe_gradients)
-            found[table] = RowSparse.from_rows(
-                ids, rows, shape[0], distinct=cpu.distinct_ids if tuned else None
-            )
+            found[table] = merge(ids, rows, shape[0])
         return [found[at] for at in wrt]
 
     results = [sparse.get(at, output) for at, output in enumerate(outputs)]

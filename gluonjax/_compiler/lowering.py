@@ -6,9 +6,10 @@ import itertools
 import math
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import jax
@@ -25,7 +26,7 @@ from gluonjax._core.interrupts import held
 from gluonjax._core.platforms import lowering, lowering_for
 from gluonjax._core.settings import Policy
 from gluonjax._core.sizes import is_open
-from gluonjax._core.sparse import Sparse, dense, stype_of
+from gluonjax._core.sparse import RowSparse, Sparse, dense, stype_of
 from gluonjax._core.text import printable
 from gluonjax._graph.errors import OPERATOR_FAILURES, operator_error
 from gluonjax._graph.inference import infer
@@ -36,7 +37,7 @@ from gluonjax._ops import Operator
 from gluonjax._ops.attributes import Runtime, Slot
 from gluonjax._ops.casting import converted
 from gluonjax._ops.differentiation import Pullback
-from gluonjax._ops.facts import Fact
+from gluonjax._ops.facts import Attrs, Fact
 from gluonjax._ops.gathering import position_dtype
 from gluonjax._ops.table import Precision
 
@@ -74,6 +75,8 @@ class Environment:
     """Whether to use the lowerings that were tuned for XLA's CPU back end."""
     lanes: int = 0
     """The floats in a vector of the tuned lowerings that are written in C, or 0 to do without those."""
+    has_rows: Callable[[], bool] = lambda: False
+    """Whether there are loops in C over a table's rows. Asking builds them."""
     key: Array | None = None
     reals: Any = None
     integers: Any = None
@@ -100,7 +103,7 @@ class Environment:
 
 
 @contextmanager
-def numerics(wide: bool, platform: str, precision: str | None) -> Iterator[None]:
+def numerics(wide: bool, platform: str, precision: str | None, in_numpy: bool = False) -> Iterator[None]:
     """JAX's settings for one program: 64 bits only if it needs them, and by default true float32 products.
 
     As in MXNet, a GPU may use TF32 in the operators that are products or convolutions themselves.
@@ -108,7 +111,8 @@ def numerics(wide: bool, platform: str, precision: str | None) -> Iterator[None]
     allows_tf32 = precision is None and platform == "gpu"
     if precision is None and platform != "cpu":
         precision = "highest"
-    with jax.enable_x64(wide), jax.default_matmul_precision(precision), lowering_for(platform, allows_tf32):
+    target = lowering_for(platform, allows_tf32, in_numpy)
+    with jax.enable_x64(wide), jax.default_matmul_precision(precision), target:
         yield
 
 
@@ -201,10 +205,13 @@ def _lower_node(op: Operator, node: Node, values: list[Any], env: Environment) -
     values = list(map(_constant_if_empty, values))
     if flat:
         results = cpu.apply_flat(lambda arrays: op.apply(arrays, attrs), values)
-    elif sparse and env.tuned and op.lazy and op.lazy(node.attrs, values[0]):
-        results = cpu.apply_in_runs(lambda arrays: _apply_to_sparse(op, node, arrays, attrs, env), values)
+    elif not sparse:
+        results = op.apply(values, attrs)
+    elif env.tuned:
+        plain = partial(_apply_to_sparse, op, node, env=env)
+        results = cpu.apply_to_sparse(op, values, attrs, plain, env.has_rows)
     else:
-        results = _apply_to_sparse(op, node, values, attrs, env) if sparse else op.apply(values, attrs)
+        results = _apply_to_sparse(op, node, values, attrs, env)
     return [
         _constant_if_empty(result if dtype is None else _as_array(result, dtype))
         for result, dtype in itertools.zip_longest(results, dtypes)
@@ -217,7 +224,7 @@ def _constant_if_empty(value: Any) -> Any:
 
 
 def _apply_to_sparse(
-    op: Operator, node: Node, values: list[Any], attrs: dict[str, Any], env: Environment
+    op: Operator, node: Node, values: list[Any], attrs: Attrs, env: Environment
 ) -> list[Any]:
     keeps_zeros = op.keeps_zeros
     if callable(keeps_zeros):
@@ -287,7 +294,8 @@ def vjp(
         env.draws = first
         return evaluate(part, inputs, env)
 
-    return differentiate(graph, values, wrt, run, split=split, tuned=env.tuned)
+    merge = partial(cpu.merged_rows, has_rows=env.has_rows) if env.tuned else RowSparse.from_rows
+    return differentiate(graph, values, wrt, run, merge, split=split)
 
 
 class Function:

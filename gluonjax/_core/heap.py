@@ -49,6 +49,13 @@ def reuse_whole_heaps() -> None:
         glibc.mallopt(_TOP_PAD, _THREAD_HEAP)  # or a heap would be dropped whenever it is empty
 
 
+def aligned_bytes(count: int) -> np.ndarray:
+    """Memory that is yet to be written, and that XLA can read where it lies."""
+    spare = np.empty(count + ALIGNMENT, "uint8")
+    start = -spare.ctypes.data % ALIGNMENT
+    return spare[start : start + count]
+
+
 def prefer_huge_pages(array: jax.Array) -> None:
     """For a table that is about to be filled. Rows at random places cost a third more in small pages.
 

@@ -14,19 +14,20 @@ class _Lowering(threading.local):
     platform = "cpu"
     """`cpu`, `gpu`, `tpu`, or `accelerator` for an export that must suit several."""
     allows_tf32 = False
+    in_numpy = False
 
 
 lowering = _Lowering()
 
 
 @contextmanager
-def lowering_for(platform: str, allows_tf32: bool) -> Iterator[None]:
-    before = lowering.platform, lowering.allows_tf32
+def lowering_for(platform: str, allows_tf32: bool, in_numpy: bool = False) -> Iterator[None]:
+    before = lowering.platform, lowering.allows_tf32, lowering.in_numpy
     try:
-        lowering.platform, lowering.allows_tf32 = platform, allows_tf32
+        lowering.platform, lowering.allows_tf32, lowering.in_numpy = platform, allows_tf32, in_numpy
         yield
     finally:
-        lowering.platform, lowering.allows_tf32 = before
+        lowering.platform, lowering.allows_tf32, lowering.in_numpy = before
 
 
 def for_accelerator() -> bool:

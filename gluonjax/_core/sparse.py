@@ -16,7 +16,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from gluonjax._core.platforms import for_accelerator
+from gluonjax._core.heap import aligned_bytes
+from gluonjax._core.platforms import for_accelerator, lowering
 
 _MANY_ENTRIES = 1 << 14
 
@@ -37,7 +38,8 @@ def _entry_capacity(count: int) -> int:
 
 
 def _padded(array: np.ndarray, capacity: int, fill: int) -> np.ndarray:
-    padded = np.empty((capacity, *array.shape[1:]), array.dtype)  # `np.pad` is slow for a small batch
+    shape = (capacity, *array.shape[1:])
+    padded = np.ndarray(shape, array.dtype, aligned_bytes(math.prod(shape) * array.itemsize))
     padded[: len(array)], padded[len(array) :] = array, fill
     return padded
 
@@ -221,7 +223,7 @@ def unique_ids(ids: Array, num_rows: int, capacity: int) -> Array:
 
 def distinct_ids(ids: Array, num_rows: int, capacity: int) -> tuple[Array, Array]:
     """`unique_ids`, and the place of each id among them."""
-    if isinstance(capacity, int) and not for_accelerator():
+    if isinstance(capacity, int) and not (for_accelerator() or lowering.in_numpy):
         unique = unique_ids(ids, num_rows, capacity)
         return unique, jnp.searchsorted(unique, ids)
     # A search is a loop, and JAX cannot search an array whose length is a symbol.

@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from gluonjax._core.heap import ALIGNMENT
+from gluonjax._core.heap import aligned_bytes
 from gluonjax._formats.files import MAX_RANK, Unreadable
 
 _CHUNK = 1 << 24
@@ -88,9 +88,7 @@ class Reader:
     def array(self, shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
         size = math.prod(checked_shape(shape)) * dtype.itemsize
         self.need(size)
-        spare = np.empty(size + ALIGNMENT, "uint8")
-        start = -spare.ctypes.data % ALIGNMENT
-        memory = spare[start : start + size]
+        memory = aligned_bytes(size)
         for at in range(0, size, _CHUNK):
             memory[at : at + _CHUNK] = np.frombuffer(self.read(min(_CHUNK, size - at)), "uint8")
         return memory.view(dtype).reshape(shape)

@@ -48,6 +48,19 @@ def window_counts(sizes: Ints, slide: Window, edges: Edges, include_pad: bool) -
     return counts
 
 
+def empty_windows(sizes: Ints, slide: Window, edges: Edges) -> Any:
+    """Which windows hold only padding, or None if none can."""
+    rows = zip(edges, slide.kernel, slide.stride, strict=True)
+    if all((pad + stride - 1 if is_open(after) else after) < kernel for (pad, after), kernel, stride in rows):
+        return None
+    empty: Any = np.zeros((), bool)
+    xp: Any = jnp if is_open(tuple(sizes)) else np
+    for size, kernel, stride, (pad, after) in zip(sizes, slide.kernel, slide.stride, edges, strict=True):
+        starts = xp.arange((size + pad + after - kernel) // stride + 1) * stride - pad
+        empty = empty[..., None] | (starts + kernel <= 0) | (starts >= xp.asarray(size))
+    return empty
+
+
 def lowest(dtype: Any) -> Any:
     return np.array(-np.inf if is_float(dtype) else np.iinfo(dtype).min, dtype)
 
@@ -131,7 +144,13 @@ def pooling(
         return lax.reduce_window(values, np.zeros((), values.dtype), lax.add, *geometry)
 
     if pool_type == "max":
-        return lax.reduce_window(data, lowest(data.dtype), lax.max, *geometry)
+        maxima = lax.reduce_window(data, lowest(data.dtype), lax.max, *geometry)
+        if not is_float(data.dtype) or (empty := empty_windows(sizes, slide, edges)) is None:
+            return maxima
+        # MXNet gives such a window the lowest finite number.
+        return jnp.where(
+            empty.reshape(join_layout(1, 1, empty.shape, layout)), jnp.finfo(data.dtype).min, maxima
+        )
     data = widened(data)
     if pool_type == "sum":
         return total(data)

@@ -7,6 +7,7 @@ from typing import Any
 from gluonjax._compiler.cpu import channels_first, ffi_rules, operators
 from gluonjax._compiler.cpu.convolution import Method, choose_method
 from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS
+from gluonjax._compiler.cpu.ffi.planes import suits_max_pool
 from gluonjax._compiler.cpu.layouts import Layouts, add, is_relu, with_bias
 from gluonjax._compiler.cpu.regrouping import cell_axes, suits_cells
 from gluonjax._compiler.cpu.transposed import has_whole_phases, phase_axes
@@ -16,7 +17,7 @@ from gluonjax._graph.ir import Entry, Node
 from gluonjax._ops import Operator
 from gluonjax._ops.convolution import channels_last, transposed_edges, window_of
 from gluonjax._ops.normalization import uses_batch_statistics
-from gluonjax._ops.pooling import pooling_edges
+from gluonjax._ops.pooling import empty_windows, pooling_edges
 from gluonjax._ops.storing import SMALL_LOOP_BYTES
 
 
@@ -73,8 +74,13 @@ def _channels_first(new: Layouts, node: Node) -> Operator | None:
 
 
 def convolution(new: Layouts, node: Node) -> bool:
-    if not new.lanes_for(Entry(node)) and (op := _channels_first(new, node)):
-        new.put(Entry(node), add(node, op, new.originals(node.inputs), axes=_axes(new, node)))
+    op, axes, lanes = _channels_first(new, node), _axes(new, node), new.lanes_for(Entry(node))
+    if op and not lanes:
+        new.put(Entry(node), add(node, op, new.originals(node.inputs), axes=axes))
+        return True
+    if op is operators.CONVOLVE_BY_TERMS and len(axes) == 2 and node.attrs["num_group"] == 1:
+        inputs = new.originals(node.inputs)
+        new.put(Entry(node), add(node, operators.CONVOLVE_PLANES, inputs, axes=axes, lanes=lanes))
         return True
     result = _convolved(new, node, new.originals(node.inputs[2:]))
     new.put_last(Entry(node), result, channels_last(node.attrs["layout"]))
@@ -160,12 +166,17 @@ def pooling(new: Layouts, node: Node) -> bool:
     elif kind != "lp":
         window = window_of(attrs)
         edges = pooling_edges(sizes, window, attrs["pooling_convention"])
+        if kind == "max" and empty_windows(sizes, window, edges) is not None:
+            return False
         axes = axes_of(sizes, window, edges)
         # Along rows that are long enough, pooling each plane is faster than moving the channels.
         by_planes = not already and data not in new.born_last and sizes[-1] >= 16
         lanes = new.lanes_for(data)
         by_planes &= not lanes or (min(window.stride) > 1 and max(window.kernel) <= MOST_TAPS)
         if kind == "max" and (lanes or max(window.kernel) <= MOST_TAPS):
+            if by_planes and lanes and not new.for_gradient and suits_max_pool(axes):
+                new.put(Entry(node), add(node, operators.MAX_POOL_OF_PLANES, [new.original(data)], axes=axes))
+                return True
             if by_planes:
                 return _pool_planes(new, node, operators.MAX_POOL, axes=axes)
             result = _max_pool(new, node, axes, already)
@@ -201,14 +212,12 @@ def _pool_planes(new: Layouts, node: Node, pool: Operator, **settings: Any) -> b
 def _max_pool(new: Layouts, node: Node, axes: Axes, already: bool) -> Entry:
     """A bias and a ReLU commute with the maximum, and after it there is less to do."""
     data = node.inputs[0]
-    # A window that holds only padding gives -inf, which a ReLU after it would change.
-    movable = not already and all(max(a.before, a.after) < a.kernel for a in axes)
-    relu = movable and is_relu(data.node) and new.uses[data] == 1
+    relu = not already and is_relu(data.node) and new.uses[data] == 1
     # BatchNorm in C has taken the ReLU in, and would otherwise run once with it and once without.
     relu = relu and new.channels_last(data).node.op is not operators.BATCH_NORM
     if relu:
         data = data.node.inputs[0]
-    if movable and new.only_feeds(data, "Convolution"):
+    if not already and new.only_feeds(data, "Convolution"):
         image, biases = _convolved(new, data.node, ()), new.originals(data.node.inputs[2:])
     else:
         image, biases = new.channels_last(data, already), []

@@ -24,7 +24,9 @@ from gluonjax._compiler.cpu import (
 from gluonjax._compiler.cpu.ffi import convolution as in_c
 from gluonjax._compiler.cpu.ffi import filters, moves, padding
 from gluonjax._compiler.cpu.ffi import normalization as normalization_in_c
+from gluonjax._compiler.cpu.ffi import planes as planes_in_c
 from gluonjax._compiler.cpu.ffi import pooling as pooling_in_c
+from gluonjax._compiler.cpu.ffi.calls import with_gradient_of
 from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.attributes import Opaque
 from gluonjax._ops.facts import Attrs, Facts, replaced, tie_dtypes
@@ -188,8 +190,11 @@ def BATCH_NORM(
 
 
 @_private("LRN")
-def LOCAL_RESPONSE(data: Array, *, alpha: float, beta: float, knorm: float, nsize: int) -> Array:
-    return normalization.local_response(data, alpha, beta, knorm, nsize)
+def LOCAL_RESPONSE(data: Array, *, alpha: float, beta: float, knorm: float, nsize: int, lanes: int) -> Array:
+    plain = partial(normalization.local_response, alpha=alpha, beta=beta, knorm=knorm, size=nsize)
+    if not lanes or beta != planes_in_c.RESPONSE_POWER:
+        return plain(data)
+    return with_gradient_of(plain, lambda x: planes_in_c.local_response(x, alpha, knorm, nsize))(data)
 
 
 @_private("softmax")
@@ -206,6 +211,15 @@ def PICKED_LOG_SOFTMAX(data: Array, index: Array, *, axis: int, mode: str, shape
 @_private("Pooling")
 def MAX_POOL(data: Array, *, axes: Opaque, lanes: int = 0) -> Array:
     return pooling_in_c.max_pool(data, axes, lanes) if lanes else pooling.max_pool(data, axes)
+
+
+@_private("Pooling")
+def MAX_POOL_OF_PLANES(data: Array, *, axes: Opaque) -> Array:
+    def plain(x: Array) -> Array:
+        pooled = pooling.max_pool(x.reshape(-1, *x.shape[2:], 1), axes)
+        return pooled.reshape(*x.shape[:2], *pooled.shape[1:-1])
+
+    return with_gradient_of(plain, lambda x: planes_in_c.max_pool(x, axes))(data)
 
 
 @_private("Pooling")
@@ -264,6 +278,14 @@ def CONVOLVE_BY_PATCHES(data: Array, weight: Array, *biases: Array, axes: Opaque
 @_private("Convolution")
 def CONVOLVE_BY_TERMS(data: Array, weight: Array, *biases: Array, axes: Opaque) -> Array:
     return channels_first.by_terms(data, weight, biases[0] if biases else None, axes)
+
+
+@_private("Convolution")
+def CONVOLVE_PLANES(data: Array, weight: Array, *biases: Array, axes: Opaque, lanes: int) -> Array:
+    return with_gradient_of(
+        lambda x, weight, bias: channels_first.by_terms(x, weight, bias, axes),
+        lambda x, weight, bias: planes_in_c.convolve(x, weight, bias, axes, lanes),
+    )(data, weight, biases[0] if biases else None)
 
 
 def _dtype_of_data(attrs: Attrs, inputs: Facts, outputs: Facts) -> None:

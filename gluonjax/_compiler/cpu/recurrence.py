@@ -14,8 +14,9 @@ import numpy as np
 from jax import Array, lax
 
 from gluonjax._compiler.cpu import products
-from gluonjax._compiler.cpu.ffi import lstm
+from gluonjax._compiler.cpu.ffi import gru, lstm
 from gluonjax._compiler.cpu.ffi import products as in_c
+from gluonjax._compiler.cpu.ffi.steps import before_each_step, suits
 from gluonjax._ops import rnn
 from gluonjax._ops.rnn import Cell, States, Weights, hold
 from gluonjax._ops.storing import stored
@@ -81,7 +82,7 @@ def _saving(cell: Cell, reverse: bool, lanes: int, *operands: Any) -> Any:
 
 def _backward(cell: Cell, reverse: bool, lanes: int, saved: Any, heads: tuple[Array, States]) -> Any:
     outputs, gates, memories, weight, bias, first, running = saved
-    previous = jnp.concatenate([outputs[1:], first[None]] if reverse else [first[None], outputs[:-1]])
+    previous = before_each_step(outputs, first, reverse)
     product = _adding_product(weight, len(first), lanes, transposes=False)
 
     def step(dnew: States, inputs: Any) -> Any:
@@ -111,6 +112,11 @@ def _lstm_by_steps(cell: Cell, reverse: bool, operands: lstm.Operands) -> tuple[
     return outputs, memory
 
 
+def _gru_by_steps(cell: Cell, reverse: bool, operands: gru.Operands) -> Array:
+    data, data_weight, weight, data_bias, bias, state = operands
+    return _loop(cell, reverse, 0, _projected(data, data_weight, data_bias), weight, bias, (state,), None)[0]
+
+
 def sweep(
     cell: Cell,
     weights: Weights,
@@ -126,8 +132,12 @@ def sweep(
     outer, inner = weights.i2h_bias + weights.h2h_bias, None
     if cell.mode == "gru":  # its reset gate scales the second bias too
         outer, inner = weights.i2h_bias, weights.h2h_bias
-    is_bare_lstm = cell.mode == "lstm" and cell.clip is None and running is None
-    if lanes and is_bare_lstm and lstm.suits(weights.h2h_weight, lanes):
+    is_all_in_c = lanes and cell.clip is None and running is None and suits(weights.h2h_weight, lanes)
+    if is_all_in_c and cell.mode == "gru":
+        given = gru.Operands(data, *weights[:4], *states)
+        outputs = gru.sweep(given, reverse, lanes, partial(_gru_by_steps, cell, reverse))
+        return outputs, (outputs[0 if reverse else -1],)
+    if is_all_in_c and cell.mode == "lstm":
         operands = lstm.Operands(data, weights.i2h_weight, weights.h2h_weight, outer, *states)
         outputs, memory = lstm.sweep(operands, reverse, lanes, partial(_lstm_by_steps, cell, reverse))
         return outputs, (outputs[0 if reverse else -1], memory)

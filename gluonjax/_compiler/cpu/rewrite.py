@@ -22,7 +22,9 @@ def has_work(graph: Graph) -> bool:
 
 
 def has_work_for_c(graph: Graph) -> bool:
-    return any(is_op(node, "Convolution", "Deconvolution", "Pooling", "RNN") for node in graph.all_nodes())
+    return any(
+        is_op(node, "Convolution", "Deconvolution", "Pooling", "LRN", "RNN") for node in graph.all_nodes()
+    )
 
 
 def _writes_part(node: Node) -> bool:
@@ -169,7 +171,11 @@ def _cross_entropy(new: Layouts, node: Node) -> bool:
 
 def _local_response(new: Layouts, node: Node) -> bool:
     if applies := node.attrs["nsize"] % 2 == 1 and len(new.shape(Entry(node))) > 1:
-        new.put(Entry(node), add(node, operators.LOCAL_RESPONSE, new.originals(node.inputs), **node.attrs))
+        lanes = 0 if new.for_gradient else new.lanes_for(Entry(node))
+        new.put(
+            Entry(node),
+            add(node, operators.LOCAL_RESPONSE, new.originals(node.inputs), lanes=lanes, **node.attrs),
+        )
     return applies
 
 

@@ -25,8 +25,15 @@ def apply_flat(update: Callable[[list[Array]], list[Array]], arrays: list[Array]
     return [stored(result).reshape(shape) for result in results]
 
 
-def _is_whole(array: Any) -> bool:
+def is_whole(array: Any) -> bool:
     return not isinstance(array, Sparse) or (isinstance(array, RowSparse) and array.indices is None)
+
+
+def rows_to_update(arrays: Sequence[Any]) -> int:
+    """The capacity of an update's gradient, if that has ids and the tables have all their rows. Or else 0."""
+    weight, grad, *states = arrays
+    has_ids = isinstance(grad, RowSparse) and grad.indices is not None and isinstance(grad.capacity, int)
+    return grad.capacity if has_ids and all(map(is_whole, [weight, *states])) else 0
 
 
 def apply_in_runs(update: Callable[[list[Any]], list[Any]], arrays: list[Any]) -> list[Any]:
@@ -35,9 +42,7 @@ def apply_in_runs(update: Callable[[list[Any]], list[Any]], arrays: list[Any]) -
     Where ids repeat, most of the gradient's capacity is padding, and that comes last.
     """
     weight, grad, *states = arrays
-    is_padded = isinstance(grad, RowSparse) and grad.indices is not None and isinstance(grad.capacity, int)
-    is_large = is_padded and grad.capacity >= _MANY_ROWS and grad.capacity % _RUNS == 0
-    if not is_large or not all(map(_is_whole, [weight, *states])):
+    if rows_to_update(arrays) < _MANY_ROWS or grad.capacity % _RUNS:
         return update(arrays)
     length = grad.capacity // _RUNS
 

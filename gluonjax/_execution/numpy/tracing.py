@@ -56,7 +56,7 @@ class Trace:
         values = [each if isinstance(each, Sparse) else jax.ShapeDtypeStruct(*each) for each in forms]
         self._takes_seed = any(each.op and each.op.random for each in self._graph.all_nodes())
         checking = tracing_with(flag=None, checks_symbols=True)
-        with held, numerics(use.wide, "cpu", use.settings.matmul_precision), checking:
+        with held, numerics(use.wide, "cpu", use.settings.matmul_precision, in_numpy=True), checking:
             if node.subgraphs:
                 self._number_dtypes = []
                 numbers = [jax.ShapeDtypeStruct((use.numbers,), each) for each in program_dtypes(use.wide)]

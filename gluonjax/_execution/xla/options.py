@@ -12,9 +12,10 @@ import jax
 
 from gluonjax._core import heap
 
+_SCHEDULER = "xla_cpu_scheduler_type"
 _FAST_TO_RUN: dict[str, Any] = {
     # Large scratch memory is mapped afresh on every call, and each of its pages faults.
-    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+    _SCHEDULER: "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     # Convolutions are left out, so that Eigen runs them.
     "xla_cpu_experimental_ynn_fusion_type": ("LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"),
 }
@@ -38,8 +39,8 @@ _KEEP_BARRIERS = "cse_barrier_expander"
 _ONE_THREAD_PER_LOOP = "cpu-parallel-task-assigner"
 _SMALL_TRAFFIC = 32 << 20
 _WORTH_ANALYSING = 64 << 10
-_LONG_SECONDS = 1
-"""A compilation that takes this long leaves tens or hundreds of MB behind."""
+_LONG_SECONDS = 0.1
+"""A compilation that takes this long leaves tens of MB behind, which XLA's other threads cannot reuse."""
 
 
 def _bytes(arrays: Any) -> int:
@@ -72,6 +73,7 @@ def options_for(lowered: jax.stages.Lowered, tiny: bool, arranged: bool = False)
         )
         if traffic < _SMALL_TRAFFIC:
             skipped.append(_ONE_THREAD_PER_LOOP)
+            del options[_SCHEDULER]  # the default one shares less scratch memory, so loops run side by side
         elif arranged and cost.get("flops", math.inf) < traffic:
             options |= _NARROW_PRODUCTS
     return options | {"xla_disable_hlo_passes": ",".join(skipped)}

@@ -102,6 +102,7 @@ class Translation(Settled):
         env = Environment(
             self.target.tuned,
             self.lanes,
+            library.has_rows,
             policy=self.signature.settings.mixed_precision,
             findings=self.findings,
         )

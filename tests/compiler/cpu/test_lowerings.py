@@ -159,6 +159,14 @@ def pooling(rng, seed):
     return "Pooling", shape, {**attrs, **layout}
 
 
+def pooled_planes(rng, seed):
+    """Lowered as if no gradient were wanted. With "full", the last windows reach past the padding."""
+    rank = seed + 1
+    window = {"kernel": draw(rng, 3, 5, rank), "stride": (2,) * rank, "pad": draw(rng, 0, 2, rank)}
+    sizes = (*draw(rng, 5, 8, rank - 1), 17 + 8 * seed)
+    return "Pooling", (2, 3, *sizes), {**window, "pooling_convention": "full"}
+
+
 def global_pooling(rng, seed):
     shape, layout = image(rng, 67, draw(rng, 4, 6, 1 + seed % 2), seed != 1)
     return "Pooling", shape, {"global_pool": True, "pool_type": "max" if seed else "avg", **layout}
@@ -197,13 +205,13 @@ def recurrent(rng, seed):
 
 
 def wide_recurrent(rng, seed):
-    """Wide enough for its products to be taken in C, and for an LSTM in both directions."""
-    mode = ["lstm", "gru"][seed]
+    """Wide enough for its steps, or else its products, to be taken in C."""
+    mode = ["lstm", "gru", "rnn_tanh"][seed]
     attrs = {
         "mode": mode,
-        "state_size": 70,
+        "state_size": [70, 70, 90][seed],
         "num_layers": 1,
-        "bidirectional": not seed,
+        "bidirectional": seed < 2,
         "state_outputs": True,
     }
 
@@ -239,9 +247,9 @@ COUNTS |= {
     ordering: 2,
     extreme_position: 2,
 }
-COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 3, recurrent: 3, wide_recurrent: 2, normalized: 2}
-COUNTS |= {local_response: 2, softmax: 1, cross_entropy: 3}
-FOR_PREDICTION = (few_terms, winograd)
+COUNTS |= {global_pooling: 3, batch_norm: 3, dense: 3, recurrent: 3, wide_recurrent: 3, normalized: 2}
+COUNTS |= {local_response: 2, softmax: 1, cross_entropy: 3, pooled_planes: 3}
+FOR_PREDICTION = (few_terms, winograd, pooled_planes)
 CASES = [(kind, seed) for kind, count in COUNTS.items() for seed in range(count)]
 SHORT_CASES = [(kind, seed) for kind, seed in CASES if seed < 6]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gluonjax import autograd, gluon, nd
-from gluonjax._compiler import cpu
+from gluonjax._compiler.cpu.ordering import distinct_ids
 
 SPECIAL = [0.0, -0.0, 1, -1, 2.5, -2.5, np.inf, -np.inf, np.nan, -np.nan]
 
@@ -47,7 +47,7 @@ def test_many_ids_are_ranked_without_a_sort(rows, count, rng):
     ids = np.concatenate([rng.randint(0, rows, count - 502), rng.randint(0, 5, 500), [rows - 1, rows]])
     ids, capacity = rng.permutation(ids).astype("int32"), min(len(ids), rows)
     expected, places = np.unique(ids, return_inverse=True)
-    unique, ranks = cpu.distinct_ids(ids, rows, capacity)
+    unique, ranks = distinct_ids(ids, rows, capacity)
     np.testing.assert_array_equal(ranks, places)
     np.testing.assert_array_equal(unique, np.append(expected, [rows] * capacity)[:capacity])
-    assert " sort[" not in str(cpu.distinct_ids.trace(ids, rows, capacity).jaxpr)
+    assert " sort[" not in str(distinct_ids.trace(ids, rows, capacity).jaxpr)

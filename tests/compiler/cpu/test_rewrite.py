@@ -103,11 +103,16 @@ def test_float64(check, rng):
     check(stack(*NETS["depthwise"](), nn.Conv2D(2, 1)), None, x=rand(rng, 4, 3, 6, 6, dtype="float64"))
 
 
-def test_second_derivatives(change, rng, lanes):
-    net = stack(nn.Conv2D(4, 2), nn.BatchNorm(), nn.Activation("tanh"), nn.Conv2D(4, 2, groups=4))
-    net.add(nn.MaxPool2D(), nn.AvgPool2D(), nn.Dense(2, activation="tanh"))
+@pytest.mark.parametrize("recurrent", [None, gluon.rnn.LSTM, gluon.rnn.GRU])
+def test_second_derivatives(recurrent, change, rng, lanes):
+    if recurrent:
+        net, x = recurrent(12, bidirectional=True, input_size=2), rand(rng, 4, 3, 2)
+        weights = net.l0_h2h_weight, net.r0_i2h_weight, net.l0_h2h_bias
+    else:
+        net = stack(nn.Conv2D(4, 2), nn.BatchNorm(), nn.Activation("tanh"), nn.Conv2D(4, 2, groups=4))
+        net.add(nn.MaxPool2D(), nn.AvgPool2D(), nn.Dense(2, activation="tanh"))
+        x, weights = rand(rng, 3, 2, 6, 6), (net[0].weight, net[3].weight)
     net.initialize(mx.init.Uniform(0.7))
-    x = rand(rng, 3, 2, 6, 6)
     x.attach_grad()
 
     def penalty_gradients():
@@ -116,7 +121,7 @@ def test_second_derivatives(change, rng, lanes):
             (slope,) = autograd.grad(net(x), [x], create_graph=True)
             penalty = (slope * slope).sum()
         penalty.backward()
-        return [x.grad.copy(), net[0].weight.grad().copy(), net[3].weight.grad().copy()]
+        return [x.grad.copy(), *(each.grad().copy() for each in weights)]
 
     tuned = penalty_gradients()
     change(tuned=False)

@@ -61,6 +61,7 @@ LAYERS = [
     conv((2, 64, 7, 8), 8, 3, stride=2, pad=1, groups=2),
     conv((2, 4, 40), 9, 3, dilate=2, pad=2, alone=True),
     conv((2, 4, 14, 15), 4, 3, pad=1, groups=2, alone=True),
+    conv((2, 3, 14, 15), 10, 3, pad=1, alone=True),
     deconv((2, 8, 6, 7), 4, 4, stride=2, pad=1),
     deconv((2, 8, 6, 7), 4, 3, stride=2, pad=1),  # the phases differ in their taps
     deconv((2, 6, 6, 7), 4, 2, stride=(3, 2), dilate=(1, 3), groups=2),

@@ -143,13 +143,17 @@ POOLINGS = [
     for shape, kernel, given in [
         ((2, 3, 7, 8), 2, {"stride": 2}),
         ((3, 2, 7, 8), 3, {"stride": 2, "pad": 1}),
-        ((1, 2, 7, 8), (3, 2), {"stride": (2, 3), "pad": 1, "pooling_convention": "full"}),
+        ((1, 2, 8, 9), (3, 2), {"stride": (2, 3), "pad": 1, "pooling_convention": "full"}),
         ((2, 5, 6, 3), 3, {"pad": 1, "layout": "NHWC", "count_include_pad": False}),
         ((2, 3, 11), 4, {"stride": 3, "pooling_convention": "same"}),
         ((2, 2, 600), 300, {"stride": 300}),  # A byte cannot count these taps.
         ((2, 2, 4, 5, 4), 2, {"stride": (2, 1, 2)}),
     ]
 ] + [
+    # Some windows hold only padding. For a maximum, the route leaves those to the operator.
+    sliding(
+        "Pooling", (1, 2, 7, 8), (3, 2), pool_type="avg", stride=(2, 3), pad=1, pooling_convention="full"
+    ),
     sliding("Pooling", (2, 3, 5, 6), 2, pool_type="sum"),
     Case("Pooling", (2, 3, 5, 6), pool_type="avg", global_pool=True),
     Case("Pooling", (2, 7, 3), pool_type="sum", global_pool=True, layout="NWC"),

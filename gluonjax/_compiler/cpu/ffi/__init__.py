@@ -18,6 +18,8 @@ class Unit(NamedTuple):
 LAYERS = Unit(
     Path(__file__).with_name("layers.c"),
     (
+        "gluonjax_gru",
+        "gluonjax_gru_gradient",
         "gluonjax_lstm",
         "gluonjax_lstm_gradient",
         "gluonjax_maxima",
@@ -25,8 +27,20 @@ LAYERS = Unit(
         "gluonjax_norm",
         "gluonjax_norm_gradient",
         "gluonjax_padding",
+        "gluonjax_planes_few_terms",
+        "gluonjax_planes_maxima",
+        "gluonjax_planes_response",
         "gluonjax_sums",
     ),
 )
-ROWS = Unit(Path(__file__).with_name("rows.c"), ("gluonjax_rows_put", "gluonjax_rows_take"))
+ROWS = Unit(
+    Path(__file__).with_name("tables.c"),
+    (
+        "gluonjax_lazy_update",
+        "gluonjax_rows_merge",
+        "gluonjax_rows_put",
+        "gluonjax_rows_take",
+        "gluonjax_sparse_product",
+    ),
+)
 TARGETS = (*LAYERS.targets, *ROWS.targets)

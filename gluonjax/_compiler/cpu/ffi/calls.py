@@ -23,25 +23,28 @@ NO_LIMITS, RELU = Limits(-math.inf, math.inf), Limits(0.0, math.inf, is_relu=Tru
 
 def call(
     target: str,
-    shapes: Sequence[Sequence[int]],
+    shapes: Sequence[Sequence[int] | jax.ShapeDtypeStruct],
     operands: Sequence[Array],
     plan: Sequence[Any],
     reals: Sequence[float] = (),
-    in_place: bool = False,
-    ids_at: int | None = None,
+    in_place: int = 0,
+    ids_at: Sequence[int] = (),
 ) -> Sequence[Array]:
     """The results, which have these shapes. `plan` has the fields of the function's structure, in order.
 
-    With `in_place`, the first result starts as the first operand. The operand `ids_at` has int32.
+    The first `in_place` results start as the first operands. The operands `ids_at` have int32. So does
+    a result that is given with its dtype.
     """
-    floats = [each for at, each in enumerate(operands) if at != ids_at]
+    floats = [each for at, each in enumerate(operands) if at not in ids_at]
     if others := {str(each.dtype) for each in floats} - {"float32"}:  # C would read past their ends
         raise TypeError(f"the lowerings in C take float32, and not {', '.join(others)}")
-    results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
+    results = [
+        jax.ShapeDtypeStruct(each, np.float32) if isinstance(each, Sequence) else each for each in shapes
+    ]
     attributes = {"plan": np.array(plan, np.int64)}
     if reals:
         attributes["reals"] = np.array(reals, np.float32)
-    aliases = {0: 0} if in_place else {}
+    aliases = {at: at for at in range(in_place)}
     function = jax.ffi.ffi_call(f"gluonjax_{target}", results, input_output_aliases=aliases)
     return function(*operands, **attributes)
 

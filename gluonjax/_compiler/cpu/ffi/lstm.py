@@ -5,18 +5,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 from jax import Array
 
 from gluonjax._compiler.cpu.ffi.calls import call, with_gradient_of
-from gluonjax._compiler.cpu.ffi.filters import Geometry, moved_to_panels, turned_panels
+from gluonjax._compiler.cpu.ffi.filters import moved_to_panels, turned_panels
 from gluonjax._compiler.cpu.ffi.products import geometry_of
-from gluonjax._compiler.cpu.ffi.sums import Kind
+from gluonjax._compiler.cpu.ffi.steps import before_each_step, plan_of
 from gluonjax._compiler.cpu.products import outer_sum, times, times_transposed
-
-_CACHED = 512 << 10
-"""Each thread reads the whole recurrent weight at every step, so it may have no more elements."""
-_SEQUENCES_FOR_A_THREAD = 4
 
 
 class Operands(NamedTuple):
@@ -32,17 +27,9 @@ class Operands(NamedTuple):
 Plain = Callable[[Operands], tuple[Array, Array]]
 
 
-def suits(weight: Array, lanes: int) -> bool:
-    return weight.size <= _CACHED and geometry_of(1, weight, lanes).turned.columns.kind is Kind.DENSE
-
-
 def sweep(operands: Operands, reverse: bool, lanes: int, plain: Plain) -> tuple[Array, Array]:
     """The outputs and the last memory. `plain` gives the same, and is used only for second derivatives."""
     return _sweep(operands, reverse, lanes, plain)[:2]
-
-
-def _plan(shape: Sequence[int], reverse: bool, geometry: Geometry) -> list[int]:
-    return [max(shape[1] // _SEQUENCES_FOR_A_THREAD, 1), *shape, reverse, geometry.columns.width]
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(1, 2, 3))
@@ -52,8 +39,8 @@ def _sweep(operands: Operands, reverse: bool, lanes: int, plain: Plain) -> Any:
     geometry, shape = geometry_of(1, weight, lanes), (len(data), *output.shape)
     projected = times_transposed(data.reshape(-1, data.shape[2]), data_weight)
     given = [projected, moved_to_panels(weight, geometry), bias, output, memory]
-    plan = _plan(shape, reverse, geometry)
-    gates, outputs, memories = call("lstm", [projected.shape, shape, shape], given, plan, in_place=True)
+    plan = plan_of(shape, reverse, geometry)
+    gates, outputs, memories = call("lstm", [projected.shape, shape, shape], given, plan, in_place=1)
     return outputs, memories[0 if reverse else -1], gates, memories
 
 
@@ -67,9 +54,9 @@ def _backward(reverse: bool, lanes: int, plain: Plain, saved: Any, heads: Any) -
         (data, data_weight, weight, _, output, memory), (outputs, gates, memories) = operands, found
         geometry = geometry_of(1, weight, lanes)
         given = [doutputs, turned_panels(weight, geometry), gates, memories, memory, dlast]
-        plan = _plan(outputs.shape, reverse, geometry.turned)
+        plan = plan_of(outputs.shape, reverse, geometry.turned)
         dgates, *dstates = call("lstm_gradient", [gates.shape, output.shape, memory.shape], given, plan)
-        previous = jnp.concatenate([outputs[1:], output[None]] if reverse else [output[None], outputs[:-1]])
+        previous = before_each_step(outputs, output, reverse)
         ddata = times(dgates, data_weight).reshape(data.shape)
         return Operands(ddata, outer_sum(dgates, data), outer_sum(dgates, previous), dgates.sum(0), *dstates)
 

@@ -37,7 +37,7 @@ static void find_places(const Spacing *spacing, int64_t first, int64_t count, in
     }
 }
 
-INLINE void transpose_square(
+INLINE void transpose_part(
     const float *source, const int64_t *from, int64_t rows, float *target, const int64_t *to, int64_t columns
 ) {
     Vector old[LANES], new[LANES];
@@ -51,6 +51,14 @@ INLINE void transpose_square(
     }
     UNROLLED (int column = 0; column < LANES; column++)
         if (column < columns) store_first(target + to[column], rows, old[column]);
+}
+
+/* A whole square gets code of its own, in which no row or column is tested. */
+INLINE void transpose_square(
+    const float *source, const int64_t *from, int64_t rows, float *target, const int64_t *to, int64_t columns
+) {
+    if (rows >= LANES && columns >= LANES) transpose_part(source, from, LANES, target, to, LANES);
+    else transpose_part(source, from, rows, target, to, columns);
 }
 
 static void move_task(const void *context, int64_t number) {

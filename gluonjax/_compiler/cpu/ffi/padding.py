@@ -38,7 +38,7 @@ def _of_outputs(y: Array, axes: Axes) -> list[int]:
 def _spoiled(result: Array, factor: Array, filters: int, axes: Axes, sides: Sequence[int]) -> Array:
     plan = [filters, *_spatial(axes, "before"), *_spatial(axes, "size"), *sides]
     return (
-        call("padding", [result.shape], [result, factor], plan, in_place=True)[0]
+        call("padding", [result.shape], [result, factor], plan, in_place=1)[0]
         if has_padding(axes)
         else result
     )

@@ -1,4 +1,4 @@
-"""Gathers and scatters of a table's whole rows, by `rows.c`.
+"""Gathers and scatters of a table's whole rows, by `rows.h`.
 
 They are found in a jaxpr that has been differentiated already. So they need no gradients, and serve every
 operator that reads rows: lookups, sparse products, their gradients and lazy updates.
@@ -17,8 +17,12 @@ from jax.lax import GatherScatterMode as Mode
 from gluonjax._compiler.cpu.ffi.calls import call
 from gluonjax._compiler.nesting import CALLS, opened, with_equations, with_inner_jaxprs
 
-_MANY_IDS = 1 << 10
+MANY_IDS = 1 << 10
 _FLOATS_IN_LINE, _LINES_FOR_A_THREAD = 16, 1 << 14
+
+
+def threads_for(rows: int, width: int) -> int:
+    return max(rows * math.ceil(width / _FLOATS_IN_LINE) // _LINES_FOR_A_THREAD, 1)
 
 
 def _is_by_rows(eqn: Any) -> bool:
@@ -35,23 +39,22 @@ def _is_by_rows(eqn: Any) -> bool:
     # The fields of a gather's numbers and of a scatter's have other names, and the same order.
     by_rows = (tuple(range(ids.ndim - 1, rows.ndim)), (0,), (0,), (), ())
     is_whole = rows.shape == (*ids.shape[:-1], *table.shape[1:])
-    return is_whole and tuple(params["dimension_numbers"]) == by_rows and ids.size >= _MANY_IDS
+    return is_whole and tuple(params["dimension_numbers"]) == by_rows and ids.size >= MANY_IDS
 
 
 def _in_c(eqn: Any, table: Array, ids: Array, *rows: Array) -> Array:
     name, mode, width = eqn.primitive.name, eqn.params["mode"], math.prod(table.shape[1:])
     # Where ids were promised to be in bounds, XLA clips those of a gather and drops those of a scatter.
     clips = mode == Mode.CLIP or (mode == Mode.PROMISE_IN_BOUNDS and name == "gather")
-    threads = max(ids.size * math.ceil(width / _FLOATS_IN_LINE) // _LINES_FOR_A_THREAD, 1)
-    plan = [threads, ids.size, len(table), width, clips, name == "scatter-add"]
+    plan = [threads_for(ids.size, width), ids.size, len(table), width, clips, name == "scatter-add"]
     if rows:
-        return call("rows_put", [table.shape], [table, ids, *rows], plan, in_place=True, ids_at=1)[0]
+        return call("rows_put", [table.shape], [table, ids, *rows], plan, in_place=1, ids_at=(1,))[0]
     fill = 0 if clips else eqn.params["fill_value"]
-    return call("rows_take", [eqn.outvars[0].aval.shape], [table, ids], plan, [fill], ids_at=1)[0]
+    return call("rows_take", [eqn.outvars[0].aval.shape], [table, ids], plan, [fill], ids_at=(1,))[0]
 
 
 def with_rows_in_c(jaxpr: Any, is_built: Callable[[], bool]) -> Any:
-    """An equivalent jaxpr. `is_built` builds `rows.c`, and so is called only if there is work for that."""
+    """An equivalent jaxpr. `is_built` builds `tables.c`, and so is called only if there is work for that."""
     known: dict[Any, Any] = {}
 
     def equation(eqn: Any) -> Any:

@@ -123,14 +123,21 @@ static void write_planes(
     const float *sums, const int64_t *found, int64_t count, int64_t columns, float *result,
     const int64_t *places, int64_t plane
 ) {
-    int64_t planes[LANES];
-    for (int at = 0; at < LANES; at++) planes[at] = at * plane;
-    for (int64_t column = 0; column < columns; column += LANES) {
-        for (int64_t row = 0, rows; row < count; row += rows) {
-            for (rows = 1; rows < LANES && row + rows < count && places[row + rows] == places[row] + rows;)
-                rows++;
-            float *target = result + column * plane + places[row];
-            transpose_square(sums + column, found + row, rows, target, planes, columns - column);
+    /* Planes are often a multiple of 4 KB apart, and would collide in the cache if they were written in
+     * turns. */
+    _Alignas(Vector) float lines[LANES * MOST_CHUNK];
+    int64_t starts[LANES];
+    for (int at = 0; at < LANES; at++) starts[at] = at * MOST_CHUNK;
+    for (int64_t row = 0, rows; row < count; row += rows) {
+        /* Places only rise, so the last of some rows tells whether they all lie side by side. */
+        for (rows = count - row; places[row + rows - 1] != places[row] + rows - 1;) rows--;
+        for (int64_t column = 0; column < columns; column += LANES) {
+            for (int64_t at = 0; at < rows; at += LANES)
+                transpose_square(
+                    sums + column, found + row + at, rows - at, lines + at, starts, columns - column
+                );
+            for (int64_t at = 0; at < least(LANES, columns - column); at++)
+                copy(result + (column + at) * plane + places[row], lines + starts[at], rows);
         }
     }
 }

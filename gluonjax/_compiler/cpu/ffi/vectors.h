@@ -94,5 +94,15 @@ INLINE void store_first(float *to, int64_t count, Vector x) {
     count >= LANES ? VECTOR(storeu)(to, x) : store_some(to, first_lanes(count), x);
 }
 
+INLINE void copy(float *to, const float *from, int64_t count) {
+    for (; count > 0; to += LANES, from += LANES, count -= LANES)
+        store_first(to, count, load_first(from, count));
+}
+
+INLINE void add_to(float *to, const float *from, int64_t count) {
+    for (; count > 0; to += LANES, from += LANES, count -= LANES)
+        store_first(to, count, load_first(to, count) + load_first(from, count));
+}
+
 INLINE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t pieces(int64_t size, int64_t piece) { return (size + piece - 1) / piece; }

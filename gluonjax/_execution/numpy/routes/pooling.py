@@ -15,7 +15,7 @@ from gluonjax._execution.numpy.threads import for_each
 from gluonjax._execution.numpy.work import Work
 from gluonjax._ops.convolution import join_layout, split_layout, window
 from gluonjax._ops.facts import Attrs
-from gluonjax._ops.pooling import pooling_edges, window_counts
+from gluonjax._ops.pooling import empty_windows, pooling_edges, window_counts
 
 
 @route("Pooling")
@@ -36,7 +36,7 @@ def pooling(attrs: Attrs, inputs: Sequence[Form], needed: Sequence[bool]) -> Rou
     places = tuple((size + sum(edge) - kernel) // stride + 1 for size, edge, kernel, stride in axes)
     windows = Windows(slide, channels, 1, sizes, places, batch)
     if kind == "max":
-        return _maximum(windows, layout, needed[0])
+        return _maximum(windows, layout, needed[0]) if empty_windows(sizes, slide, edges) is None else None
     counts = window_counts(sizes, slide, edges, attrs["count_include_pad"] is not False)
     return _sum(windows, layout, counts.astype(data.dtype) if kind == "avg" else None, needed[0])
 

@@ -5,11 +5,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from gluonjax import gluon, nd
 from gluonjax._compiler.cpu.ffi.rows import with_rows_in_c
 from gluonjax._compiler.fences import as_written
 from gluonjax._execution.xla import library
-from tests.support import assert_close, train_step
 
 pytestmark = pytest.mark.usefixtures("lanes")
 HEIGHT = 700
@@ -94,28 +92,3 @@ def test_other_gathers_are_left_to_xla(read, rng):
     found, was_in_c = in_c(lambda *arrays: read(jnp, *arrays), table, ids)
     assert not was_in_c
     np.testing.assert_array_equal(found, read(np, table, ids))
-
-
-@pytest.mark.parametrize("compiled", [False, True])
-@pytest.mark.parametrize("count", [2048, 32768])
-def test_a_lazy_update_follows_the_formula_and_copies_no_table(compiled, count, rng):
-    layer = gluon.nn.Embedding(400_000, 16, sparse_grad=True)
-    layer.initialize()
-    trainer = gluon.Trainer(layer.collect_params(), "sgd", {"learning_rate": 0.5, "momentum": 0.9})
-    weight, momentum = layer.weight.data().asnumpy(), np.zeros(layer.weight.shape, "float32")
-
-    def loss_of(ids):
-        return layer(ids).square().sum(1)
-
-    step = trainer.compile(loss_of)
-    for _ in range(3):
-        ids = (rng.zipf(1.3, count) * 7919 % len(weight)).astype("int32")
-        batch = nd.array(ids, dtype="int32")
-        step(batch) if compiled else train_step(trainer, loss_of, batch)
-        rows, repeats = np.unique(ids, return_counts=True)
-        momentum[rows] = 0.9 * momentum[rows] - 0.5 * 2 * weight[rows] * repeats[:, None] / count
-        weight[rows] += momentum[rows]
-    assert_close(layer.weight.data(), weight)
-    lowered = step.lower(batch)
-    assert "gluonjax_rows_put" in lowered.as_text()
-    assert lowered.compile().memory_analysis().temp_size_in_bytes < weight.nbytes

@@ -1,8 +1,9 @@
 /* Reading and writing the rows of a table by their ids. `rows.py` writes the plan.
  *
  * Each row of a large table has to come from memory, so these loops ask for rows well before they need them.
- * The file is compiled on its own, in a fraction of the time that the layers take.
  */
+#pragma once
+
 #include "calls.h"
 
 enum { AHEAD = 24, FLOATS_IN_LINE = 16, FLOATS_ASKED = 64, IDS_IN_TASK = 1024 };
@@ -53,10 +54,8 @@ static void put_task(const void *context, int64_t number) {
         int64_t row = row_of(plan, ids[at]);
         if (row < 0) continue;
         float *to = table + row * plan.width;
-        for (int64_t column = 0, left = plan.width; left > 0; column += LANES, left -= LANES) {
-            Vector x = load_first(from + column, left);
-            store_first(to + column, left, plan.adds ? load_first(to + column, left) + x : x);
-        }
+        if (plan.adds) add_to(to, from, plan.width);
+        else copy(to, from, plan.width);
     }
 }
 
