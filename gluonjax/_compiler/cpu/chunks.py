@@ -13,7 +13,7 @@ from gluonjax._core.spec import Spec
 from gluonjax._graph.inference import Inference, infer
 from gluonjax._graph.ir import Entry, Graph, Node
 
-LARGE = 16 << 20
+LARGE = 20 << 20
 """A batch is cut up if an activation takes more bytes. In a chunk, it takes from an eighth to all of that."""
 
 
@@ -58,7 +58,7 @@ def _bytes(facts: Inference, entry: Entry) -> int:
     return math.prod(fact.shape) * fact.dtype.itemsize
 
 
-def chunks_for(graph: Graph, specs: Sequence[Spec], steady: Container[int]) -> Chunks | None:
+def chunks_for(graph: Graph, specs: Sequence[Spec], steady: Container[int], in_c: bool) -> Chunks | None:
     """How to cut the inputs that are not `steady`, if that is right and pays."""
     inputs = {
         node: spec
@@ -90,7 +90,8 @@ def chunks_for(graph: Graph, specs: Sequence[Spec], steady: Container[int]) -> C
         return None
     weights = sum(spec.nbytes for at, spec in enumerate(specs) if at in steady)
     # Each chunk reads all the weights, and the layers that have most of them are faster on a whole batch.
-    for room in (LARGE // 2, LARGE):
+    # The loops in C gain from more samples too, since each thread then keeps to its own.
+    for room in (LARGE,) if in_c else (LARGE // 2, LARGE):
         size = max(n for n in range(1, max(room // max(activations), 1) + 1) if batch % n == 0)
         if size * max(activations) >= LARGE // 8 and 4 * weights <= size * sum(activations):
             return Chunks(size, frozenset(inputs))

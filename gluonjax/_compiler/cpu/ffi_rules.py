@@ -1,14 +1,16 @@
 """How layers are rewritten to the lowerings in C. Each rule says whether it applied."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from gluonjax._compiler.cpu import operators
+from gluonjax._compiler.cpu.ffi import pairs
 from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS, RELU, Limits
 from gluonjax._compiler.cpu.ffi.filters import Geometry
 from gluonjax._compiler.cpu.ffi.padding import has_padding
 from gluonjax._compiler.cpu.layouts import Layouts, add, has_residual, is_op, is_relu
 from gluonjax._compiler.cpu.windows import Axes, Axis
-from gluonjax._graph.ir import Entry, Node
+from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._ops.convolution import channels_last, transposed_edges, window_of
 
 _ADDITIONS = ("elemwise_add", "broadcast_add", "_npi_add")
@@ -87,3 +89,30 @@ def finish_layer(new: Layouts, node: Node) -> bool:
                 new.put_last(Entry(node), Entry(source.replace(inputs=inputs, given=given)))
                 return True
     return False
+
+
+def _can_pair(node: Node) -> bool:
+    return node.op is operators.PREDICT and not (has_residual(node) or node.attrs["in_planes"])
+
+
+def with_pairs(graph: Graph) -> Graph:
+    """A 1x1 convolution moves into the depthwise one that is its only reader. Both have been finished."""
+    uses = Counter([*graph.outputs, *(entry for node in graph.nodes for entry in node.inputs)])
+
+    def paired(node: Node, original: Node) -> Node | None:
+        if not (
+            _can_pair(node) and _can_pair(first := node.inputs[0].node) and uses[original.inputs[0]] == 1
+        ):
+            return None
+        geometries, has, limits = (
+            (first.attrs[name], node.attrs[name]) for name in ("geometry", "has", "limits")
+        )
+        if not pairs.suits(*geometries):
+            return None
+        has_bias = tuple("bias" in each for each in has)
+        inputs = [*first.inputs, *node.inputs[1 : 2 + has_bias[1]]]
+        return add(
+            node, operators.PREDICT_PAIR, inputs, geometries=geometries, has_bias=has_bias, limits=limits
+        ).node
+
+    return graph.rewrite(paired)

@@ -22,7 +22,7 @@ from gluonjax._compiler.cpu import (
     transposed,
 )
 from gluonjax._compiler.cpu.ffi import convolution as in_c
-from gluonjax._compiler.cpu.ffi import filters, moves, padding
+from gluonjax._compiler.cpu.ffi import filters, moves, padding, pairs
 from gluonjax._compiler.cpu.ffi import normalization as normalization_in_c
 from gluonjax._compiler.cpu.ffi import planes as planes_in_c
 from gluonjax._compiler.cpu.ffi import pooling as pooling_in_c
@@ -131,6 +131,17 @@ def PREDICT(
         return in_c.predict_in_planes(data, panels, bias, geometry, limits)
     result = in_c.predict(data, panels, bias, residual, geometry, limits)
     return result if largest is None else padding.in_outputs(result, largest, geometry.axes)
+
+
+@_private("Convolution")
+def PREDICT_PAIR(data: Array, *arrays: Array, geometries: Opaque, has_bias: Opaque, limits: Opaque) -> Array:
+    """`arrays` are the panels of each of two layers, and after them its bias if it has one."""
+    rest = iter(arrays)
+    first, second = (
+        pairs.Layer(next(rest), next(rest) if has else None, own)
+        for has, own in zip(has_bias, limits, strict=True)
+    )
+    return pairs.predict(data, (first, second), *geometries)
 
 
 @_private("Convolution")

@@ -44,7 +44,7 @@ def tune(
             new.put_outputs(node, node)
         elif not _rewritten(new, node, node.op):
             new.put_outputs(node, node.replace(inputs=new.originals(node.inputs)))
-    return Graph(new.originals(graph.outputs), graph.inputs)
+    return ffi_rules.with_pairs(Graph(new.originals(graph.outputs), graph.inputs))
 
 
 def _rewritten(new: Layouts, node: Node, op: Operator) -> bool:

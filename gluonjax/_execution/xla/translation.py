@@ -44,10 +44,12 @@ class Translation(Settled):
             [] if wrt or not self.target.tuned else sorted(set(program.parameters).difference(self.written))
         )
         only_predicts = bool(steady) and not (self.written or self.may_check)
-        self.chunks = cpu.chunks_for(self.graph, specs, set(steady)) if only_predicts else None
+        self.lanes = library.lanes() if self.target.tuned and cpu.has_work_for_c(self.graph) else 0
+        self.chunks = (
+            cpu.chunks_for(self.graph, specs, set(steady), self.lanes > 0) if only_predicts else None
+        )
         inputs = specs if self.chunks is None else self.chunks.specs(self.graph, specs)
         policy = signature.settings.mixed_precision
-        self.lanes = library.lanes() if self.target.tuned and cpu.has_work_for_c(self.graph) else 0
         self.specialized = specialize(
             self.graph, inputs, self.target.tuned, steady, bool(wrt), policy, self.lanes
         )

@@ -26,10 +26,10 @@ def compare(rng, *layers, training=False):
         assert_close(net(x), expected)
 
 
-def test_a_classifier_runs_in_chunks(sizes, rng):
+def test_a_classifier_runs_in_chunks(sizes, rng, lanes):
     joined = nn.HybridLambda(lambda F, x: F.concat(x + x, x).reshape((0, -1)).softmax())
     compare(rng, nn.BatchNorm(), nn.Activation("relu"), nn.MaxPool2D(), nn.Dropout(0.5), joined)
-    assert sizes == [1]
+    assert sizes == [2 if lanes else 1]
 
 
 MIXING = {

@@ -320,5 +320,6 @@ def test_the_cases_reach_every_lowering():
         operators.PANELS,
         operators.LARGEST_OF_TAPS,
         operators.PREDICT,
+        operators.PREDICT_PAIR,
     }  # see test_rewrite.py
     assert private | between_layers == {op for op in vars(operators).values() if isinstance(op, Operator)}

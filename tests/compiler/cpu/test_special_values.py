@@ -170,7 +170,10 @@ def test_those_layers_reach_every_method():
         nodes = specialize(graph, inputs, True, [] if for_gradient else [1], for_gradient, lanes=lanes).nodes
         reached |= {node.attrs["method"] if node.op is operators.CONVOLVE else node.op for node in nodes}
     layers = {op for op in vars(operators).values() if getattr(op, "name", "").endswith("onvolution")}
-    assert reached >= set(Method) | layers - {operators.CONVOLVE}
+    assert reached >= set(Method) | layers - {
+        operators.CONVOLVE,
+        operators.PREDICT_PAIR,
+    }  # a pair is two layers
 
 
 def hybrid(function):

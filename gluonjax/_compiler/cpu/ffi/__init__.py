@@ -27,6 +27,7 @@ LAYERS = Unit(
         "gluonjax_norm",
         "gluonjax_norm_gradient",
         "gluonjax_padding",
+        "gluonjax_pair",
         "gluonjax_planes_few_terms",
         "gluonjax_planes_maxima",
         "gluonjax_planes_response",

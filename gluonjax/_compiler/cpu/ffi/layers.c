@@ -5,6 +5,7 @@
 #include "moves.h"
 #include "norms.h"
 #include "padding.h"
+#include "pairs.h"
 #include "planes.h"
 #include "sums.h"
 

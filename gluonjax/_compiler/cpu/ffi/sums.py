@@ -20,7 +20,7 @@ _CACHED = 64 << 10
 """Weights of up to this many elements stay in the cache from one chunk to the next."""
 _FEW_ROWS = 256
 """With no more, threads share out the columns, and a depthwise layer finds its own in its cache."""
-_FOR_A_THREAD = 12 << 10
+FOR_A_THREAD = 12 << 10
 """In products of vectors."""
 
 
@@ -187,7 +187,7 @@ def summed(
     if weights_by_panel is None:
         weights_by_panel = weights.size // (columns.groups * columns.panels)
     plan = [
-        max((products + 4 * all_rows) * vectors // _FOR_A_THREAD, 1),
+        max((products + 4 * all_rows) * vectors // FOR_A_THREAD, 1),
         *(columns.kind, columns.lanes_in_group),
         *(columns.groups, columns.size, data.shape[-1] // columns.groups),
         *(columns.width, weights_by_panel),

@@ -82,6 +82,7 @@ INLINE void add_segment(
             EACH_SUM () sum[row][v] = larger(load_part(data[row] + at, v, vectors, last), sum[row][v]);
         }
         at += data_step, weights += weights_step;
+        if (kind == DENSE) __asm__("" : "+r"(at)); /* or each row would get a pointer of its own to advance */
     } while (--left);
 }
 
@@ -99,6 +100,15 @@ INLINE void sum_tile(
             sum
         );
     EACH_SUM () found[row][v] = sum[row][v];
+}
+
+/* Their lines arrive while the sums are taken. They may be in memory, or in another core's cache. */
+INLINE void fetch_results(int vectors, int rows, const Block *block, const int64_t *places) {
+    UNROLLED (int row = 0; row < rows; row++)
+        UNROLLED (int at = 0; at < vectors * LANES; at += LINE) {
+            __builtin_prefetch(block->result + places[row] + at, 1);
+            if (block->residual) __builtin_prefetch(block->residual + places[row] + at);
+        }
 }
 
 /* `finish_tile` for whole vectors, straight from the registers. It matters where sums are short. */
@@ -158,8 +168,12 @@ INLINE void sum_rows(
     for (int64_t tile = 0, rows; count; tile++, count -= rows, starts += rows, places += rows) {
         /* The first tiles fetch the next block's weights, each one cache line of every term. */
         int64_t ahead = tile * LINE < vectors * LANES ? block->ahead + tile * LINE : 0;
-        if (count >= most) {
+        /* Tiles of five rows use up what would be left over, since a lone row takes almost as long as six. */
+        if (kind == DENSE && most == 6 && count < 5 * most && count % 6 && count >= 5 * (6 - count % 6))
+            sum_tile(kind, vectors, rows = 5, block, starts, ahead, sums);
+        else if (count >= most) {
             Tile whole;
+            fetch_results(vectors, most, block, places);
             sum_tile(kind, vectors, rows = most, block, starts, ahead, whole);
             if (kind != NARROW && kind != MAXIMUM && block->columns == vectors * LANES) {
                 finish_whole_tile(vectors, most, block, places, whole);

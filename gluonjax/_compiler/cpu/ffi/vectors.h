@@ -19,7 +19,9 @@ typedef __mmask16 Mask;
 
 INLINE Mask first_lanes(int64_t count) { return count >= LANES ? 0xffff : (1u << count) - 1; }
 INLINE Vector load_some(const float *from, Mask mask) { return _mm512_maskz_loadu_ps(mask, from); }
-INLINE void store_some(float *to, Mask mask, Vector x) { _mm512_mask_storeu_ps(to, mask, x); }
+INLINE void store_few(float *to, int64_t count, Vector x) {
+    _mm512_mask_storeu_ps(to, first_lanes(count), x);
+}
 
 INLINE float sum_of_lanes(Vector x) { return _mm512_reduce_add_ps(x); }
 INLINE Vector permuted(Vector x, Integers lanes) { return _mm512_permutexvar_ps((__m512i)lanes, x); }
@@ -44,7 +46,14 @@ INLINE Mask first_lanes(int64_t count) {
     return (Mask)(LANE_NUMBERS < (int32_t)(count >= LANES ? LANES : count));
 }
 INLINE Vector load_some(const float *from, Mask mask) { return _mm256_maskload_ps(from, mask); }
-INLINE void store_some(float *to, Mask mask, Vector x) { _mm256_maskstore_ps(to, mask, x); }
+
+/* Before Zen 4, a store with a mask takes AMD's processors as long as twenty plain ones. */
+INLINE void store_few(float *to, int64_t count, Vector x) {
+    __m128 rest = _mm256_castps256_ps128(x);
+    if (count & 4) _mm_storeu_ps(to, rest), rest = _mm256_extractf128_ps(x, 1), to += 4;
+    if (count & 2) _mm_storel_pi((__m64 *)to, rest), rest = _mm_movehl_ps(rest, rest), to += 2;
+    if (count & 1) _mm_store_ss(to, rest);
+}
 
 INLINE Vector permuted(Vector x, Integers lanes) { return _mm256_permutevar8x32_ps(x, (__m256i)lanes); }
 
@@ -91,7 +100,7 @@ INLINE Vector load_first(const float *from, int64_t count) {
     return count >= LANES ? load(from) : load_some(from, first_lanes(count));
 }
 INLINE void store_first(float *to, int64_t count, Vector x) {
-    count >= LANES ? VECTOR(storeu)(to, x) : store_some(to, first_lanes(count), x);
+    count >= LANES ? VECTOR(storeu)(to, x) : store_few(to, count, x);
 }
 
 INLINE void copy(float *to, const float *from, int64_t count) {
