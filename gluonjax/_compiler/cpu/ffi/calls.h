@@ -57,7 +57,8 @@ typedef void Task(const void *context, int64_t number);
 
 /* A thread starts on a share of its own, so that from one layer to the next its data stays in its cache. */
 typedef struct {
-    _Alignas(64) _Atomic int64_t next;
+    char apart[64]; /* An aligned block would do too, but allocating one takes a lock. */
+    _Atomic int64_t next;
     int64_t end;
 } Share;
 
@@ -98,12 +99,12 @@ static XLA_FFI_Error *run_tasks(
     XLA_FFI_CallFrame *call, Task *task, const void *context, int64_t count, int64_t threads
 ) {
     threads = least(least(threads, threads_of(call)), count);
-    Job *job = aligned_alloc(_Alignof(Job), sizeof(Job) + threads * sizeof(Share));
+    Job *job = malloc(sizeof(Job) + threads * sizeof(Share));
     if (!job) return out_of_memory(call);
     *job =
         (Job){.task = task, .context = context, .threads = threads, .holders = threads, .unfinished = count};
     for (int64_t at = 0; at < threads; at++)
-        job->shares[at] = (Share){count * at / threads, count * (at + 1) / threads};
+        job->shares[at] = (Share){.next = count * at / threads, .end = count * (at + 1) / threads};
     for (int64_t at = 1; at < threads; at++) {
         XLA_FFI_ThreadPool_Schedule_Args helper = {
             XLA_FFI_ThreadPool_Schedule_Args_STRUCT_SIZE, NULL, call->ctx, help, job

@@ -26,11 +26,6 @@ typedef struct {
 } PairPlan;
 
 typedef struct {
-    XLA_FFI_CallFrame *call;
-    _Atomic int lacks_memory;
-} Pair;
-
-typedef struct {
     const float *weights, *bias;
     float low, high;
     int64_t columns;
@@ -97,8 +92,8 @@ INLINE void depthwise_line(int stride, const PairPlan *plan, Layer layer, const 
 }
 
 static void pair_task(const void *context, int64_t number) {
-    Pair *pair = (Pair *)context;
-    const PairPlan *plan = attribute(pair->call, 0);
+    XLA_FFI_CallFrame *call = (XLA_FFI_CallFrame *)context;
+    const PairPlan *plan = attribute(call, 0);
     const PairAxis down = plan->down, across = plan->across;
     int64_t panels = pieces(plan->columns, plan->panel), column = number % panels * plan->panel;
     int64_t band = number / panels % plan->bands, image = number / panels / plan->bands;
@@ -107,11 +102,7 @@ static void pair_task(const void *context, int64_t number) {
     int64_t top = first * down.stride - down.before;
     int64_t lines = (count - 1) * down.stride + (down.kernel - 1) * down.dilate + 1,
             width = plan->line * PIXEL;
-    float *between = aligned_alloc(sizeof(Vector), lines * width * sizeof(float));
-    if (!between) {
-        pair->lacks_memory = 1;
-        return;
-    }
+    _Alignas(Vector) float between[lines * width]; /* The plan keeps it within the size of a cache. */
 
     /* The band holds its padding, whose zeros make NaN of an infinite weight. */
     int64_t start = top < 0 ? -top : 0, end = least(lines, down.size - top);
@@ -120,26 +111,21 @@ static void pair_task(const void *context, int64_t number) {
         memset(between + line * width, 0, (line < start || line >= end ? filled : margin) * sizeof(float));
         memset(between + line * width + filled, 0, (width - filled) * sizeof(float));
     }
-    const float *data =
-        operand(pair->call, 0) + (image * down.size + top + start) * across.size * plan->channels;
-    Layer layer = layer_of(pair->call, 0, plan->channels, column);
+    const float *data = operand(call, 0) + (image * down.size + top + start) * across.size * plan->channels;
+    Layer layer = layer_of(call, 0, plan->channels, column);
     pointwise_lines(plan, layer, data, end - start, between + start * width + margin);
 
-    layer = layer_of(pair->call, 1, down.kernel * across.kernel, column);
-    float *to =
-        result(pair->call, 0) + (image * down.outputs + first) * across.outputs * plan->columns + column;
+    layer = layer_of(call, 1, down.kernel * across.kernel, column);
+    float *to = result(call, 0) + (image * down.outputs + first) * across.outputs * plan->columns + column;
     for (int64_t line = 0; line < count; line++, to += across.outputs * plan->columns) {
         if (across.stride == 1) depthwise_line(1, plan, layer, between + line * down.stride * width, to);
         else depthwise_line(2, plan, layer, between + line * down.stride * width, to);
     }
-    free(between);
 }
 
 XLA_FFI_Error *gluonjax_pair(XLA_FFI_CallFrame *call) {
     if (told_version(call)) return NULL;
     const PairPlan *plan = attribute(call, 0);
-    Pair pair = {call, 0};
     int64_t tasks = plan->images * plan->bands * pieces(plan->columns, plan->panel);
-    XLA_FFI_Error *error = run_tasks(call, pair_task, &pair, tasks, plan->threads);
-    return !error && pair.lacks_memory ? out_of_memory(call) : error;
+    return run_tasks(call, pair_task, call, tasks, plan->threads);
 }

@@ -216,7 +216,8 @@ XLA_FFI_Error *gluonjax_sums(XLA_FFI_CallFrame *call) {
         .panels = pieces(plan->columns, plan->panel),
     };
     for (int axis = 0; axis < AXES; axis++) sums.boxes *= plan->sweeps[axis].runs;
-    if (!(sums.chunks_before = calloc(sums.boxes + 1, sizeof(int64_t)))) return out_of_memory(call);
+    if (!(sums.chunks_before = malloc((sums.boxes + 1) * sizeof(int64_t)))) return out_of_memory(call);
+    sums.chunks_before[0] = 0;
     for (int64_t box = 0; box < sums.boxes; box++) {
         Walk rows, terms;
         open_box(plan, box, &rows, &terms);
