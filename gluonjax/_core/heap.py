@@ -14,6 +14,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from gluonjax._core.spares import Spares
+
 ALIGNMENT = 64
 """On a CPU, XLA uses an array that starts at a multiple of this without copying it."""
 LARGEST_REUSED = 31 << 20
@@ -68,5 +70,6 @@ def prefer_huge_pages(array: jax.Array) -> None:
 
 def release_free_pages() -> None:
     """Give the system the memory that has been kept for reuse."""
+    Spares.drop_all_idle()
     if glibc := _glibc():
         glibc.malloc_trim(0)

@@ -16,11 +16,13 @@ from gluonjax._core.cache import BoundedCache
 from gluonjax._core.context import device_of
 from gluonjax._core.interrupts import held
 from gluonjax._core.progress import compiling
+from gluonjax._core.spares import Borrowed
 from gluonjax._core.spec import Spec
 from gluonjax._execution.kernel import Kernel, Report, Seed, Signature, Value
 from gluonjax._execution.program import Program
 from gluonjax._execution.xla import archive, library
 from gluonjax._execution.xla.numbers import NumberArguments
+from gluonjax._execution.xla.reuse import Reuse, lower_with_reuse
 from gluonjax._execution.xla.target import Target
 from gluonjax._execution.xla.translation import Translation
 from gluonjax._ops.differentiation import Head, cotangents
@@ -36,6 +38,7 @@ class CompiledKernel(Kernel):
     compiled: jax.stages.Compiled
     _checks: Sequence[Check]
     _wide = False
+    _reuse: Reuse | None = None
     _direct: Callable[..., Sequence[Value]] | None = None
     """What `compiled` passes its calls on to, once it has had one. The detour is 4% of a small operator."""
     _numbers: NumberArguments
@@ -44,8 +47,10 @@ class CompiledKernel(Kernel):
         arguments = (*values, *self._numbers.of(numbers)) if numbers else values
         if self.draws:
             arguments = (*arguments, seed)
-        if self._wide or Kernel.listener is not None:
+        if self._wide or self._reuse or Kernel.listener is not None:
             listener, call = Kernel.listener, partial(self.compiled, *arguments)
+            if self._reuse:
+                call = partial(self._reuse.call, self.compiled, *arguments)
             with held, jax.enable_x64(self._wide):  # or NumPy arguments would be narrowed
                 return call() if listener is None else listener.call(self, call)
         if self._direct is not None:
@@ -82,13 +87,22 @@ class _Forward(CompiledKernel):
                 function = self._entry.recalled(
                     translation.function(), translation.arguments, translation.findings, library.can_run
                 )
-            lowered = translation.target.lower(function, translation.arguments, translation.donated)
+            lowered, self._reuse = lower_with_reuse(
+                translation.target,
+                function,
+                translation.arguments,
+                translation.donated,
+                len(translation.graph.outputs),
+            )
             translation.findings.warn()
             self.take(translation, lowered, device_of(translation.ctx))
             specs = (*translation.signature.specs, *self.results)
             self._tiny = is_alone and all(math.prod(spec.shape) <= _TINY for spec in specs)
             arranged = translation.hoisted is not None
-            self.compiled = translation.target.compile(lowered, self._tiny, self._entry.name, arranged)
+            spares = len(self._reuse.positions) if self._reuse else 0
+            self.compiled = translation.target.compile(
+                lowered, self._tiny, self._entry.name, arranged, spares
+            )
         self._has_sparse = any(spec.sparse for spec in specs)
         self.compacts = translation.compacts(self.results)
         if translation.signature.wrt:
@@ -101,7 +115,8 @@ class _Forward(CompiledKernel):
 
     def residuals(self, values: Sequence[Value], results: Sequence[Value]) -> list[Value]:
         at_hand = jax.tree.leaves([*values, *results]) if self._has_sparse else [*values, *results]
-        return [at_hand[place] for place in self._places]
+        saved = [at_hand[place] for place in self._places]
+        return Borrowed(saved, results.loan) if type(results) is Borrowed else saved
 
     def backward(self, heads: tuple[Head, ...]) -> Kernel:
         if (known := self._backward.get(heads)) is not None:

@@ -70,6 +70,12 @@ def has_rows() -> bool:
         return _registered(ffi.ROWS) is not None
 
 
+def has_blanks() -> bool:
+    """Whether this machine can make arrays without writing them."""
+    with _lock:
+        return _registered(ffi.BLANKS) is not None
+
+
 def can_run(program: bytes) -> bool:
     """For a serialized program, which another process may have made. Its `lanes` are known to be ours."""
     return not any(target.encode() in program for target in ffi.ROWS.targets) or has_rows()

@@ -52,10 +52,12 @@ def _is_right_in_wide_vectors(lowered: jax.stages.Lowered) -> bool:
     return not _WRONG_IN_WIDE_VECTORS.search(module.operation.get_asm(large_elements_limit=0))
 
 
-def options_for(lowered: jax.stages.Lowered, tiny: bool, arranged: bool = False) -> dict[str, Any]:
+def options_for(
+    lowered: jax.stages.Lowered, tiny: bool, arranged: bool = False, spares: int = 0
+) -> dict[str, Any]:
     """To compile for speed or, if the program is too small for its code to matter, quickly.
 
-    `arranged` says that its filters come ready for their products.
+    `arranged` says that its filters come ready for their products. Its last `spares` arguments are not read.
     """
     if tiny:
         return _FAST_TO_COMPILE
@@ -64,7 +66,7 @@ def options_for(lowered: jax.stages.Lowered, tiny: bool, arranged: bool = False)
         options |= _LESS_UNROLLING
     if _is_right_in_wide_vectors(lowered):
         options |= _WIDE_VECTORS
-    arguments = jax.tree.leaves(lowered.args_info)
+    arguments = jax.tree.leaves(lowered.args_info)[: -spares or None]
     if _bytes(arguments) >= _WORTH_ANALYSING:
         cost = lowered.cost_analysis() or {}
         # XLA counts a read and a write of a whole table, of which an update in place touches a few rows.

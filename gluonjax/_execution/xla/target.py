@@ -28,26 +28,44 @@ class Target:
         """The settings to trace under. A backward pass keeps those of its forward pass."""
         return numerics(self.wide, self.platform, self.settings.matmul_precision)
 
-    def lower(
-        self, function: Callable[..., Any], arguments: Sequence[Any], donated: Sequence[int] = ()
-    ) -> jax.stages.Lowered:
+    def trace(
+        self,
+        function: Callable[..., Any],
+        arguments: Sequence[Any],
+        donated: Sequence[int] = (),
+        keep_unused: bool = False,
+    ) -> jax.stages.Traced:
         """Trace `function` on arguments that have shapes and dtypes."""
         device = device_of(self.ctx)
         # Naming the device commits the results to it, but clutters text that is meant to be read.
         sharding: Any = jax.sharding.make_single_device_sharding(device)
         placement = {} if self._plain else {"in_shardings": sharding, "out_shardings": sharding}
-        jitted = jax.jit(function, donate_argnums=tuple(donated), **placement)
+        jitted = jax.jit(function, donate_argnums=tuple(donated), keep_unused=keep_unused, **placement)
         with self.numerics(), jax.default_device(device):
-            return jitted.lower(*abstract(list(arguments)))
+            return jitted.trace(*abstract(list(arguments)))
+
+    def lower_traced(self, traced: jax.stages.Traced) -> jax.stages.Lowered:
+        with self.numerics(), jax.default_device(device_of(self.ctx)):
+            return traced.lower()
+
+    def lower(
+        self, function: Callable[..., Any], arguments: Sequence[Any], donated: Sequence[int] = ()
+    ) -> jax.stages.Lowered:
+        return self.lower_traced(self.trace(function, arguments, donated))
 
     def compile(
-        self, lowered: jax.stages.Lowered, tiny: bool = False, name: str | None = None, arranged: bool = False
+        self,
+        lowered: jax.stages.Lowered,
+        tiny: bool = False,
+        name: str | None = None,
+        arranged: bool = False,
+        spares: int = 0,
     ) -> jax.stages.Compiled:
         """Calling the result is cheaper than calling `jit`, and never gives a tracer."""
         held.give_way()
         if not self.tuned:
             return lowered.compile()
         options = archive.kept(
-            name, "options", lambda: json.dumps(options_for(lowered, tiny, arranged)).encode()
+            name, "options", lambda: json.dumps(options_for(lowered, tiny, arranged, spares)).encode()
         )
         return compile_program(lowered, json.loads(options))

@@ -57,7 +57,8 @@ def test_a_second_run_lowers_nothing_and_a_damaged_entry_is_made_again(lowered, 
     lowered.clear()
     assert_close(a_run(), expected)
     assert lowered == []
-    largest = max(tmp_path.iterdir(), key=lambda path: path.stat().st_size)
+    programs = [path for path in tmp_path.iterdir() if path.suffix != ".library"]
+    largest = max(programs, key=lambda path: path.stat().st_size)
     largest.write_bytes(largest.read_bytes()[:-40])
     assert_close(a_run(), expected)
     assert lowered

@@ -44,4 +44,5 @@ ROWS = Unit(
         "gluonjax_sparse_product",
     ),
 )
+BLANKS = Unit(Path(__file__).with_name("blanks.c"), ("gluonjax_blanks",))
 TARGETS = (*LAYERS.targets, *ROWS.targets)

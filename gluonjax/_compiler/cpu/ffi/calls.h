@@ -1,36 +1,12 @@
-/* Being called by XLA, and sharing the work with its threads. */
+/* Sharing a call's work with XLA's threads. */
 #pragma once
 
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "frames.h"
 #include "vectors.h"
-
-#include "xla/ffi/api/c_api.h"
-
-INLINE const float *operand(XLA_FFI_CallFrame *call, int at) {
-    return ((XLA_FFI_Buffer *)call->args.args[at])->data;
-}
-INLINE float *result(XLA_FFI_CallFrame *call, int at) {
-    return ((XLA_FFI_Buffer *)call->rets.rets[at])->data;
-}
-
-/* Each attribute is an array, and XLA sorts them by name. */
-INLINE const void *attribute(XLA_FFI_CallFrame *call, int at) {
-    return ((XLA_FFI_Array *)call->attrs.attrs[at])->data;
-}
-
-/* Before the first real call, XLA asks which version of its interface a function was compiled for. */
-static int told_version(XLA_FFI_CallFrame *call) {
-    XLA_FFI_Metadata_Extension *question = (XLA_FFI_Metadata_Extension *)call->extension_start;
-    if (!question || question->extension_base.type != XLA_FFI_Extension_Metadata) return 0;
-    XLA_FFI_Metadata *answer = question->metadata;
-    answer->api_version =
-        (XLA_FFI_Api_Version){XLA_FFI_Api_Version_STRUCT_SIZE, NULL, XLA_FFI_API_MAJOR, XLA_FFI_API_MINOR};
-    answer->traits = 0;
-    return 1;
-}
 
 static XLA_FFI_Error *out_of_memory(XLA_FFI_CallFrame *call) {
     XLA_FFI_Error_Create_Args error = {
@@ -98,6 +74,7 @@ static void help(void *job) {
 static XLA_FFI_Error *run_tasks(
     XLA_FFI_CallFrame *call, Task *task, const void *context, int64_t count, int64_t threads
 ) {
+    prefer_huge_pages(call);
     threads = least(least(threads, threads_of(call)), count);
     Job *job = malloc(sizeof(Job) + threads * sizeof(Share));
     if (!job) return out_of_memory(call);

@@ -17,6 +17,7 @@ from gluonjax._compiler.cpu.ffi import padding, sums
 from gluonjax._compiler.cpu.ffi.calls import NO_LIMITS, RELU, Limits
 from gluonjax._compiler.cpu.ffi.filters import Geometry, moved_to_panels, rows_in_panels, turned_panels
 from gluonjax._compiler.cpu.ffi.moves import Index, Spacing, every, moved, rotated
+from gluonjax._compiler.cpu.ffi.pooling import sum_of_parts
 from gluonjax._compiler.cpu.ffi.sums import Columns, Kind, Sweep
 from gluonjax._compiler.cpu.windows import Axis, padded, tap_count
 from gluonjax._ops.elementwise import through_relu
@@ -120,7 +121,7 @@ def filter_gradient(x: Array, dy: Array, geometry: Geometry) -> Array:
 
 
 def _by_taps(x: Array, dy: Array, geometry: Geometry) -> Array:
-    """The filter's gradient, flat, in the order (tap, input, output)."""
+    """The filter's gradient, with a row for each tap and input."""
     axes, channels, filters, groups, lanes = geometry
     inputs = channels // groups
     columns = (
@@ -147,12 +148,17 @@ def _by_taps(x: Array, dy: Array, geometry: Geometry) -> Array:
     # The last axis that has terms is the inner loop, which should be long.
     sweeps = [*window, batch] if len(x) // by_batch > axes[-1].outputs else [batch, *window]
     sweeps.append(sums.rows(inputs, 1, filters))
-    shape = (by_batch * by_band, size)
-    return sums.summed(x, weights, shape, sweeps, columns, weights_by_panel=by_panel).sum(0)
+    shape = (by_batch * by_band, size // filters, filters)
+    return sum_of_parts(sums.summed(x, weights, shape, sweeps, columns, weights_by_panel=by_panel), lanes)
 
 
 def _bias_gradient(bias: Array | None, dy: Array) -> Array | None:
     return None if bias is None else dy.reshape(-1, dy.shape[-1]).sum(0)
+
+
+def _together(*gradients: Array | None) -> Any:
+    """Or XLA would leave the filters' gradients to the end, and hold every head gradient until then."""
+    return stored(gradients)
 
 
 def _convolve_forward(
@@ -166,12 +172,14 @@ def _convolve_backward(geometry: Geometry, relu: bool, in_planes: bool, saved: A
     x, weight, bias, y = saved
     dy = stored(through_relu(dy, y)) if relu else dy
     dy = rotated(dy, 1, 2) if in_planes else dy
-    return transposed(dy, weight, None, geometry), filter_gradient(x, dy, geometry), _bias_gradient(bias, dy)
+    dx = transposed(dy, weight, None, geometry)
+    return _together(dx, filter_gradient(x, dy, geometry), _bias_gradient(bias, dy))
 
 
 def _transposed_backward(geometry: Geometry, saved: Any, dx: Array) -> Any:
     y, weight, bias = saved
-    return convolve(dx, weight, None, geometry), filter_gradient(dx, y, geometry), _bias_gradient(bias, dx)
+    dy = convolve(dx, weight, None, geometry)
+    return _together(dy, filter_gradient(dx, y, geometry), _bias_gradient(bias, dx))
 
 
 def _filter_gradient_backward(geometry: Geometry, saved: Any, weight: Array) -> Any:

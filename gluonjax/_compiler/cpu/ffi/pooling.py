@@ -28,6 +28,15 @@ def sum_pool(x: Array, axes: Axes, lanes: int) -> Array:
     return reduce(lambda x, stage: _sum_pool(x, stage, lanes), pooling.stages(axes), x)
 
 
+def sum_of_parts(x: Array, lanes: int) -> Array:
+    """`x.sum(0)`, for three axes. XLA's own is several times slower where the parts are long."""
+    if len(x) == 1:
+        return x[0]
+    return _sum_pool(x[None], (Axis(len(x), len(x), 1, 1, 0, 0), Axis(x.shape[1], 1, 1, 1, 0, 0)), lanes)[
+        0, 0
+    ]
+
+
 def _pooled(
     x: Array, axes: Axes, sweep: Callable[[Axis], Sweep], sizes: list[int], kind: Kind, lanes: int
 ) -> Array:

@@ -10,6 +10,7 @@ from gluonjax._compiler.cpu.ffi import convolution
 from gluonjax._compiler.cpu.ffi.calls import Limits
 from gluonjax._compiler.cpu.ffi.filters import Geometry, in_panels
 from gluonjax._compiler.cpu.windows import Axis
+from gluonjax._execution.xla.options import compile_program, options_for
 
 
 def random_axis(rng, largest):
@@ -98,3 +99,21 @@ def test_the_padding_makes_nan_of_an_infinite_factor(seed, lanes):
         y, _, dweight = by_taps(x, weight, dy, geometry)
     np.testing.assert_array_equal(result, y)
     np.testing.assert_array_equal(pullback(dy)[0], dweight)
+
+
+def test_the_scratch_memory_of_a_backward_pass_does_not_grow_with_the_depth(lanes):
+    geometry = Geometry((Axis(32, 3, 1, 1, 1, 1),) * 2, 16, 16, 1, lanes)
+    x, weight, bias = (np.ones(shape, "float32") for shape in [(8, 32, 32, 16), (16, 16, 3, 3), (16,)])
+
+    def net(layers):
+        y = x
+        for layer in layers:
+            y = convolution.convolve(y, *layer, geometry, True)
+        return y
+
+    def scratch(depth):
+        y, pullback = jax.vjp(net, [(weight, bias)] * depth)
+        lowered = jax.jit(lambda pullback, dy: pullback(dy)).lower(pullback, y)
+        return compile_program(lowered, options_for(lowered, tiny=False)).memory_analysis().temp_size_in_bytes
+
+    assert scratch(12) < scratch(4) + 2 * x.nbytes
