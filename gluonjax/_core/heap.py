@@ -14,7 +14,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from gluonjax._core.spares import Spares
+from gluonjax._core.spares import Shelf, Spares
 
 ALIGNMENT = 64
 """On a CPU, XLA uses an array that starts at a multiple of this without copying it."""
@@ -71,5 +71,6 @@ def prefer_huge_pages(array: jax.Array) -> None:
 def release_free_pages() -> None:
     """Give the system the memory that has been kept for reuse."""
     Spares.drop_all_idle()
+    Shelf.empty_all()
     if glibc := _glibc():
         glibc.malloc_trim(0)

@@ -2,9 +2,13 @@
 
 import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, ClassVar
+
+SMALLEST = 128 << 10
+"""An array of fewer bytes is not worth keeping."""
 
 
 class Loan:
@@ -60,3 +64,43 @@ class Spares:
                     yield arrays
                 else:
                     self._sets.append(entry)
+
+
+class Shelf:
+    """Single arrays of one shape, dtype and device. It lasts as long as a program that can take them."""
+
+    _all: ClassVar[dict[Hashable, weakref.ref["Shelf"]]] = {}
+
+    def __init__(self) -> None:
+        self._arrays: deque[Any] = deque()
+        self._room = 0
+
+    @classmethod
+    def of(cls, kind: Hashable, room: int) -> "Shelf":
+        """The shelf for arrays of this kind, which from now on keeps at least `room` of them."""
+        if (shelf := cls._find(kind)) is None:
+            cls._all[kind] = weakref.ref(shelf := cls(), partial(cls._all.pop, kind))
+        shelf._room = max(shelf._room, room)
+        return shelf
+
+    @classmethod
+    def offer(cls, kind: Hashable, array: Any) -> None:
+        """Nothing else may refer to `array`."""
+        if (shelf := cls._find(kind)) and len(shelf._arrays) < shelf._room:
+            shelf._arrays.append(array)
+
+    @classmethod
+    def _find(cls, kind: Hashable) -> "Shelf | None":
+        reference = cls._all.get(kind)
+        return reference() if reference else None
+
+    @classmethod
+    def empty_all(cls) -> None:
+        for kind in cls._all.copy():
+            if shelf := cls._find(kind):
+                shelf._arrays.clear()
+
+    def take(self) -> Any:
+        """An array, or None."""
+        with suppress(IndexError):
+            return self._arrays.popleft()

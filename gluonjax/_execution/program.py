@@ -50,6 +50,8 @@ class Program:
     """The inputs that change rarely, so that what depends only on them is worth keeping."""
     donate_from: float = math.inf
     """Written inputs of more bytes than this give their memory to their new values."""
+    recycled: Sequence[int] = ()
+    """The outputs that will be recycled, so that a later call can have their memory."""
     shared: bool = False
     """Whether it outlives its callers, so that its kernels count towards one bound for the process."""
     custom_instances: dict[Any, Any] | None = None

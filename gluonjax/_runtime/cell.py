@@ -17,6 +17,7 @@ from gluonjax._core.dtypes import is_wide
 from gluonjax._core.errors import MXNetError, located
 from gluonjax._core.interrupts import held
 from gluonjax._core.process import Process
+from gluonjax._core.spares import SMALLEST, Shelf
 from gluonjax._core.sparse import FORMATS, RowSparse, Sparse
 from gluonjax._core.spec import Shape, Spec
 from gluonjax._execution.kernel import DEVICE, HOST, LOST, MESH, Place
@@ -208,6 +209,15 @@ class Cell:
         """Whether nothing else could notice if the value were overwritten."""
         return self.owned and (self._lease is None or self._lease() is None)
 
+    def spare(self) -> jax.Array | None:
+        """The value, if it can be recycled once this cell has let go of it."""
+        is_large = self.spec.nbytes >= SMALLEST and self.spec.sparse is None
+        return (
+            self.value
+            if is_large and type(self) is Cell and self.place is DEVICE and self.is_free()
+            else None
+        )
+
 
 class _MovingCell(Cell):
     """Its `value` is unset, and its `_gathered` is a lock, at which other threads wait for the move's end."""
@@ -232,6 +242,12 @@ class _MovingCell(Cell):
     def move(self, value: Any, place: Place) -> None:
         _MovingCell._wait(self)
         Cell.move(self, value, place)
+
+
+def recycle(spare: jax.Array | None, ctx: Context) -> None:
+    """Let a compiled program write its next gradient into what `Cell.spare` gave."""
+    if spare is not None:
+        Shelf.offer((spare.shape, spare.dtype, ctx), spare)
 
 
 def is_deleted(value: Any) -> bool:

@@ -19,7 +19,7 @@ from gluonjax._graph.passes.mode import resolve_mode
 from gluonjax._graph.passes.state import thread_state
 from gluonjax._ops import OPERATORS
 from gluonjax._ops.differentiation import Head
-from gluonjax._runtime.cell import host_cell
+from gluonjax._runtime.cell import host_cell, recycle
 from gluonjax._runtime.dispatch import CallOptions, assign, copy_to, invoke, is_traced, store
 from gluonjax._runtime.handle import Handle, Leaf, cell_of, spec_of
 from gluonjax._runtime.steps import Backward, Gradient, Saved, Source, Step, live_source, takes_gradient
@@ -226,7 +226,9 @@ def store_gradient(leaf: Leaf, gradient: Gradient, retain: bool) -> None:
     elif leaf.req == "add":
         invoke(_ADD, [buffer, value], in_place=True)
     elif value._cell.spec is spec or (spec.sparse is not None and value._cell.spec.ctx == spec.ctx):
+        old = buffer._cell.spare() if buffer._view is None else None
         store(buffer, value._cell)  # the walk made this cell, and no one else has it
+        recycle(old, spec.ctx)
     else:
         assign(buffer, value)
     leaf.fresh = True

@@ -59,6 +59,10 @@ class CompiledKernel(Kernel):
         self._direct = getattr(self.compiled, "_call", None)
         return results
 
+    @property
+    def _spare_count(self) -> int:
+        return self._reuse.count if self._reuse else 0
+
     def report(self, last: Any) -> Report:
         return Report(last, self._checks)
 
@@ -75,7 +79,7 @@ class CompiledKernel(Kernel):
 
 
 class _Forward(CompiledKernel):
-    def __init__(self, translation: Translation) -> None:
+    def __init__(self, translation: Translation, program: Program) -> None:
         translation.describe(self)
         is_alone = translation.operator is not None
         with compiling(self.label):
@@ -92,6 +96,7 @@ class _Forward(CompiledKernel):
                 function,
                 translation.arguments,
                 translation.donated,
+                program.recycled,
                 len(translation.graph.outputs),
             )
             translation.findings.warn()
@@ -99,14 +104,15 @@ class _Forward(CompiledKernel):
             specs = (*translation.signature.specs, *self.results)
             self._tiny = is_alone and all(math.prod(spec.shape) <= _TINY for spec in specs)
             arranged = translation.hoisted is not None
-            spares = len(self._reuse.positions) if self._reuse else 0
             self.compiled = translation.target.compile(
-                lowered, self._tiny, self._entry.name, arranged, spares
+                lowered, self._tiny, self._entry.name, arranged, self._spare_count
             )
         self._has_sparse = any(spec.sparse for spec in specs)
         self.compacts = translation.compacts(self.results)
         if translation.signature.wrt:
             self._translation, self._places = translation, translation.findings.saved_places
+            steady = set(program.parameters)
+            self._recycled = [at for at, each in enumerate(translation.signature.wrt) if each in steady]
             self._at_hand = jax.tree.leaves(
                 [*translation.arguments[: len(specs) - len(self.results)], *lowered.out_info]
             )
@@ -145,13 +151,15 @@ class _Backward(CompiledKernel):
         with compiling(f"the gradient of {forward.label}"):
             with target.numerics():
                 entry = forward._entry.followed_by(str(heads), arguments)
-                lowered = target.lower(
-                    entry.recalled(translation.finished(backward), arguments, findings, library.can_run),
-                    arguments,
+                function = entry.recalled(
+                    translation.finished(backward), arguments, findings, library.can_run
                 )
+            lowered, self._reuse = lower_with_reuse(
+                target, function, arguments, (), forward._recycled, self.output_count
+            )
             self._checks, self.checks = findings.checks, bool(findings.checks)
             self.results = [Spec.of(each, self.ctx) for each in lowered.out_info[: self.output_count]]
-            self.compiled = target.compile(lowered, forward._tiny, entry.name)
+            self.compiled = target.compile(lowered, forward._tiny, entry.name, spares=self._spare_count)
 
 
 def _archive_name(translation: Translation) -> str | None:
@@ -166,7 +174,7 @@ def _archive_name(translation: Translation) -> str | None:
 
 
 def prepare(program: Program, signature: Signature) -> Kernel:
-    return _Forward(Translation(program, signature))
+    return _Forward(Translation(program, signature), program)
 
 
 def lower(program: Program, signature: Signature, plain: bool = False) -> jax.stages.Lowered:

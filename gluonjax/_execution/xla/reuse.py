@@ -1,11 +1,15 @@
-"""Writing a program's saved activations into those of an earlier call.
+"""Writing a program's activations and gradients into those of an earlier call.
 
 XLA runs a program on any of several threads, and the C library keeps freed memory for each thread apart. New
-buffers in every step would take the activations' memory twice or more, and large ones fault page by page.
-So the program takes a spare for each, which is donated. Results that users can see are never reused.
+buffers in every step would take their memory twice or more, and large ones fault page by page. So the program
+takes a spare for each such result, which is donated.
+
+Saved activations are hidden from users, and are spare once no tape holds them. A gradient is spare once the
+runtime has recycled it.
 """
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
@@ -13,45 +17,61 @@ import numpy as np
 
 from gluonjax._compiler.cpu import ffi
 from gluonjax._core import jaxprs
-from gluonjax._core.spares import Borrowed, Spares
+from gluonjax._core.spares import SMALLEST, Borrowed, Shelf, Spares
 from gluonjax._execution.xla import library
 from gluonjax._execution.xla.target import Target
 
-_LARGE = 128 << 10
+Shapes = dict[int, jax.ShapeDtypeStruct]
+"""Some of a program's results, by their positions."""
+
 _WORTH_REUSING = 16 << 20
 
 
 class Reuse:
-    """For the results at `positions`, of a program whose last arguments are their spares."""
+    """Calls a program whose last `count` arguments are spares: for gradients, then for activations."""
 
-    def __init__(self, target: Target, shapes: dict[int, jax.ShapeDtypeStruct]) -> None:
-        self.positions, self._spares = list(shapes), Spares()
-        blanks = jax.ffi.ffi_call(ffi.BLANKS.targets[0], list(shapes.values()))
-        self._blanks = target.compile(target.lower(lambda: blanks(), []), tiny=True)
+    def __init__(self, target: Target, gradients: Shapes, hidden: Shapes) -> None:
+        kinds = [(each.shape, each.dtype, target.ctx) for each in gradients.values()]
+        counts = Counter(kinds)
+        self._shelves = [Shelf.of(kind, counts[kind]) for kind in kinds]
+        self._hidden, self._activations = list(hidden), Spares()
+        self.count = len(gradients) + len(hidden)
+        blanks = jax.ffi.ffi_call(ffi.BLANKS.targets[0], [*gradients.values(), *hidden.values()])
+        self._blanks = target.compile(target.lower(blanks, []), tiny=True)
 
-    def call(self, run: Callable[..., Sequence[Any]], *arguments: Any) -> Borrowed:
-        spares = self._spares.take()
-        results = run(*arguments, *(spares if spares and _are_sound(spares) else self._blanks()))
-        return Borrowed(results, self._spares.lend([results[at] for at in self.positions]))
+    def call(self, run: Callable[..., Sequence[Any]], *arguments: Any) -> Sequence[Any]:
+        results = run(*arguments, *self._spares())
+        if not self._hidden:
+            return results
+        return Borrowed(results, self._activations.lend([results[at] for at in self._hidden]))
+
+    def _spares(self) -> list[Any]:
+        spares = [shelf.take() for shelf in self._shelves]
+        if self._hidden:
+            spares += self._activations.take() or [None] * len(self._hidden)
+        if all(usable := list(map(_is_usable, spares))):
+            return spares
+        return [old if keep else new for old, new, keep in zip(spares, self._blanks(), usable, strict=True)]
 
 
-def _are_sound(spares: Sequence[jax.Array]) -> bool:
-    """The results of a call that failed would fail every call that took them."""
+def _is_usable(spare: jax.Array | None) -> bool:
+    """The result of a call that failed would fail every call that took it."""
     try:
-        spares[0].block_until_ready()
+        return spare is not None and spare.block_until_ready() is spare
     except jax.errors.JaxRuntimeError:
         return False
-    return True
 
 
-def _worth_reusing(results: Sequence[Any], visible: int) -> dict[int, jax.ShapeDtypeStruct]:
-    shapes = {
-        at: jax.ShapeDtypeStruct(each.shape, each.dtype)
-        for at, each in enumerate(results[visible:], visible)
-        if jax.dtypes.issubdtype(each.dtype, np.number) and each.dtype.itemsize * each.size >= _LARGE
-    }
-    total = sum(each.dtype.itemsize * each.size for each in shapes.values())
-    return shapes if total >= _WORTH_REUSING else {}
+def _bytes(array: Any) -> int:
+    is_plain = isinstance(array, jax.ShapeDtypeStruct) and jax.dtypes.issubdtype(array.dtype, np.number)
+    return array.size * array.dtype.itemsize if is_plain else 0
+
+
+def _worth_reusing(results: Sequence[Any], positions: Iterable[int]) -> Shapes:
+    large = {at: results[at] for at in positions if _bytes(results[at]) >= SMALLEST}
+    if sum(map(_bytes, large.values())) < _WORTH_REUSING:
+        return {}
+    return {at: jax.ShapeDtypeStruct(each.shape, each.dtype) for at, each in large.items()}
 
 
 def lower_with_reuse(
@@ -59,18 +79,23 @@ def lower_with_reuse(
     function: Callable[..., Any],
     arguments: Sequence[Any],
     donated: Sequence[int],
+    recycled: Sequence[int],
     visible: int,
 ) -> tuple[jax.stages.Lowered, Reuse | None]:
-    """`Target.lower`, for a function of which only the first `visible` results reach users."""
+    """`Target.lower`. Only the first `visible` results reach cells, and those at `recycled` come back."""
     traced = target.trace(function, arguments, donated)
-    shapes = _worth_reusing(traced.out_info, visible) if target.tuned else {}
-    if not shapes or not library.has_blanks():
+    results = traced.out_info
+    gradients = _worth_reusing(results, recycled)
+    hidden = _worth_reusing(results, range(visible, len(results)))
+    if not (target.tuned and (gradients or hidden) and library.has_blanks()):
         return target.lower_traced(traced), None
 
     def program(*given: Any) -> Any:
-        results = jaxprs.jaxpr_as_fun(traced.jaxpr)(*jax.tree.leaves(given[: len(arguments)]))
-        return jax.tree.unflatten(jax.tree.structure(traced.out_info), results)
+        leaves = jaxprs.jaxpr_as_fun(traced.jaxpr)(*jax.tree.leaves(given[: len(arguments)]))
+        return jax.tree.unflatten(jax.tree.structure(results), leaves)
 
-    longer = [*arguments, *shapes.values()]
-    taken = [*donated, *range(len(arguments), len(longer))]
-    return target.lower_traced(target.trace(program, longer, taken, keep_unused=True)), Reuse(target, shapes)
+    longer = [*arguments, *gradients.values(), *hidden.values()]
+    with_spares = target.trace(
+        program, longer, [*donated, *range(len(arguments), len(longer))], keep_unused=True
+    )
+    return target.lower_traced(with_spares), Reuse(target, gradients, hidden)

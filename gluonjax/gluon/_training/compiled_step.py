@@ -25,9 +25,10 @@ from gluonjax._graph.ir import Graph
 from gluonjax._ops import OPERATORS
 from gluonjax._runtime import planned
 from gluonjax._runtime.calls import signature_of
+from gluonjax._runtime.cell import recycle
 from gluonjax._runtime.dispatch import fault_carriers, invoke
 from gluonjax._runtime.flavours import for_mode
-from gluonjax._runtime.handle import Handle, leaf_of, spec_of
+from gluonjax._runtime.handle import Handle, cell_of, leaf_of, spec_of
 from gluonjax._runtime.recovery import Undo
 from gluonjax._runtime.tape import store_gradient
 from gluonjax._tracing.arguments import check_one_context, context_of, flatten
@@ -292,6 +293,10 @@ class CompiledStep:
                 gradients, norm = self._through_buffers(call, gradients, undo)
                 outputs += norm
             self._apply(call, gradients, run, undo)
+            # An update in Python may have kept the arrays, and buffers belong to their parameters.
+            if is_fused(state.updates.optimizer) and not call.layout.adds_to_buffers:
+                for cell in map(cell_of, gradients):
+                    recycle(cell.spare(), cell.spec.ctx)
         held.committed = True
         return outputs
 

@@ -105,7 +105,9 @@ class StepPrograms:
         gradients, results = self._differentiated(layout)
         gradients, norm = self._clipped(gradients, layout)
         outputs = [*results[: self.count], *norm, *gradients, *results[self.count :]]
-        return self._keep(layout, Program(Graph(outputs, self._graph.inputs), self._written), layout)
+        recycled = range(self.count + len(norm), self.count + len(norm) + len(gradients))
+        program = Program(Graph(outputs, self._graph.inputs), self._written, recycled=recycled)
+        return self._keep(layout, program, layout)
 
     def whole_step(self, layout: Layout, recipe: Recipe) -> Program:
         """Takes the optimizer's states after the inputs. Then gives the norm, if that is wanted."""

@@ -1,7 +1,8 @@
-"""A step writes its saved activations into those of an earlier one, and nothing that is in use."""
+"""A step writes its activations and gradients into those of an earlier one, and nothing that is in use."""
 
 import gc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import jax
 import numpy as np
@@ -171,7 +172,87 @@ def test_a_call_that_fails_while_it_runs_does_not_fail_the_next(failing):
 
     step()
     fails_in.add(failing)
-    with pytest.raises(mx.MXNetError, match="failed on its device"):
+    with pytest.raises((mx.MXNetError, jax.errors.JaxRuntimeError), match="callback"):  # later, or at once
         step()
     fails_in.clear()
     check(net, *step())
+
+
+SIDE = 2048
+
+
+def wide_net():
+    """The gradient of its output's sum has the sum of the inputs in every row."""
+    net = nn.Dense(SIDE, use_bias=False, in_units=SIDE)
+    net.initialize("zeros")
+    net.hybridize()
+    return net
+
+
+def fill_gradient(net, number):
+    with autograd.record():
+        y = net(nd.full((1, SIDE), number))
+    y.backward()
+    return net.weight.grad()
+
+
+def square_arrays():
+    nd.waitall()
+    return [each for each in jax.live_arrays() if each.shape == (SIDE, SIDE)]
+
+
+def test_a_loop_takes_turns_between_two_gradients():
+    net, seen = wide_net(), []
+    for number in range(6):
+        np.testing.assert_array_equal(fill_gradient(net, number).asnumpy(), number)
+        seen += [each for each in square_arrays() if not any(each is other for other in seen)]
+    assert sum(each.is_deleted() for each in seen) == 4
+    del seen
+    before = len(square_arrays())
+    mx.cpu().empty_cache()
+    assert len(square_arrays()) == before - 1
+
+
+def on_a_tape(gradient):
+    ones = nd.ones_like(gradient)
+    ones.attach_grad()
+    with autograd.record():
+        product = ones * gradient
+    return lambda: product.backward() or ones.grad.asnumpy()
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [
+        lambda gradient: gradient.copy().asnumpy,
+        lambda gradient: partial(np.asarray, gradient.to_jax()),
+        lambda gradient: partial(np.asarray, np.from_dlpack(gradient)),
+        on_a_tape,
+    ],
+)
+def test_a_gradient_that_was_kept_stays_as_it_was(keep):
+    net = wide_net()
+    kept = [keep(fill_gradient(net, number)) for number in range(4)]
+    for number, read in enumerate(kept):
+        np.testing.assert_array_equal(read(), number)
+
+
+def test_a_compiled_step_keeps_one_gradient():
+    net, before = wide_net(), len(square_arrays())
+    step = gluon.Trainer(net.collect_params(), "sgd", {"learning_rate": 1}).compile(net)
+    for number in range(5):
+        step(nd.full((1, SIDE), number))
+    np.testing.assert_array_equal(net.weight.data().asnumpy(), -sum(range(5)))
+    assert len(square_arrays()) == before + 2  # with the weight
+
+
+def test_an_optimizer_in_python_may_keep_a_compiled_steps_gradients():
+    class Keeping(mx.optimizer.Optimizer):
+        def update(self, index, weight, grad, state):
+            kept.append(grad)
+
+    net, kept = wide_net(), []
+    step = gluon.Trainer(net.collect_params(), Keeping()).compile(net)
+    for number in range(4):
+        step(nd.full((1, SIDE), number))
+    assert [each.asnumpy().mean() for each in kept] == [0, 1, 2, 3]
