@@ -36,13 +36,18 @@ def pooling_edges(sizes: Ints, slide: Window, convention: str) -> Edges:
     return tuple(edges)
 
 
+def _starts(xp: Any, size: Any, kernel: int, stride: int, edge: tuple[int, Any]) -> Any:
+    """Where each window begins along one axis. The data begins at 0."""
+    return xp.arange((size + sum(edge) - kernel) // stride + 1) * stride - edge[0]
+
+
 def window_counts(sizes: Ints, slide: Window, edges: Edges, include_pad: bool) -> Any:
     """How many elements each average is over. What hangs over the padding never counts."""
     counts: Any = np.ones(())
     xp: Any = jnp if is_open(tuple(sizes)) else np
-    for size, kernel, stride, (pad, after) in zip(sizes, slide.kernel, slide.stride, edges, strict=True):
-        starts = xp.arange((size + pad + after - kernel) // stride + 1) * stride - pad
-        low, high = (-pad, size + pad) if include_pad else (0, size)
+    for size, kernel, stride, edge in zip(sizes, slide.kernel, slide.stride, edges, strict=True):
+        starts = _starts(xp, size, kernel, stride, edge)
+        low, high = (-edge[0], size + edge[0]) if include_pad else (0, size)
         inside = xp.minimum(starts + kernel, high) - xp.maximum(starts, low)
         counts = counts[..., None] * xp.maximum(inside, 1)
     return counts
@@ -55,8 +60,8 @@ def empty_windows(sizes: Ints, slide: Window, edges: Edges) -> Any:
         return None
     empty: Any = np.zeros((), bool)
     xp: Any = jnp if is_open(tuple(sizes)) else np
-    for size, kernel, stride, (pad, after) in zip(sizes, slide.kernel, slide.stride, edges, strict=True):
-        starts = xp.arange((size + pad + after - kernel) // stride + 1) * stride - pad
+    for size, kernel, stride, edge in zip(sizes, slide.kernel, slide.stride, edges, strict=True):
+        starts = _starts(xp, size, kernel, stride, edge)
         empty = empty[..., None] | (starts + kernel <= 0) | (starts >= xp.asarray(size))
     return empty
 
