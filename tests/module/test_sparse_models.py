@@ -96,7 +96,7 @@ def test_a_step_allocates_nothing_of_the_size_of_a_table():
 
 @pytest.mark.xla
 def test_the_compiled_passes_compute_nothing_of_the_size_of_a_table(monkeypatch):
-    rows, large, lower = 50_021, [], Target.lower
+    rows, large, trace = 50_021, [], Target.trace
 
     def note(jaxpr):
         for line in jaxpr.eqns:
@@ -109,10 +109,10 @@ def test_the_compiled_passes_compute_nothing_of_the_size_of_a_table(monkeypatch)
     def inspected(self, function, arguments, *others):
         large.append([])
         note(jax.make_jaxpr(function)(*arguments).jaxpr)
-        return lower(self, function, arguments, *others)
+        return trace(self, function, arguments, *others)
 
     module = with_weights(machine(rows), np.ones((rows, 1)), np.ones((rows, 2)))
-    monkeypatch.setattr(Target, "lower", inspected)
+    monkeypatch.setattr(Target, "trace", inspected)
     module.forward(batch(rows), is_train=True)
     module.backward([nd.ones((len(X), 1))])
     assert large == [[], []]
