@@ -87,6 +87,8 @@ class Report(NamedTuple):
 
     flag: jax.Array | np.ndarray
     checks: Sequence[Check]
+    on_host: jax.Array | None = None
+    """A copy of the flag that is quicker to read."""
 
 
 class Listener(Protocol):

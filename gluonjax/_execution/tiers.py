@@ -80,6 +80,11 @@ class Tiers:
         _latest.place = kernel.place
         return kernel
 
+    def compiled(self) -> Kernel | None:
+        """XLA's kernel, if there is one, for a call that is counted."""
+        self.last_used, _latest.place = next(_moments), DEVICE
+        return self._xla
+
     def _chosen(self, program: Program, on_host: Sequence[bool]) -> Kernel:
         engine, at_home = self._required(program, all(on_host)), all(on_host)
         kernel: Kernel | None = None

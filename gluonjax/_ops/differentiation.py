@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from gluonjax._core.dtypes import is_float
+from gluonjax._core.platforms import lowering
 from gluonjax._core.sparse import Sparse
 from gluonjax._ops.attributes import Ints, Opaque
 from gluonjax._ops.facts import Attrs, Facts, dtypes_in_pairs, shapes_in_pairs, tie_dtypes, tie_shapes
@@ -80,7 +81,11 @@ def vjp(
     """The subgraph's gradients, then its own outputs. Head gradients follow its inputs."""
     count = len(inputs) - heads.count(Head.GIVEN)
     outputs, pullback = subgraphs[0].vjp(inputs[:count], wrt)
-    return [*pullback(cotangents(outputs, heads, inputs[count:])), *outputs[:primal_outputs]]
+    gradients = pullback(cotangents(outputs, heads, inputs[count:]))
+    if lowering.platform == "gpu":
+        # XLA would copy each weight whose update does not wait for the last use of its old value.
+        gradients = jax.lax.optimization_barrier(gradients)
+    return [*gradients, *outputs[:primal_outputs]]
 
 
 @operator(

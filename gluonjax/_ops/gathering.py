@@ -11,6 +11,7 @@ from jax import Array
 
 from gluonjax._core.dtypes import FLOAT32, INT32, INT32_MAX, INT64, is_float
 from gluonjax._core.errors import BadIndex
+from gluonjax._core.platforms import for_accelerator
 from gluonjax._core.sparse import (
     CSR,
     RowSparse,
@@ -198,7 +199,21 @@ def pick(
     if not index_fits(index.shape, data.shape, axis):
         raise ValueError(f"index must have shape {dropped}, one position for each row of data")
     at = positions(index.reshape(kept), data.shape[axis], mode)
-    return jnp.take_along_axis(data, at, axis, mode="clip").reshape(kept if keepdims else dropped)
+    take = _picked if for_accelerator() else partial(jnp.take_along_axis, mode="clip")
+    return take(data, at, axis).reshape(kept if keepdims else dropped)
+
+
+@partial(jax.custom_jvp, nondiff_argnums=(2,))
+def _picked(data: Array, at: Array, axis: int) -> Array:
+    """Its gradient is a choice, which fuses with the next one, where a scatter would take three kernels."""
+    return jnp.take_along_axis(data, at, axis, mode="clip")
+
+
+@_picked.defjvp
+def _picked_slope(axis: int, primals: Any, tangents: Any) -> tuple[Array, Array]:
+    data, at = primals
+    is_picked = at == jax.lax.broadcasted_iota(at.dtype, data.shape, axis % data.ndim)
+    return _picked(data, at, axis), jnp.where(is_picked, tangents[0], 0).sum(axis, keepdims=True)
 
 
 @operator("batch_take", any_dtype=["indices"])

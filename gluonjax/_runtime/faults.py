@@ -27,12 +27,13 @@ _FEW = 4
 class Fault:
     """The checks of one call, which may yet turn out to have failed."""
 
-    __slots__ = ("_checks", "_found", "_origin", "ctx", "flag", "owed")
+    __slots__ = ("_checks", "_found", "_on_host", "_origin", "ctx", "flag", "owed")
 
-    def __init__(self, flag: Any, checks: Sequence[Check], ctx: Context | None) -> None:
+    def __init__(self, flag: Any, checks: Sequence[Check], on_host: Any, ctx: Context | None) -> None:
         self.ctx = ctx
         """Where the flag is, or None if that is on a mesh."""
         self.flag, self._checks, self._origin = flag, checks, current_origin()
+        self._on_host = on_host
         self._found: list[float] | None = flag.tolist() if isinstance(flag, np.ndarray) else None
         self.owed = False
         """Whether a write was made to depend on it."""
@@ -42,7 +43,8 @@ class Fault:
         return self.flag.addressable_data(0) if self.ctx is None else self.flag
 
     def _report(self) -> list[float]:
-        found = self._found = self._found or np.asarray(self.local_flag()).tolist()
+        readable = self.local_flag() if self._on_host is None else self._on_host
+        found = self._found = self._found or np.asarray(readable).tolist()
         return found
 
     def failed(self) -> bool:

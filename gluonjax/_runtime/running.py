@@ -75,8 +75,9 @@ class Running:
         debugs = modes.debugs_nans or jax.debug_nans.value
         if kernel.donated and not debugs:
             with held:
-                results = _overwriting(kernel, numbers, seed, cells, values)
-                return _deliver(kernel, inputs, results, kind, sources, None, faults)
+                claim(kernel, cells, values)
+                results = overwriting(kernel, numbers, seed, cells, values)
+                return deliver(kernel, inputs, results, kind, sources, None, faults)
         try:
             if debugs:
                 from gluonjax._runtime.nans import Evidence, run_checked
@@ -92,7 +93,7 @@ class Running:
         saved = Saved(program, kernel, specs, wrt, cells, values, results, numbers, seed) if wrt else None
         if debugs and saved is not None:
             saved.origin = current_origin()
-        return _deliver(kernel, inputs, results, kind, sources, saved, faults)
+        return deliver(kernel, inputs, results, kind, sources, saved, faults)
 
     def _in_parts(
         self, call: Call, inputs: Sequence[Handle], kind: type[Kind], options: CallOptions
@@ -194,11 +195,10 @@ def _unless_awaited(op: Callee, inputs: Sequence[Handle], faults: Faults, option
     return faults
 
 
-def _overwriting(
+def overwriting(
     kernel: Kernel, numbers: Sequence[float], seed: Seed | None, cells: Sequence[Cell], values: list[Value]
 ) -> Sequence[Value]:
     """Call a kernel that takes its inputs' memory. From here to the end of `held`, Ctrl-C has to wait."""
-    claim(kernel, cells, values)
     held.give_way()
     held.committed = True
     try:
@@ -208,7 +208,7 @@ def _overwriting(
         raise
 
 
-def _deliver(
+def deliver(
     kernel: Kernel,
     inputs: Sequence[Handle],
     results: Sequence[Value],

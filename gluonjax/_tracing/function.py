@@ -94,6 +94,7 @@ class TracedFunction(Generic[Built]):
 
     def _forget_traces(self, cause: str | None) -> None:
         self.history.cleared(cause)
+        self._era = object()
         self._traces: guards.Guarded[Runnable[Built]] = guards.Guarded()
         self._built: BoundedCache[Any, tuple[list[Any], list[int], Built]] = BoundedCache(guards.LIMIT)
         self._generations: dict[Any, int] = {}
@@ -116,12 +117,18 @@ class TracedFunction(Generic[Built]):
             known = self._traces.find(nest, arrays, ctx)  # another thread may have been sooner
             return known or self.add(owner, owner._new_trace(nest, arrays, ctx), nest, arrays, ctx)
 
+    def still_holds(self, traced: Traced) -> bool:
+        """Whether a trace may run again, on arguments and in modes like those that it was looked up for."""
+        if self._generations:
+            self._drop_outdated()
+        return traced.era is self._era and traced.readings.changed() is None
+
     def add(
         self, owner: Traceable[Built], traced: Traced, nest: Nest, arrays: Sequence[Handle], ctx: Context
     ) -> Runnable[Built]:
         """Keep a new trace, and put it in the history."""
         self._drop_outdated()
-        traces, code = self._traces, owner._users_code()
+        traces, code, traced.era = self._traces, owner._users_code(), self._era
         self.watch(traced)
         watch_definitions(self, code, traced)
         observer = self.history.traced(traced, code, nest, arrays, traces.change(nest, arrays, ctx))

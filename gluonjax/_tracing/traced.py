@@ -65,6 +65,8 @@ class Traced:
     """What the code stores in Python. Their arrays are the graph's outputs after those of `structure`."""
     state: str | None = None
     """The name of an effect that a later call, or the caller, depends on."""
+    era: object = None
+    """The same for all traces that a `TracedFunction` keeps until it is cleared."""
 
     def __post_init__(self) -> None:
         self._sources = [binding.source for binding in self.bindings]

@@ -10,7 +10,8 @@ from gluonjax._runtime.handle import spec_of
 from gluonjax.ndarray import NDArray, zeros
 from gluonjax.ndarray._sparse_array import every_row
 from gluonjax.optimizer._base import register
-from gluonjax.optimizer._fused import FusedOptimizer, Turn, UpdateOp, WithUpdateImpl, zero_state
+from gluonjax.optimizer._fused import FusedOptimizer, WithUpdateImpl, zero_state
+from gluonjax.optimizer._plans import Turn, UpdateOp
 from gluonjax.optimizer._release2 import in_release_2
 
 

@@ -3,17 +3,16 @@
 One program applies the operator to all weights. The numbers are its runtime arguments.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from operator import attrgetter
+from typing import Any
 
 from gluonjax._core.cache import BoundedCache
 from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, off_the_record
-from gluonjax._core.settings import Release
-from gluonjax._execution.program import Program, with_slots
-from gluonjax._graph.ir import Entry, Graph, Node, variable
-from gluonjax._ops import OPERATORS
-from gluonjax._ops.updates.release2 import PREFIX
+from gluonjax._execution.program import Program
+from gluonjax._graph.ir import Entry, Graph, variable
 from gluonjax._runtime import planned
 from gluonjax._runtime.dispatch import invoke
 from gluonjax._runtime.faults import raise_any
@@ -21,80 +20,13 @@ from gluonjax._runtime.handle import Handle, cell_of, own_spec, spec_of
 from gluonjax._runtime.recovery import Undo
 from gluonjax.ndarray import NDArray, zeros
 from gluonjax.optimizer._base import Optimizer
-
-
-class Recipe(Hashable, Protocol):
-    """All that the graph of an update depends on."""
-
-    def build(
-        self, weights: Sequence[Entry], grads: Sequence[Entry], slots: list[Any]
-    ) -> tuple[list[Node], list[Entry]]:
-        """Variables for the states, and the new values of the weights and then of the states."""
-
-
-class Plan(NamedTuple):
-    """One step: how to update, with which numbers, and on which states."""
-
-    recipe: Recipe
-    numbers: list[float]
-    states: list[Handle]
-
-
-class Turn(NamedTuple):
-    """What the host knows when it is one weight's turn."""
-
-    key: Any
-    updates: int
-    """How many the weight has had, with this one."""
-    lr: float
-    wd: float
-    state: Any
-    grad_stype: str
-
-
-class UpdateOp(NamedTuple):
-    """An update operator, its runtime numbers, and its other attributes."""
-
-    operator: str
-    numbers: dict[str, float]
-    settings: tuple[tuple[str, Any], ...] = ()
-
-
-class _PerWeight(tuple[tuple[Any, ...], ...]):
-    """A recipe. For each weight: its operator, settings, numbers' names, and whether it has a master copy."""
-
-    def build(
-        self, weights: Sequence[Entry], grads: Sequence[Entry], slots: list[Any]
-    ) -> tuple[list[Node], list[Entry]]:
-        variables: list[Node] = []
-        new_weights: list[Entry] = []
-        new_states: list[Entry] = []
-        for (name, settings, numbers, mixed), weight, grad in zip(self, weights, grads, strict=True):
-            op = OPERATORS[name]
-            states = [variable(each) for each in op.state]
-            given = op.parse({**dict(settings), **dict.fromkeys(numbers, 0)})
-            given |= with_slots(op, dict.fromkeys(numbers, 0), slots)
-            if not mixed:
-                node = Node(op, [weight, grad, *map(Entry, states)], given)
-                new_weights.append(Entry(node))
-            else:
-                master = variable("weight32")
-                node = Node(op, [Entry(master), _cast(grad, "float32"), *map(Entry, states)], given)
-                attrs = {"rule": name, "settings": settings}
-                new_weights.append(Entry(Node(OPERATORS["_from_master"], [weight, Entry(node), grad], attrs)))
-                variables.append(master)
-                new_states.append(Entry(node))
-            variables += states
-            new_states += [Entry(node, output) for output in range(1, 1 + len(states))]
-        return variables, new_weights + new_states
-
-
-def _cast(value: Entry, dtype: Any) -> Entry:
-    return Entry(Node(OPERATORS["Cast"], [value], OPERATORS["Cast"].parse({"dtype": dtype})))
-
+from gluonjax.optimizer._plans import Alike, PerWeight, Plan, Recipe, Turn, UpdateOp
 
 _HOOKS = ("_update_count", "_get_lr", "_get_wd", "_get_lrs", "_get_wds")
 """What MXNet's optimizers call for each update, and subclasses therefore replace."""
+_METHODS = (*_HOOKS, "update", "update_multi_precision", "step", "fused_step", "_update_impl")
+_methods_of, _has_no_method = attrgetter(*_METHODS[:-1]), frozenset(_METHODS).isdisjoint
+_multipliers_of = attrgetter("lr_mult", "wd_mult")
 _LARGEST_KEPT_TABLE = 1 << 20
 """To keep a larger weight of which a step touches a few rows would cost far more than the step."""
 _programs: BoundedCache[Recipe, Program] = BoundedCache(128)
@@ -117,6 +49,11 @@ def apply_plan(plan: Plan, weights: Sequence[Handle], grads: Sequence[Handle]) -
 
 
 def leaves_of(states: Sequence[Any]) -> list[Handle]:
+    kinds = set(map(type, states))
+    if kinds == {tuple}:
+        return leaves_of(list(chain.from_iterable(states)))
+    if len(kinds) == 1 and isinstance(states[0], Handle):
+        return list(states)
     found: list[Handle] = []
     for state in states:
         if isinstance(state, (tuple, list)):
@@ -136,6 +73,9 @@ def zero_state(weight: NDArray) -> NDArray:
 
 class FusedOptimizer(Optimizer):
     """A subclass defines `_update_op`, and `_states` or `create_state`."""
+
+    __slots__ = ("_alike",)  # it is no setting, so it stays out of `vars`, pickles and files
+    _alike: Alike
 
     _states = 0
     """How many arrays of zeros, in the weight's shape and storage, the state starts as."""
@@ -194,28 +134,66 @@ class FusedOptimizer(Optimizer):
     ) -> Plan:
         """Count an update of these weights, and plan it."""
         mixed = mixed and self.multi_precision
+        masters = list(map(self._has_master_copy, weights)) if mixed else [False] * len(keys)
+        inner = states
+        if mixed:
+            states = [
+                self._master_first(each) if has else each for each, has in zip(states, masters, strict=True)
+            ]
+            inner = [each[1] if has else each for each, has in zip(states, masters, strict=True)]
+        found = (
+            self._shares_update_ops
+            and _is_unchanged(self)
+            and self._by_groups(keys, grad_stypes, inner, masters)
+        )
+        return Plan(*(found or self._by_weights(keys, grad_stypes, inner, masters)), leaves_of(states))
+
+    def _by_groups(
+        self, keys: Sequence[Any], stypes: Sequence[str], states: Sequence[Any], masters: Sequence[bool]
+    ) -> tuple[Recipe, Sequence[float]] | None:
+        """The recipe and the numbers, if these are Parameters that have all had as many updates."""
+        counts = self._index_update_count
+        before = set(map(counts.get, keys))
+        if len(keys) < 2 or len(before) > 1 or (updates := before.pop()) is None:
+            return None
+        try:
+            multipliers = list(map(_multipliers_of, map(self.param_dict.get, keys)))
+        except AttributeError:
+            return None
+        if len(after := dict.fromkeys(keys, updates := updates + 1)) < len(keys):
+            return None
+        traits = (multipliers, list(stypes), list(map(type, states)), masters)
+        if (alike := getattr(self, "_alike", None)) is None or alike.traits != traits:
+            alike = self._alike = Alike(traits, masters)
+        counts.update(after)
+        if updates > self.num_update:
+            self.num_update = updates
+        rate, ops = self._scheduled_rate(), []
+        for at in alike.firsts:
+            lr_mult, wd_mult = multipliers[at]
+            turn = Turn(keys[at], updates, rate * lr_mult, self.wd * wd_mult, states[at], stypes[at])
+            ops.append(self._update_op(turn))
+        return alike.spread(ops)
+
+    def _by_weights(
+        self, keys: Sequence[Any], stypes: Sequence[str], states: Sequence[Any], masters: Sequence[bool]
+    ) -> tuple[Recipe, Sequence[float]]:
+        """The same for any weights, and with the hooks of a subclass."""
         in_turn = not self._takes_lists and self._overrides(Optimizer, *_HOOKS)
         rates = self._ask_in_turn(keys) if in_turn else self._ask_together(keys)
         shared = self._shares_update_ops and not in_turn
-        recipe, numbers, ordered = [], list[float](), []
+        recipe, numbers = [], list[float]()
         known: dict[Any, tuple[Any, list[float]]] = {}
-        for key, weight, stype, state, (lr, wd) in zip(
-            keys, weights, grad_stypes, states, rates, strict=True
-        ):
+        for key, stype, state, master, (lr, wd) in zip(keys, stypes, states, masters, rates, strict=True):
             updates = self._index_update_count.get(key, self.num_update)
-            master = mixed and self._has_master_copy(weight)
-            ordered.append(self._master_first(state) if master else state)
-            inner = ordered[-1][1] if master else state
-            alike = (updates, lr, wd, inner is None, stype, master) if shared else key
+            alike = (updates, lr, wd, state is None, stype, master) if shared else key
             if alike not in known:
-                op = self._update_op(Turn(key, updates, lr, wd, inner, stype))
-                name = op.operator if Release.major == 1 else _in_release_2(op.operator)
-                part = (name, op.settings, tuple(op.numbers), master)
-                known[alike] = part, list(op.numbers.values())
+                op = self._update_op(Turn(key, updates, lr, wd, state, stype))
+                known[alike] = op.part(master), list(op.numbers.values())
             part, own = known[alike]
             recipe.append(part)
             numbers += own
-        return Plan(_PerWeight(recipe), numbers, leaves_of(ordered))
+        return PerWeight(recipe), numbers
 
     def _next_plan(
         self,
@@ -286,10 +264,23 @@ class WithUpdateImpl(FusedOptimizer):
             self._update_impl(*arguments)
 
 
+def _is_unchanged(optimizer: Optimizer) -> bool:
+    """Whether it has our methods for updates, and our hooks. This is quick to find out."""
+    kind, ours = type(optimizer), WithUpdateImpl._update_impl
+    return (
+        _methods_of(kind) == _OUR_METHODS
+        and getattr(kind, "_update_impl", ours) is ours
+        and _has_no_method(vars(optimizer))
+    )
+
+
+_OUR_METHODS = _methods_of(FusedOptimizer)
+
+
 def is_fused(optimizer: Optimizer) -> bool:
     """Whether one program can do this optimizer's work: no subclass has changed how it updates."""
     kind = type(optimizer)
-    return (
+    return _is_unchanged(optimizer) or (
         isinstance(optimizer, FusedOptimizer)
         and kind.update is FusedOptimizer.update
         and kind.update_multi_precision is FusedOptimizer.update_multi_precision
@@ -321,7 +312,3 @@ def update_each(
         keep_for_update(undo, optimizer, weights, grads, states)
         for arguments in zip(keys, weights, grads, states, strict=True):
             optimizer.update_multi_precision(*arguments)
-
-
-def _in_release_2(operator: str) -> str:
-    return PREFIX + operator if PREFIX + operator in OPERATORS else operator

@@ -9,7 +9,8 @@ from gluonjax._graph.ir import Entry, Node
 from gluonjax._runtime.recovery import Undo
 from gluonjax.ndarray import NDArray
 from gluonjax.optimizer._base import Optimizer
-from gluonjax.optimizer._fused import FusedOptimizer, Plan, Recipe, is_fused
+from gluonjax.optimizer._fused import FusedOptimizer, is_fused
+from gluonjax.optimizer._plans import Plan, Recipe
 
 
 class _Together(NamedTuple):

@@ -11,7 +11,8 @@ from gluonjax import ndarray
 from gluonjax._core.settings import Release
 from gluonjax.ndarray import NDArray
 from gluonjax.optimizer._base import Optimizer, register
-from gluonjax.optimizer._fused import FusedOptimizer, Turn, UpdateOp, WithUpdateImpl
+from gluonjax.optimizer._fused import FusedOptimizer, WithUpdateImpl
+from gluonjax.optimizer._plans import Turn, UpdateOp
 from gluonjax.optimizer._release2 import in_release_2
 
 

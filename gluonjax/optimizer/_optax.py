@@ -22,7 +22,8 @@ from gluonjax._ops.updates.common import stored_like
 from gluonjax._runtime.dispatch import copy_to, invoke
 from gluonjax._runtime.handle import Handle, spec_of
 from gluonjax.ndarray import NDArray
-from gluonjax.optimizer._fused import FusedOptimizer, Plan
+from gluonjax.optimizer._fused import FusedOptimizer
+from gluonjax.optimizer._plans import Plan
 
 _RECIPES = 64
 """With `ignore_stale_grad`, each step may update another set of weights."""

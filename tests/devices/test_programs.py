@@ -8,6 +8,7 @@ import pytest
 import gluonjax as mx
 from gluonjax import gluon, nd
 from gluonjax.gluon import nn
+from tests.runtime.test_donation import address
 from tests.support import assert_close, rand, stack, train_step, weights
 
 LOSS = gluon.loss.SoftmaxCrossEntropyLoss()
@@ -79,3 +80,44 @@ def test_a_profile_names_the_layers_that_the_device_ran(device, samples, tmp_pat
     events = json.loads((tmp_path / "profile.json").read_text())["traceEvents"]
     layers = {event["name"] for event in events if event.get("cat") == "layer"}
     assert {net[0].name + "_fwd", net[4].name + "_fwd"} <= layers
+
+
+def test_a_compiled_step_follows_the_cpu_while_its_batches_and_its_memory_move(device, samples):
+    arrays = [nd.array(each).asnumpy() for each in samples]
+
+    def trained(ctx):
+        net, trainer, loss_of = classifier(ctx)
+        step, kept = trainer.compile(loss_of), []
+        for turn in range(24):
+            batch = [nd.array(np.roll(each, turn, 0)[:16], ctx) for each in arrays]
+            kept += [*batch, step(*batch), net[0].weight.data().copy()]  # so no address comes twice
+        return [*kept[2::4], *weights(net)]
+
+    for found, expected in zip(trained(device), trained(mx.cpu()), strict=True):
+        assert_close(found, expected, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_bad_id_is_reported_and_makes_no_update(device, compiled):
+    table = nn.Embedding(100, 4, sparse_grad=True)
+    table.initialize(mx.init.One(), ctx=device)
+    trainer = gluon.Trainer(table.collect_params(), "sgd", {"learning_rate": 2})
+    step = trainer.compile(table) if compiled else lambda ids: train_step(trainer, table, ids)
+    for ids in [[3, 5]] * 3 + [[3, 100], [3, 7]]:
+        step(nd.array(ids, device))
+    with pytest.raises(mx.MXNetError, match=r"(?s)100.*was not made"):
+        nd.waitall()
+    expected = np.ones((100, 4))
+    expected[[3, 5, 7]] -= [[4], [3], [1]]
+    assert_close(table.weight.data(), expected)
+
+
+def test_a_step_updates_every_weight_in_its_own_memory(device):
+    net = stack(*(nn.Dense(16, "tanh", in_units=16) for _ in range(3)))
+    net.initialize(ctx=device)
+    trainer = gluon.Trainer(net.collect_params(), "sgd", {"momentum": 0.9})
+    step, places = trainer.compile(lambda x: net(x).sum(1)), []  # the loss has the shape of a bias
+    for _ in range(3):
+        step(nd.ones((16, 16), device))
+        places.append([address(param.data()) for param in net.collect_params().values()])
+    assert places[1] == places[2]

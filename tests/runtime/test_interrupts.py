@@ -12,7 +12,7 @@ from gluonjax import autograd, gluon, nd
 from gluonjax._core import interrupts
 from gluonjax._core.interrupts import held
 from gluonjax._core.settings import current_settings
-from gluonjax._runtime import running
+from gluonjax._execution.xla.engine import CompiledKernel
 from gluonjax.gluon import nn
 from tests.soak import interrupting
 from tests.soak.jobs import Heavy, Rehearsed
@@ -136,16 +136,15 @@ def test_an_exception_while_tracing_leaves_nothing_behind(rehearsed, compiled):
 
 
 def fail_in_the_donating_call(job, monkeypatch, consumes):
-    claim = running.claim
+    run = CompiledKernel.run
 
-    def claim_and_fail(kernel, cells, values):
-        claim(kernel, cells, values)
+    def fail(kernel, values, *rest):
         for at in kernel.donated if consumes else ():
             values[at].delete()
-        values.append("one argument too many")
+        return run(kernel, [*values, "one argument too many"] if kernel.donated else values, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr(running, "claim", claim_and_fail)
+        patch.setattr(CompiledKernel, "run", fail)
         job.step()
 
 

@@ -22,7 +22,8 @@ from gluonjax._execution.kernel import Kernel, Report, Seed, Signature, Value
 from gluonjax._execution.program import Program
 from gluonjax._execution.xla import archive, library
 from gluonjax._execution.xla.numbers import NumberArguments
-from gluonjax._execution.xla.reuse import Reuse, lower_with_reuse
+from gluonjax._execution.xla.parts import as_list, in_parts
+from gluonjax._execution.xla.reuse import Reuse, with_reuse
 from gluonjax._execution.xla.target import Target
 from gluonjax._execution.xla.translation import Translation
 from gluonjax._ops.differentiation import Head, cotangents
@@ -52,28 +53,45 @@ class CompiledKernel(Kernel):
             if self._reuse:
                 call = partial(self._reuse.call, self.compiled, *arguments)
             with held, jax.enable_x64(self._wide):  # or NumPy arguments would be narrowed
-                return call() if listener is None else listener.call(self, call)
+                return as_list(call() if listener is None else listener.call(self, call))
         if self._direct is not None:
-            return self._direct(*arguments)
+            return as_list(self._direct(*arguments))
         results = self.compiled(*arguments)
         self._direct = getattr(self.compiled, "_call", None)
-        return results
+        return as_list(results)
 
     @property
     def _spare_count(self) -> int:
         return self._reuse.count if self._reuse else 0
 
     def report(self, last: Any) -> Report:
-        return Report(last, self._checks)
+        flag, on_host = last if type(last) is tuple else (last, None)
+        return Report(flag, self._checks, on_host)
+
+    def _lower(
+        self,
+        target: Target,
+        function: Any,
+        arguments: Sequence[Any],
+        recycled: Sequence[int],
+        findings: Findings,
+    ) -> jax.stages.Lowered:
+        traced, counts = (
+            target.trace(function, arguments, self.donated),
+            (self.output_count, len(self.written)),
+        )
+        traced, self._reuse = with_reuse(target, traced, arguments, self.donated, recycled, sum(counts))
+        if self._reuse is None:
+            traced = in_parts(target, traced, arguments, self.donated, counts, bool(findings.checks))
+        return target.lower_traced(traced)
 
     def take(self, translation: Translation, lowered: jax.stages.Lowered, device: Any) -> None:
         """Take the facts of a program that has been lowered. Its numbers will be kept on `device`."""
         self.donated, self._checks = translation.donated, translation.findings.checks
         self.checks = bool(self._checks)
         self.derived, self._wide = translation.hoisted, translation.target.wide
-        self.results = [
-            Spec.of(each, self.ctx) for each in lowered.out_info[: len(translation.graph.outputs)]
-        ]
+        results = as_list(lowered.out_info)[: len(translation.graph.outputs)]
+        self.results = [Spec.of(each, self.ctx) for each in results]
         if count := translation.signature.numbers:
             self._numbers = NumberArguments(count, self._wide, translation.findings.reads_integers, device)
 
@@ -91,13 +109,9 @@ class _Forward(CompiledKernel):
                 function = self._entry.recalled(
                     translation.function(), translation.arguments, translation.findings, library.can_run
                 )
-            lowered, self._reuse = lower_with_reuse(
-                translation.target,
-                function,
-                translation.arguments,
-                translation.donated,
-                program.recycled,
-                len(translation.graph.outputs),
+            self.donated = translation.donated
+            lowered = self._lower(
+                translation.target, function, translation.arguments, program.recycled, translation.findings
             )
             translation.findings.warn()
             self.take(translation, lowered, device_of(translation.ctx))
@@ -114,7 +128,7 @@ class _Forward(CompiledKernel):
             steady = set(program.parameters)
             self._recycled = [at for at, each in enumerate(translation.signature.wrt) if each in steady]
             self._at_hand = jax.tree.leaves(
-                [*translation.arguments[: len(specs) - len(self.results)], *lowered.out_info]
+                [*translation.arguments[: len(specs) - len(self.results)], *as_list(lowered.out_info)]
             )
             self._backward: BoundedCache[tuple[Head, ...], Kernel] = BoundedCache(_HEAD_PATTERNS)
             self._lock = threading.RLock()
@@ -154,11 +168,11 @@ class _Backward(CompiledKernel):
                 function = entry.recalled(
                     translation.finished(backward), arguments, findings, library.can_run
                 )
-            lowered, self._reuse = lower_with_reuse(
-                target, function, arguments, (), forward._recycled, self.output_count
-            )
+            lowered = self._lower(target, function, arguments, forward._recycled, findings)
             self._checks, self.checks = findings.checks, bool(findings.checks)
-            self.results = [Spec.of(each, self.ctx) for each in lowered.out_info[: self.output_count]]
+            self.results = [
+                Spec.of(each, self.ctx) for each in as_list(lowered.out_info)[: self.output_count]
+            ]
             self.compiled = target.compile(lowered, forward._tiny, entry.name, spares=self._spare_count)
 
 

@@ -47,9 +47,10 @@ def _bytes(arrays: Any) -> int:
     return sum(math.prod(each.shape) * each.dtype.itemsize for each in arrays)
 
 
-def _is_right_in_wide_vectors(lowered: jax.stages.Lowered) -> bool:
+def text_of(lowered: jax.stages.Lowered) -> str:
+    """Its StableHLO, without the elements of its constants."""
     module: Any = lowered.compiler_ir()
-    return not _WRONG_IN_WIDE_VECTORS.search(module.operation.get_asm(large_elements_limit=0))
+    return module.operation.get_asm(large_elements_limit=0)
 
 
 def options_for(
@@ -64,7 +65,7 @@ def options_for(
     options, skipped = dict(_FAST_TO_RUN), [_KEEP_BARRIERS]
     if not arranged:
         options |= _LESS_UNROLLING
-    if _is_right_in_wide_vectors(lowered):
+    if not _WRONG_IN_WIDE_VECTORS.search(text_of(lowered)):
         options |= _WIDE_VECTORS
     arguments = jax.tree.leaves(lowered.args_info)[: -spares or None]
     if _bytes(arguments) >= _WORTH_ANALYSING:
@@ -87,9 +88,17 @@ def _is_known(name: str, value: Any) -> bool:
     try:
         jax.jit(lambda: 0).lower().compile({name: value})
     except jax.errors.JaxRuntimeError:
-        warnings.warn(f"This XLA has no option {name}, so CPU programs may run slower.", stacklevel=2)
+        warnings.warn(f"This XLA has no option {name}, so programs may run slower.", stacklevel=2)
         return False
     return True
+
+
+def compile_with(lowered: jax.stages.Lowered, options: dict[str, Any]) -> jax.stages.Compiled:
+    """With those of the options that this release of XLA knows."""
+    try:
+        return lowered.compile(options)
+    except jax.errors.JaxRuntimeError:
+        return lowered.compile({name: value for name, value in options.items() if _is_known(name, value)})
 
 
 def _allocated(compiled: jax.stages.Compiled) -> int:
@@ -103,10 +112,7 @@ def compile_program(lowered: jax.stages.Lowered, options: dict[str, Any]) -> Any
     if _LEVEL in os.environ.get("XLA_FLAGS", ""):  # an option would override the user's choice
         options = {name: value for name, value in options.items() if name != _LEVEL}
     start = time.monotonic()
-    try:
-        compiled = lowered.compile(options)
-    except jax.errors.JaxRuntimeError:
-        compiled = lowered.compile({name: value for name, value in options.items() if _is_known(name, value)})
+    compiled = compile_with(lowered, options)
     if time.monotonic() - start > _LONG_SECONDS:
         heap.release_free_pages()
     if _allocated(compiled) > heap.LARGEST_REUSED:

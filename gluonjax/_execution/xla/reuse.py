@@ -16,10 +16,9 @@ import jax
 import numpy as np
 
 from gluonjax._compiler.cpu import ffi
-from gluonjax._core import jaxprs
 from gluonjax._core.spares import SMALLEST, Borrowed, Shelf, Spares
 from gluonjax._execution.xla import library
-from gluonjax._execution.xla.target import Target
+from gluonjax._execution.xla.target import Target, replaying
 
 Shapes = dict[int, jax.ShapeDtypeStruct]
 """Some of a program's results, by their positions."""
@@ -74,28 +73,26 @@ def _worth_reusing(results: Sequence[Any], positions: Iterable[int]) -> Shapes:
     return {at: jax.ShapeDtypeStruct(each.shape, each.dtype) for at, each in large.items()}
 
 
-def lower_with_reuse(
+def with_reuse(
     target: Target,
-    function: Callable[..., Any],
+    traced: jax.stages.Traced,
     arguments: Sequence[Any],
     donated: Sequence[int],
     recycled: Sequence[int],
     visible: int,
-) -> tuple[jax.stages.Lowered, Reuse | None]:
-    """`Target.lower`. Only the first `visible` results reach cells, and those at `recycled` come back."""
-    traced = target.trace(function, arguments, donated)
+) -> tuple[jax.stages.Traced, Reuse | None]:
+    """Only the first `visible` results reach cells, and those at `recycled` come back."""
     results = traced.out_info
     gradients = _worth_reusing(results, recycled)
     hidden = _worth_reusing(results, range(visible, len(results)))
     if not (target.tuned and (gradients or hidden) and library.has_blanks()):
-        return target.lower_traced(traced), None
+        return traced, None
 
     def program(*given: Any) -> Any:
-        leaves = jaxprs.jaxpr_as_fun(traced.jaxpr)(*jax.tree.leaves(given[: len(arguments)]))
-        return jax.tree.unflatten(jax.tree.structure(results), leaves)
+        return replaying(traced)(*given[: len(arguments)])
 
     longer = [*arguments, *gradients.values(), *hidden.values()]
     with_spares = target.trace(
         program, longer, [*donated, *range(len(arguments), len(longer))], keep_unused=True
     )
-    return target.lower_traced(with_spares), Reuse(target, gradients, hidden)
+    return with_spares, Reuse(target, gradients, hidden)

@@ -8,12 +8,23 @@ from typing import Any
 import jax
 
 from gluonjax._compiler.lowering import numerics
+from gluonjax._core import jaxprs
 from gluonjax._core.context import Context, device_of, platform_of
 from gluonjax._core.interrupts import held
 from gluonjax._core.settings import Settings
 from gluonjax._core.spec import abstract
-from gluonjax._execution.xla import archive
-from gluonjax._execution.xla.options import compile_program, options_for
+from gluonjax._execution.xla import archive, gpu_options
+from gluonjax._execution.xla.options import compile_program, compile_with, options_for
+
+
+def replaying(traced: jax.stages.Traced) -> Callable[..., Any]:
+    """The function that was traced, without its Python code."""
+
+    def function(*arguments: Any) -> Any:
+        leaves = jaxprs.jaxpr_as_fun(traced.jaxpr)(*jax.tree.leaves(arguments))
+        return jax.tree.unflatten(jax.tree.structure(traced.out_info), leaves)
+
+    return function
 
 
 class Target:
@@ -34,12 +45,13 @@ class Target:
         arguments: Sequence[Any],
         donated: Sequence[int] = (),
         keep_unused: bool = False,
+        places: Any = None,
     ) -> jax.stages.Traced:
-        """Trace `function` on arguments that have shapes and dtypes."""
+        """Trace `function` on arguments that have shapes and dtypes. `places` are its results' shardings."""
         device = device_of(self.ctx)
         # Naming the device commits the results to it, but clutters text that is meant to be read.
         sharding: Any = jax.sharding.make_single_device_sharding(device)
-        placement = {} if self._plain else {"in_shardings": sharding, "out_shardings": sharding}
+        placement = {} if self._plain else {"in_shardings": sharding, "out_shardings": places or sharding}
         jitted = jax.jit(function, donate_argnums=tuple(donated), keep_unused=keep_unused, **placement)
         with self.numerics(), jax.default_device(device):
             return jitted.trace(*abstract(list(arguments)))
@@ -63,6 +75,8 @@ class Target:
     ) -> jax.stages.Compiled:
         """Calling the result is cheaper than calling `jit`, and never gives a tracer."""
         held.give_way()
+        if self.platform == "gpu" and (chosen := gpu_options.options_for(lowered)):
+            return compile_with(lowered, chosen)
         if not self.tuned:
             return lowered.compile()
         options = archive.kept(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import jax
 
@@ -30,6 +30,7 @@ from gluonjax._runtime.dispatch import fault_carriers, invoke
 from gluonjax._runtime.flavours import for_mode
 from gluonjax._runtime.handle import Handle, cell_of, leaf_of, spec_of
 from gluonjax._runtime.recovery import Undo
+from gluonjax._runtime.repeating import Repeat
 from gluonjax._runtime.tape import store_gradient
 from gluonjax._tracing.arguments import check_one_context, context_of, flatten
 from gluonjax._tracing.function import TracedFunction
@@ -47,15 +48,18 @@ from gluonjax.gluon._training.accumulation import (
 )
 from gluonjax.gluon._training.state import TrainState
 from gluonjax.gluon._training.step_programs import Layout, StepOptions, StepPrograms, SumPrograms
+from gluonjax.gluon._training.warm_step import StepInputs, WarmStep
 from gluonjax.ndarray import NDArray
 from gluonjax.ndarray._exchange import has_foreign_arrays, with_own_arrays
 from gluonjax.optimizer._fused import is_fused
+from gluonjax.optimizer._plans import Plan
 
 if TYPE_CHECKING:
     from gluonjax.gluon._training.partition import Partition
 
 _SPLIT_FROM = 1 << 18
 """From this many bytes of weights on, a CPU step is two programs: in one, XLA copies weights."""
+_WARM_SHAPES = 64
 
 
 def stale_gradient(param: Parameter, where: str, method: str) -> UserWarning:
@@ -72,19 +76,6 @@ def _needs_batch_size(size: int) -> BadShape:
     problem = f"The loss has one element and the batch has {size}, so the step needs batch_size="
     advice = f"Pass batch_size=1 if the loss is a mean, and batch_size={size} if it is a sum"
     return BadShape(located(f"{problem} to know what to divide the gradients by. {advice}."))
-
-
-class StepInputs(NamedTuple):
-    """What one call of a step runs on."""
-
-    traced: Traced
-    programs: StepPrograms
-    numbers: list[Any]
-    inputs: list[Handle]
-    layout: Layout
-    weights: list[Any]
-    is_small: bool
-    """Whether one program is faster than two, for weights of this size on their device."""
 
 
 Run = Callable[[StepInputs, Program, Sequence[Handle], Sequence[Any]], list[NDArray]]
@@ -126,6 +117,7 @@ class CompiledStep:
         """What has been found out about graphs for their arguments' shapes, and the programs for sums."""
         self._sums: dict[Parameter, NDArray] = {}
         """For a step that accumulates, the buffer of each dense gradient."""
+        self._warm: BoundedCache[Any, WarmStep] = BoundedCache(_WARM_SHAPES)
 
     def _loss_first(self, *args: Any, **kwargs: Any) -> Any:
         result = self._fn(*args, **kwargs)
@@ -221,14 +213,14 @@ class CompiledStep:
         is_small = platform_of(specs[0].ctx) != "cpu" or sum(spec.nbytes for spec in specs) < _SPLIT_FROM
         return layout, weights, is_small
 
-    def _whole_step(
-        self, call: StepInputs, optimizer: Any, undo: Undo
-    ) -> tuple[Program, list[Handle], list[Any]]:
+    def _plan(self, call: StepInputs, optimizer: Any, undo: Undo) -> Plan:
         indices = call.layout.indices
         states = self._state.updates.states_of(indices, call.weights)
-        plan = optimizer._next_plan(undo, indices, call.weights, call.layout.grad_stypes, states)
+        return optimizer._next_plan(undo, indices, call.weights, call.layout.grad_stypes, states)
+
+    def _whole_step(self, call: StepInputs, plan: Plan) -> tuple[Program, list[Handle], list[Any]]:
         program = call.programs.whole_step(call.layout, plan.recipe)
-        return program, [*call.inputs, *plan.states], call.numbers + plan.numbers
+        return program, [*call.inputs, *plan.states], [*call.numbers, *plan.numbers]
 
     def _runs_as_one_program(self, call: StepInputs) -> bool:
         return call.is_small and self._can_be_one_program(call)
@@ -253,7 +245,7 @@ class CompiledStep:
             if self._options.parts > 1:
                 result, norm = self._take_in_parts(arguments, batch_size)
             else:
-                result, norm = self._take(*self._ready(arguments[0], arguments[1], batch_size), arguments)
+                result, norm = self._take_whole(arguments, batch_size)
         except Exception as error:
             keep_users_frames(error)
             raise
@@ -271,18 +263,65 @@ class CompiledStep:
     def _ready(self, args: Any, kwargs: Any, batch_size: Any) -> tuple[StepInputs, Run]:
         return self._prepare(args, kwargs, batch_size), _run_here
 
-    def _take(self, call: StepInputs, run: Run, arguments: Any) -> tuple[Any, list[NDArray]]:
+    def _take_whole(self, arguments: Any, batch_size: Any) -> tuple[Any, list[NDArray]]:
         """All of a step, or none of it. Gives the result of `fn`, and the norm if that is wanted."""
+        arrays: list[Handle] = []
+        key = (flatten(arguments, arrays), batch_size is None, modes.training, *map(spec_of, arrays))
+        if (warm := self._warm_for(key)) is not None:
+            fresh = warm.fresh_inputs(arrays)
+            if warm.repeat is not None and warm.repeat.takes(fresh):
+                self._state.set_batch_size(spec_of(arrays[0]).shape[0] if batch_size is None else batch_size)
+                return self._take_again(warm, warm.repeat, fresh, arrays, arguments)
+        call, run = self._ready(arguments[0], arguments[1], batch_size)
+        is_new = warm is None and run is _run_here and not modes.recording
         with held, Undo() as undo, using_modes(recording=False, training=True):
             modes.engine = Engine.XLA
-            outputs = self._update(call, run, undo)
+            outputs = self._update(call, run, undo, key if is_new else None)
             result = call.traced.result(outputs, arguments, spec_of(call.weights[0]).ctx)
             return result, outputs[call.programs.count :]
 
-    def _update(self, call: StepInputs, run: Run, undo: Undo) -> list[NDArray]:
+    def _warm_for(self, key: Any) -> WarmStep | None:
+        try:
+            warm = self._warm.get(key)
+        except TypeError:  # looking up the trace will say what is wrong with the arguments
+            return None
+        if warm is None or modes.recording or modes.trace is not None:
+            return None
+        if self._cache.still_holds(warm.call.traced) and warm.holds(self._state):
+            return warm
+        self._warm.clear()  # the others would keep the old weights or states alive
+        return None
+
+    def _take_again(
+        self,
+        warm: WarmStep,
+        repeat: Repeat[NDArray],
+        fresh: list[Handle],
+        arrays: list[Handle],
+        arguments: Any,
+    ) -> tuple[Any, list[NDArray]]:
+        call, layout = warm.call, warm.call.layout
+        optimizer: Any = self._state.updates.optimizer
+        with held, Undo() as undo:
+            plan = optimizer._next_plan(undo, layout.indices, call.weights, layout.grad_stypes, warm.states)
+            if (numbers := warm.numbers_for(plan)) is None:
+                self._warm.clear()
+            if numbers is None or (outputs := repeat.call(fresh, numbers)) is None:
+                call = call._replace(inputs=call.traced.inputs(arrays, warm.ctx))
+                with using_modes(recording=False, training=True):
+                    modes.engine = Engine.XLA
+                    outputs = _run_here(call, *self._whole_step(call, plan))
+            return call.traced.result(outputs, arguments, warm.ctx), outputs[call.programs.count :]
+
+    def _update(self, call: StepInputs, run: Run, undo: Undo, key: Any = None) -> list[NDArray]:
+        """With a `key`, it keeps what a like call can use again."""
         state = self._state
         if self._runs_as_one_program(call):
-            outputs = run(call, *self._whole_step(call, state.updates.optimizer, undo))
+            plan = self._plan(call, state.updates.optimizer, undo)
+            program, inputs, numbers = self._whole_step(call, plan)
+            outputs = run(call, program, inputs, numbers)
+            if key is not None:
+                self._warm.add(key, WarmStep(state, call, plan, program))
         else:
             program = call.programs.gradients(call.layout)
             undo.keep_values([call.inputs[at] for at in program.written])
@@ -458,7 +497,7 @@ class CompiledStep:
             )
         scratch = copy.deepcopy(optimizer)  # so that the real one counts no update
         scratch.param_dict = optimizer.param_dict
-        return call, *self._whole_step(call, scratch, Undo())
+        return call, *self._whole_step(call, self._plan(call, scratch, Undo()))
 
     def lower(self, *args: Any, batch_size: float | None = None, **kwargs: Any) -> jax.stages.Lowered:
         """The whole step as one program, on the lowerings that it runs with. No step is taken.

@@ -143,7 +143,7 @@ class MeshStep(CompiledStep):
             return
         update = self._of_terms(call, [[each] for each in gradients], [], _UNCLIPPED)
         if not scaler.skips(not run(update, _all_finite(len(gradients)), gradients, ())[0].asscalar()):
-            run(update, *self._whole_step(update, optimizer, undo))
+            run(update, *self._whole_step(update, self._plan(update, optimizer, undo)))
 
     def _layout_of(self, call: StepInputs, batch: _Batch, inputs: Sequence[Handle]) -> MeshLayout:
         partition, partitioned = self._partition, self._partition.by_cell()

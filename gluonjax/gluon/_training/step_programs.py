@@ -12,7 +12,7 @@ from gluonjax._ops import OPERATORS
 from gluonjax._ops.attributes import Slot
 from gluonjax._ops.differentiation import Head
 from gluonjax.gluon._training.buckets import Buckets
-from gluonjax.optimizer._fused import Recipe
+from gluonjax.optimizer._plans import Recipe
 
 
 class StepOptions(NamedTuple):

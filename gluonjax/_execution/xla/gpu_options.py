@@ -1,0 +1,18 @@
+"""XLA's options for programs on NVIDIA's GPUs."""
+
+import os
+from typing import Any
+
+import jax
+
+from gluonjax._execution.xla.options import text_of
+
+_IN_GRAPHS = "xla_gpu_enable_command_buffer"
+# XLA launches runs of kernels as CUDA graphs, but by default ends a run at each convolution. The others here
+# are its default ones.
+_WITH_CONVOLUTIONS = "CONVOLUTION,CONDITIONAL,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,DYNAMIC_SLICE_FUSION,FUSION"
+
+
+def options_for(lowered: jax.stages.Lowered) -> dict[str, Any]:
+    is_chosen = _IN_GRAPHS in os.environ.get("XLA_FLAGS", "")  # an option would override the user's choice
+    return {_IN_GRAPHS: _WITH_CONVOLUTIONS} if not is_chosen and "hlo.convolution" in text_of(lowered) else {}
