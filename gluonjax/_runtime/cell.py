@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 import weakref
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -242,6 +243,15 @@ class _MovingCell(Cell):
     def move(self, value: Any, place: Place) -> None:
         _MovingCell._wait(self)
         Cell.move(self, value, place)
+
+
+def replace_values(cells: Sequence[Cell], values: Sequence[Any], specs: Sequence[Spec]) -> None:
+    """What `Cell.write` does for each, with new values on their device."""
+    for cell, value, spec, version in zip(cells, values, specs, _versions, strict=False):
+        # No call comes between the stores, so no other thread does.
+        cell.value, cell.spec, cell.version = value, spec, version
+        cell.place, cell.owned, cell.faults = DEVICE, True, ()
+        cell._lease = cell._gathered = None
 
 
 def recycle(spare: jax.Array | None, ctx: Context) -> None:

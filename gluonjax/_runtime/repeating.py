@@ -19,7 +19,7 @@ from gluonjax._runtime import rng
 from gluonjax._runtime.calls import program_call
 from gluonjax._runtime.dispatch import CallOptions, Kind
 from gluonjax._runtime.handle import Handle, Leaf, spec_of
-from gluonjax._runtime.running import deliver, overwriting
+from gluonjax._runtime.running import deliver_update, overwriting
 
 _VALUE = attrgetter("value")
 _TO_READ = attrgetter("spec", "place", "faults")
@@ -34,8 +34,7 @@ class Repeat(Generic[Kind]):
     ) -> None:
         self._tiers, self._kind, self._settings = tiers, kind, current_settings()
         self._fresh = [(at, spec_of(inputs[at])) for at in fresh]
-        self._inputs = [each for at, each in enumerate(inputs) if at not in fresh]
-        self._cells = [each._cell for each in self._inputs]
+        self._cells = [each._cell for at, each in enumerate(inputs) if at not in fresh]
         self._taken = [inputs[at]._cell for at in kernel.written]
         self._is_taken = set(self._taken).__contains__
         self._read = [cell for cell in self._cells if not self._is_taken(cell)]
@@ -49,12 +48,15 @@ class Repeat(Generic[Kind]):
         """For a call that has just been made, in the modes that it had. Only plain calls have one."""
         given = (tuple(map(spec_of, inputs)), (), False)
         tiers = program_call(program, [0] * numbers, given, CallOptions()).tiers
-        if tiers is None or (kernel := tiers.compiled()) is None or kernel.derived or not kernel.donated:
+        if tiers is None or (kernel := tiers.compiled()) is None:
+            return None
+        if kernel.derived or kernel.compacts or not kernel.donated:
             return None
         bound = [each for at, each in enumerate(inputs) if at not in fresh]
         if any(each._view for each in bound) or len({each._cell for each in bound}) < len(bound):
             return None
-        return cls(tiers, kernel, inputs, fresh, kind) if set(fresh).isdisjoint(kernel.written) else None
+        repeat = cls(tiers, kernel, inputs, fresh, kind)
+        return repeat if repeat.takes([inputs[at] for at in fresh]) else None
 
     def takes(self, arrays: Sequence[Handle]) -> bool:
         """Whether these can be the fresh inputs, in that none is trained or is written by the program."""
@@ -66,12 +68,11 @@ class Repeat(Generic[Kind]):
             return None
         if modes.debugs_nans or jax.debug_nans.value or jax.debug_infs.value or Process.is_forked:
             return None
-        inputs, cells, values = self._inputs.copy(), self._cells.copy(), list(map(_VALUE, self._cells))
+        cells, values = self._cells.copy(), list(map(_VALUE, self._cells))
         for (at, spec), array in zip(self._fresh, arrays, strict=True):
             cell = array._cell if array._view is None else array._view.read(array)
             if cell.spec is not spec or cell.faults:
                 return None
-            inputs.insert(at, array)
             cells.insert(at, cell)
             values.insert(at, cell.value if cell.place is DEVICE else cell.for_one_call())
         if list(map(_TO_OVERWRITE, self._taken)) != self._when_free:
@@ -80,4 +81,4 @@ class Repeat(Generic[Kind]):
             return None
         seed = rng.next_seed(kernel.ctx) if kernel.draws else None
         results = overwriting(kernel, numbers, seed, cells, values)
-        return deliver(kernel, inputs, results, self._kind, None, None, ())
+        return deliver_update(kernel, self._taken, results, self._kind)

@@ -1,6 +1,7 @@
 """The mode in which a call runs now: read the cells, find the kernel, place the inputs, call, and deliver."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import cast
 
 import jax
@@ -16,7 +17,7 @@ from gluonjax._ops import OPERATORS, Operator
 from gluonjax._ops.facts import Attrs
 from gluonjax._runtime import rng
 from gluonjax._runtime.calls import Call, operator_call, program_call
-from gluonjax._runtime.cell import Cell, host_cell, pending
+from gluonjax._runtime.cell import Cell, host_cell, pending, replace_values
 from gluonjax._runtime.dispatch import (
     Arguments,
     Callee,
@@ -37,6 +38,7 @@ from gluonjax._runtime.segments import run_segments
 from gluonjax._runtime.steps import Backward, Saved, Source, Step, live_source, takes_gradient
 
 _NO_NUMBERS: Sequence[float] = ()
+_view_of = attrgetter("_view")
 
 
 class Running:
@@ -77,7 +79,11 @@ class Running:
             with held:
                 claim(kernel, cells, values)
                 results = overwriting(kernel, numbers, seed, cells, values)
-                return deliver(kernel, inputs, results, kind, sources, None, faults)
+                if kernel.place is DEVICE and not (
+                    faults or kernel.compacts or modes.recording or any(map(_view_of, inputs))
+                ):
+                    return deliver_update(kernel, list(map(cells.__getitem__, kernel.written)), results, kind)
+                return _deliver(kernel, inputs, results, kind, sources, None, faults)
         try:
             if debugs:
                 from gluonjax._runtime.nans import Evidence, run_checked
@@ -93,7 +99,7 @@ class Running:
         saved = Saved(program, kernel, specs, wrt, cells, values, results, numbers, seed) if wrt else None
         if debugs and saved is not None:
             saved.origin = current_origin()
-        return deliver(kernel, inputs, results, kind, sources, saved, faults)
+        return _deliver(kernel, inputs, results, kind, sources, saved, faults)
 
     def _in_parts(
         self, call: Call, inputs: Sequence[Handle], kind: type[Kind], options: CallOptions
@@ -208,7 +214,7 @@ def overwriting(
         raise
 
 
-def deliver(
+def _deliver(
     kernel: Kernel,
     inputs: Sequence[Handle],
     results: Sequence[Value],
@@ -243,12 +249,31 @@ def deliver(
     return [kind._wrap(cells[output], (step, output)) for output in range(kernel.output_count)]
 
 
+def deliver_update(
+    kernel: Kernel, targets: Sequence[Cell], results: Sequence[Value], kind: type[Kind]
+) -> list[Kind]:
+    """The same, under `held`, for a call on sound inputs that has overwritten these cells, which are many."""
+    count, specs, faults = kernel.output_count, kernel.results, _own_faults(kernel, results[-1])
+    pending[specs[0].place] = results[0]
+    owe(faults)
+    try:
+        replace_values(targets, results[count:], specs[count:])
+    except (KeyboardInterrupt, SystemExit):  # one that insists is not held
+        replace_values(targets, results[count:], specs[count:])
+        raise
+    return [kind._wrap(Cell(results[at], specs[at], DEVICE, True, faults)) for at in range(count)]
+
+
+def _own_faults(kernel: Kernel, last: Value) -> Faults:
+    report = kernel.report(last) if kernel.checks else None
+    return () if report is None else (Fault(*report, None if kernel.place is MESH else kernel.ctx),)
+
+
 def _pass_on(
     kernel: Kernel, inputs: Sequence[Handle], cells: Sequence[Cell], last: Value, earlier: Faults
 ) -> Faults:
     """Give the results their faults. What is written under a guard is as sound as it was."""
-    report = kernel.report(last) if kernel.checks else None
-    own = () if report is None else (Fault(*report, None if kernel.place is MESH else kernel.ctx),)
+    own = _own_faults(kernel, last)
     faults = joined(earlier, own)
     for cell in cells[: kernel.output_count]:
         cell.faults = faults

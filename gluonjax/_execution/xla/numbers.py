@@ -35,14 +35,15 @@ class NumberArguments:
         if (latest := self._latest)[0] is numbers:
             return latest[1]
         # The bytes tell 0.0 from -0.0, and the numbers tell apart integers that are too large for a float.
-        key = self._pack(*numbers) if self._zeros is not None else (self._pack(*numbers), *numbers)
+        packed = self._pack(*numbers)
+        key = packed if self._zeros is not None else (packed, *numbers)
         seen = self._seen.get(key, 0)
         if type(seen) is list:
             if type(numbers) is tuple:
                 self._latest = numbers, seen
             return seen
         arrays = [
-            np.array(numbers, self._reals),
+            np.frombuffer(packed).astype(self._reals),
             self._whole(numbers) if self._zeros is None else self._zeros,
         ]
         if len(self._seen) >= _MOST_REMEMBERED:

@@ -75,8 +75,8 @@ class Target:
     ) -> jax.stages.Compiled:
         """Calling the result is cheaper than calling `jit`, and never gives a tracer."""
         held.give_way()
-        if self.platform == "gpu" and (chosen := gpu_options.options_for(lowered)):
-            return compile_with(lowered, chosen)
+        if self.platform == "gpu":
+            return compile_with(lowered, gpu_options.options_for(lowered))
         if not self.tuned:
             return lowered.compile()
         options = archive.kept(

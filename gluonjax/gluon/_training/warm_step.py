@@ -1,7 +1,7 @@
 """What a compiled step keeps of a call, so that a like call checks only what can have changed."""
 
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from operator import attrgetter, is_
 from typing import Any, NamedTuple
 
@@ -34,6 +34,10 @@ class StepInputs(NamedTuple):
     """Whether one program is faster than two, for weights of this size on their device."""
 
 
+def _are_same(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    return len(first) == len(second) and all(map(is_, first, second))
+
+
 def _is_stored_value(binding: Binding, array: Handle) -> bool:
     """Whether the input is a parameter's own array, and stays so. A subclass may give another each time."""
     is_ours = getattr(binding.source, "__func__", None) in (Parameter.data, Parameter._value)
@@ -52,18 +56,21 @@ class WarmStep:
         self.states = [updates.states[index] for index in call.layout.indices]
         self._sources = [bindings[at].source for at in fresh]
         self._params = list({*state.params, *(each.owner for each in bindings if each.owner is not None)})
-        self._arrays, self._reqs = list(map(_ARRAYS, self._params)), list(map(_GRAD_REQ, self._params))
+        self._arrays, self._reqs = self._arrays_now(), list(map(_GRAD_REQ, self._params))
         self._optimizer, self._plan = updates.optimizer, plan._replace(states=list(plan.states))
         self._numbers = (*call.numbers, *plan.numbers)
 
+    def _arrays_now(self) -> list[Handle]:
+        return list(chain.from_iterable(filter(None, map(_ARRAYS, self._params))))
+
     def holds(self, state: TrainState) -> bool:
         """Whether the parameters, the optimizer and its states are those that it was made for."""
-        updates, params = state.updates, self._params
+        updates = state.updates
         return (
             updates.optimizer is self._optimizer
             and state.scaler is None
-            and all(map(is_, map(_ARRAYS, params), self._arrays))
-            and list(map(_GRAD_REQ, params)) == self._reqs
+            and _are_same(self._arrays_now(), self._arrays)
+            and list(map(_GRAD_REQ, self._params)) == self._reqs
             and all(map(is_, map(updates.states.get, self.call.layout.indices, _ABSENT), self.states))
             and is_fused(self._optimizer)
         )
@@ -75,7 +82,7 @@ class WarmStep:
     def numbers_for(self, plan: Plan) -> Sequence[float] | None:
         """Those of the whole step, unless this plan needs another program or other states."""
         known = self._plan
-        if len(plan.states) != len(known.states) or not all(map(is_, plan.states, known.states)):
+        if not _are_same(plan.states, known.states):
             return None
         if plan.recipe is not known.recipe and plan.recipe != known.recipe:
             return None

@@ -187,3 +187,12 @@ def test_a_warm_step_makes_no_call_in_python_for_a_weight_before_it_starts_the_p
         return seen[: seen.index("CompiledKernel.run")]
 
     assert calls(1) == calls(8)
+
+
+def test_an_argument_that_was_a_weight_at_first_is_not_taken_for_one_later():
+    found = []
+    for compiled in (True, False):
+        run = Run(compiled)
+        run.take(run.params[0].data(), run.y)
+        found.append([*run.steps(), *weights(run.net)])
+    assert_close(*found)
