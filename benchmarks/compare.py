@@ -37,6 +37,7 @@ from sides import (
     add_interpreters,
     markdown,
     run,
+    take_turns,
     taking_turns,
 )
 
@@ -124,20 +125,6 @@ def reported(own: Run, result: Result) -> Iterator[Result]:
     yield result | {"side": own.side} | ({"setting": own.setting} if own.setting else {})
 
 
-def take_turns(warm: list[tuple[Run, TurnTaker]]) -> Iterator[Result]:
-    """Give each process a turn, again and again, until all have ended."""
-    while warm:
-        own, process = warm.pop(0)
-        try:
-            if "median_ms" in (result := process.turn()):
-                process.finish()
-                yield from reported(own, checked(result))
-            else:
-                warm.append((own, process))
-        except FailedRunError as error:
-            yield from reported(own, {"error": str(error)})
-
-
 def measure(name: str, sides: Sequence[str], args: argparse.Namespace, caches: Path) -> Iterator[Result]:
     """One round of a workload. As many of its runs as fit into memory take turns."""
     waiting: list[Run] = []
@@ -161,7 +148,8 @@ def measure(name: str, sides: Sequence[str], args: argparse.Namespace, caches: P
             if waiting:
                 later = ", ".join(dict.fromkeys(own.side for own in waiting))
                 print(f"{name}: memory is short, so these will be timed apart: {later}", file=sys.stderr)
-            yield from take_turns(warm)
+            for own, result in take_turns(warm):
+                yield from reported(own, result if "error" in result else checked(result))
 
 
 def speed_ups(best: Figures, side: str, rivals: Sequence[str]) -> dict[str, float]:
@@ -217,7 +205,7 @@ def table(runs: list[Result], metric: str) -> str:
         dense_mean(gains, [name for name in DENSE if name in names and has(side, name)])
         for (side, _), gains in columns.items()
     ]
-    if any(means):
+    if any(means) and metric == "median_ms":
         rows.append(["dense nets, geometric mean", *[""] * len(sides), *means])
     return markdown(rows)
 

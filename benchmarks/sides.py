@@ -13,10 +13,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 HERE = Path(__file__).resolve().parent
 Result = dict[str, Any]
+Key = TypeVar("Key")
 
 # By default MXNet takes half the visible cores for OpenMP, and no one setting is best for every workload.
 CORES = str(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count())
@@ -105,6 +106,20 @@ def taking_turns(command: list[Any], changes: dict[str, str], timeout: float = 6
                 yield TurnTaker(process, errors, timeout)
             finally:
                 process.kill()
+
+
+def take_turns(waiting: list[tuple[Key, TurnTaker]]) -> Iterator[tuple[Key, Result]]:
+    """Give each process a turn, again and again, until all have ended. A failure gives an "error" entry."""
+    while waiting:
+        key, process = waiting.pop(0)
+        try:
+            if "median_ms" in (result := process.turn()):
+                process.finish()
+                yield key, result
+            else:
+                waiting.append((key, process))
+        except FailedRunError as error:
+            yield key, {"error": str(error)}
 
 
 def markdown(rows: list[list[str]]) -> str:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import compress
+from operator import attrgetter, itemgetter
 from typing import Any, Protocol
 
 from gluonjax._core.context import Context
@@ -13,6 +15,7 @@ from gluonjax._core.interrupts import held
 from gluonjax._core.modes import modes, off_the_record
 from gluonjax._core.nest import Nest
 from gluonjax._core.text import printable
+from gluonjax._execution.kernel import LOST
 from gluonjax._graph.ir import Entry, Graph, Node
 from gluonjax._graph.passes.lookups import by_rows
 from gluonjax._runtime.handle import Handle, is_symbolic, overlap, spec_of, storage_of
@@ -23,6 +26,9 @@ from gluonjax._tracing.effects import Effect
 from gluonjax._tracing.readings import Readings
 from gluonjax._tracing.surroundings import Surroundings
 from gluonjax._tracing.trace import Binding, Trace, Tracing, entry_of
+
+_arrays_of, _first = attrgetter("_data"), itemgetter(0)
+_context_of, _place_of = attrgetter("_cell.spec.ctx"), attrgetter("_cell.place")
 
 
 class Weight(Protocol):
@@ -36,6 +42,9 @@ class Weight(Protocol):
 
     def data(self, ctx: Context) -> Handle:
         """The value."""
+
+    def _gives_own_array(self, source: object) -> bool:
+        """Whether a binding's source gives one of the arrays in `_data`. A subclass's method may not."""
 
     def _settle(self, trace: Trace, node: Node) -> None:
         """Take the shape that the trace has inferred for the variable, and get a value."""
@@ -72,16 +81,44 @@ class Traced:
         self._sources = [binding.source for binding in self.bindings]
         self.parameters = tuple(at for at, binding in enumerate(self.bindings) if binding.owner is not None)
         """The positions of the inputs that are parameters."""
+        are_own = [
+            each.owner is not None and each.owner._gives_own_array(each.source) for each in self.bindings
+        ]
+        self._owners = [each.owner for each in compress(self.bindings, are_own)]
+        self.others = [at for at, is_own in enumerate(are_own) if not is_own]
+        """The positions of the inputs that are not a parameter's own array."""
 
     def inputs(self, arguments: Sequence[Handle], ctx: Context) -> list[Handle]:
-        inputs = [arguments[s] if isinstance(s, int) else s(ctx) for s in self._sources]
-        sharers = Counter(map(storage_of, inputs)) if self.written else {}
+        if (inputs := self._own_arrays(ctx)) is None:
+            inputs = [arguments[s] if isinstance(s, int) else s(ctx) for s in self._sources]
+        else:
+            for at, array in zip(self.others, self.other_inputs(arguments, ctx), strict=True):
+                inputs.insert(at, array)
+        if self.written:
+            self._check_writes(inputs)
+        return inputs
+
+    def other_inputs(self, arguments: Sequence[Handle], ctx: Context) -> list[Handle]:
+        return [arguments[s] if isinstance(s := self._sources[at], int) else s(ctx) for at in self.others]
+
+    def _own_arrays(self, ctx: Context) -> list[Handle] | None:
+        """Those of hundreds of parameters, without a loop in Python, if all are intact and first on `ctx`."""
+        stored = list(map(_arrays_of, self._owners))
+        if modes.trace is not None or not all(stored):
+            return None
+        arrays = list(map(_first, stored))
+        is_usual = list(map(_context_of, arrays)).count(ctx) == len(arrays) and LOST not in set(
+            map(_place_of, arrays)
+        )
+        return arrays if is_usual else None
+
+    def _check_writes(self, inputs: Sequence[Handle]) -> None:
+        sharers = Counter(map(storage_of, inputs))
         for at in self.written:
             if sharers[storage_of(inputs[at])] > 1 and sum(overlap(inputs[at], each) for each in inputs) > 1:
                 problem = f"The traced code writes in place to {self.graph.inputs[at].name!r}"
                 advice = "Pass a copy(), or write `x = x + y` for `x += y`"
                 raise MXNetError(located(f"{problem}, which shares its memory with another input. {advice}."))
-        return inputs
 
     def reading_rows(self, graph: Graph) -> Graph:
         """`graph`, which has this one's inputs, with lookups in the tables of row-sparse gradient."""

@@ -15,7 +15,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.sides import FailedRunError, markdown, taking_turns
+from benchmarks.sides import markdown, take_turns, taking_turns
 
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = [
@@ -117,41 +117,39 @@ class Report:
                 ["benchmarks/torch_workloads.py"],
                 {"TORCH_DEVICE": "cuda" if self.device == "gpu" else "cpu"},
             )
-        rows, problems = [["ms a step (first step, s)", *sides]], []
+        rows, problems = [["ms a step (first step, s)", *sides, "compiled step, times JAX's"]], []
         # A TPU serves one process, so there the sides cannot take turns.
         groups = [{side: sides[side]} for side in sides] if self.device == "tpu" else [sides]
         for name in WORKLOADS:
             results = {side: result for group in groups for side, result in self._in_turns(name, group)}
-            failed = {side: result for side, result in results.items() if isinstance(result, FailedRunError)}
-            rows.append([name, *("failed" if side in failed else _times(results[side]) for side in sides)])
-            problems += [f"- {name}, {side}: {error}" for side, error in failed.items()]
+            rows.append([name, *(_times(results[side]) for side in sides), _beside_jax(results)])
+            problems += [
+                f"- {name}, {side}: {own['error']}" for side, own in results.items() if "error" in own
+            ]
         self.has_failed |= bool(problems)
         self._add("## Step times", "", markdown(rows), "", *problems)
 
     def _in_turns(self, name, sides):
-        """Each side of a workload, with its result or its error."""
+        """Each side of a workload, with its result."""
+        if time.monotonic() > self._deadline:
+            return [(side, {"error": LATE}) for side in sides]
         with ExitStack() as stack:
             waiting = []
             for side, (command, variables) in sides.items():
                 command = [sys.executable, *command, name, "--seconds", "1", "--in-turns"]
-                process = taking_turns(command, SHARING | variables, self._seconds_left())
+                # Each side's first turn, in which it compiles, is the long one.
+                process = taking_turns(command, SHARING | variables, self._seconds_left() / len(sides))
                 waiting.append((side, stack.enter_context(process)))
-            while waiting:
-                side, process = waiting.pop(0)
-                try:
-                    if time.monotonic() > self._deadline:
-                        raise FailedRunError(LATE)
-                    if "median_ms" in (result := process.turn()):
-                        process.finish()
-                        yield side, result
-                    else:
-                        waiting.append((side, process))
-                except FailedRunError as error:
-                    yield side, error
+            return list(take_turns(waiting))
 
 
 def _times(result):
-    return f"{result['median_ms']:.3g} ({result['first_step_s']:.1f})"
+    return "failed" if "error" in result else f"{result['median_ms']:.3g} ({result['first_step_s']:.1f})"
+
+
+def _beside_jax(results):
+    ours, plain = (results.get(side, {}).get("median_ms") for side in ("compiled step", "JAX"))
+    return f"{ours / plain:.2f}" if ours and plain else ""
 
 
 def main():

@@ -364,6 +364,9 @@ class Parameter(ParameterSurface):
         check_intact(value)
         return value if value._flavour or not switches.array else value.as_np_ndarray()
 
+    def _gives_own_array(self, source: object) -> bool:
+        return getattr(source, "__func__", None) in (Parameter.data, Parameter._value)
+
     def _refuse_dense_access(self) -> None:
         problem = f"Parameter {self.name!r} has storage type {self._stype!r}"
         raise RuntimeError(located(f"{problem}. Use row_sparse_data() or list_row_sparse_data() instead."))

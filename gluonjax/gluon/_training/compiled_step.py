@@ -268,7 +268,7 @@ class CompiledStep:
         arrays: list[Handle] = []
         key = (flatten(arguments, arrays), batch_size is None, modes.training, *map(spec_of, arrays))
         if (warm := self._warm_for(key)) is not None:
-            fresh = warm.fresh_inputs(arrays)
+            fresh = warm.call.traced.other_inputs(arrays, warm.ctx)
             if warm.repeat is not None and warm.repeat.takes(fresh):
                 self._state.set_batch_size(spec_of(arrays[0]).shape[0] if batch_size is None else batch_size)
                 return self._take_again(warm, warm.repeat, fresh, arrays, arguments)

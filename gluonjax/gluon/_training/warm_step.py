@@ -6,11 +6,9 @@ from operator import attrgetter, is_
 from typing import Any, NamedTuple
 
 from gluonjax._execution.program import Program
-from gluonjax._runtime.handle import Handle, spec_of, storage_of
+from gluonjax._runtime.handle import Handle, spec_of
 from gluonjax._runtime.repeating import Repeat
-from gluonjax._tracing.trace import Binding
 from gluonjax._tracing.traced import Traced
-from gluonjax.gluon._parameters.parameter import Parameter
 from gluonjax.gluon._training.state import TrainState
 from gluonjax.gluon._training.step_programs import Layout, StepPrograms
 from gluonjax.ndarray import NDArray
@@ -38,23 +36,15 @@ def _are_same(first: Sequence[Any], second: Sequence[Any]) -> bool:
     return len(first) == len(second) and all(map(is_, first, second))
 
 
-def _is_stored_value(binding: Binding, array: Handle) -> bool:
-    """Whether the input is a parameter's own array, and stays so. A subclass may give another each time."""
-    is_ours = getattr(binding.source, "__func__", None) in (Parameter.data, Parameter._value)
-    return is_ours and storage_of(array) is storage_of(binding.owner._data[0])
-
-
 class WarmStep:
     """A step that has run as one program. It holds the parameters and states, and nothing of the batch."""
 
     def __init__(self, state: TrainState, call: StepInputs, plan: Plan, program: Program) -> None:
         bindings, updates = call.traced.bindings, state.updates
-        fresh = [at for at, each in enumerate(bindings) if not _is_stored_value(each, call.inputs[at])]
         count = len(call.numbers) + len(plan.numbers)
-        self.repeat = Repeat.of(program, [*call.inputs, *plan.states], fresh, count, NDArray)
+        self.repeat = Repeat.of(program, [*call.inputs, *plan.states], call.traced.others, count, NDArray)
         self.call, self.ctx = call._replace(inputs=[]), spec_of(call.weights[0]).ctx
         self.states = [updates.states[index] for index in call.layout.indices]
-        self._sources = [bindings[at].source for at in fresh]
         self._params = list({*state.params, *(each.owner for each in bindings if each.owner is not None)})
         self._arrays, self._reqs = self._arrays_now(), list(map(_GRAD_REQ, self._params))
         self._optimizer, self._plan = updates.optimizer, plan._replace(states=list(plan.states))
@@ -74,10 +64,6 @@ class WarmStep:
             and all(map(is_, map(updates.states.get, self.call.layout.indices, _ABSENT), self.states))
             and is_fused(self._optimizer)
         )
-
-    def fresh_inputs(self, arguments: Sequence[Handle]) -> list[Handle]:
-        """The inputs that are not parameters: the batch, and what the function closes over."""
-        return [arguments[each] if isinstance(each, int) else each(self.ctx) for each in self._sources]
 
     def numbers_for(self, plan: Plan) -> Sequence[float] | None:
         """Those of the whole step, unless this plan needs another program or other states."""
