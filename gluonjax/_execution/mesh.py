@@ -85,7 +85,7 @@ class MeshKernel(CompiledKernel):
         with compiling(self.label):
             lowered = _lowered(translation, layout)
             self.take(translation, lowered, None)
-            self.compiled = translation.target.compile(lowered)
+            self.compile(translation.target, lowered)
 
     def run(self, values: Sequence[Value], numbers: Sequence[float], seed: Seed | None) -> Sequence[Value]:
         if seed is not None and self._has_peers:

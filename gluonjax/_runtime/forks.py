@@ -25,8 +25,9 @@ def _before_fork() -> None:
     wait_for_all()  # so that the child can read every array
     Process.uses_xla = Process.uses_xla or _has_xla_threads()
     if Process.uses_xla and not Process.is_forked:
-        with contextlib.suppress(RuntimeError):  # JAX was told to leave the CPU out
-            _clients.add(jax.local_devices(backend="cpu")[0].client)
+        for backend in ("cpu", None):  # the default one is an accelerator's, if there is one
+            with contextlib.suppress(RuntimeError):  # JAX was told to leave the CPU out
+                _clients.add(jax.local_devices(backend=backend)[0].client)
 
 
 def _in_the_child() -> None:

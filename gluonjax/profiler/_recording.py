@@ -94,7 +94,7 @@ class Recording:
         details["engine"] = kernel.engine.value
         fields = {"args": {key: printable(value) for key, value in details.items() if value}}
         category = "operator" if self._wanted[kernel.is_operator] else ""
-        program = None if kernel.is_operator else getattr(kernel, "compiled", None)
+        program = None if kernel.is_operator else getattr(kernel, "profiled", None)
         with self.annotation(Note(kernel.label, category, fields, program)):
             results = run()
             return results if kernel.place is HOST else jax.block_until_ready(results)

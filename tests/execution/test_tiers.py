@@ -35,6 +35,7 @@ def compiles(change):
 def cheap_compiling(monkeypatch):
     monkeypatch.setattr(estimates, "_COMPILATION", 1e-3)
     monkeypatch.setattr(estimates, "_LOOP", 1e-5)
+    monkeypatch.setattr(estimates, "_C_LIBRARY", 0)  # or it would matter whether an earlier test needed that
 
 
 def small_net(hybrid=True):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import jax
@@ -21,7 +21,9 @@ from gluonjax._core.spec import Spec
 from gluonjax._execution.kernel import Kernel, Report, Seed, Signature, Value
 from gluonjax._execution.program import Program
 from gluonjax._execution.xla import archive, library
+from gluonjax._execution.xla.gpu_options import WITHOUT_GRAPHS
 from gluonjax._execution.xla.numbers import NumberArguments
+from gluonjax._execution.xla.options import compile_with
 from gluonjax._execution.xla.parts import as_list, in_parts
 from gluonjax._execution.xla.reuse import Reuse, with_reuse
 from gluonjax._execution.xla.target import Target
@@ -43,13 +45,15 @@ class CompiledKernel(Kernel):
     _direct: Callable[..., Sequence[Value]] | None = None
     """What `compiled` passes its calls on to, once it has had one. The detour is 4% of a small operator."""
     _numbers: NumberArguments
+    _for_gpu: jax.stages.Lowered | None = None
 
     def run(self, values: Sequence[Value], numbers: Sequence[float], seed: Seed | None) -> Sequence[Value]:
         arguments = (*values, *self._numbers.of(numbers)) if numbers else values
         if self.draws:
             arguments = (*arguments, seed)
         if self._wide or self._reuse or Kernel.listener is not None:
-            listener, call = Kernel.listener, partial(self.compiled, *arguments)
+            listener = Kernel.listener
+            call = partial(self.compiled if listener is None else self.profiled, *arguments)
             if self._reuse:
                 call = partial(self._reuse.call, self.compiled, *arguments)
             with held, jax.enable_x64(self._wide):  # or NumPy arguments would be narrowed
@@ -60,9 +64,20 @@ class CompiledKernel(Kernel):
         self._direct = getattr(self.compiled, "_call", None)
         return as_list(results)
 
-    @property
-    def _spare_count(self) -> int:
-        return self._reuse.count if self._reuse else 0
+    @cached_property
+    def profiled(self) -> jax.stages.Compiled:
+        """What runs while a profile is recorded."""
+        if self._for_gpu is None:
+            return self.compiled
+        with held, compiling(self.label):
+            return compile_with(self._for_gpu, WITHOUT_GRAPHS)
+
+    def compile(self, target: Target, lowered: jax.stages.Lowered, *hints: Any) -> None:
+        """`hints` are those of `Target.compile`."""
+        spares = self._reuse.count if self._reuse else 0
+        self.compiled = target.compile(lowered, *hints, spares=spares, is_operator=self.is_operator)
+        if target.platform == "gpu" and not self.is_operator:
+            self._for_gpu = lowered
 
     def report(self, last: Any) -> Report:
         flag, on_host = last if type(last) is tuple else (last, None)
@@ -118,9 +133,7 @@ class _Forward(CompiledKernel):
             specs = (*translation.signature.specs, *self.results)
             self._tiny = is_alone and all(math.prod(spec.shape) <= _TINY for spec in specs)
             arranged = translation.hoisted is not None
-            self.compiled = translation.target.compile(
-                lowered, self._tiny, self._entry.name, arranged, self._spare_count
-            )
+            self.compile(translation.target, lowered, self._tiny, self._entry.name, arranged)
         self._has_sparse = any(spec.sparse for spec in specs)
         self.compacts = translation.compacts(self.results)
         if translation.signature.wrt:
@@ -173,7 +186,7 @@ class _Backward(CompiledKernel):
             self.results = [
                 Spec.of(each, self.ctx) for each in as_list(lowered.out_info)[: self.output_count]
             ]
-            self.compiled = target.compile(lowered, forward._tiny, entry.name, spares=self._spare_count)
+            self.compile(target, lowered, forward._tiny, entry.name)
 
 
 def _archive_name(translation: Translation) -> str | None:

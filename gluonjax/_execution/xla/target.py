@@ -72,11 +72,12 @@ class Target:
         name: str | None = None,
         arranged: bool = False,
         spares: int = 0,
+        is_operator: bool = False,
     ) -> jax.stages.Compiled:
         """Calling the result is cheaper than calling `jit`, and never gives a tracer."""
         held.give_way()
         if self.platform == "gpu":
-            return compile_with(lowered, gpu_options.options_for(lowered))
+            return compile_with(lowered, gpu_options.options_for(lowered, is_operator))
         if not self.tuned:
             return lowered.compile()
         options = archive.kept(
