@@ -227,6 +227,7 @@ class _MovingCell(Cell):
 
     def _wait(self) -> None:
         if (moving := self._gathered) is not None:
+            Process.check_xla()  # a forked child does not have the thread that would end the move
             with moving:
                 pass
 

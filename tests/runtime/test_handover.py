@@ -87,6 +87,20 @@ def test_another_thread_waits_for_the_move(writes, monkeypatch):
     np.testing.assert_array_equal(*((array.asnumpy(), 1) if writes else (seen[0], np.arange(100))))
 
 
+def test_a_child_that_is_forked_during_a_move_does_not_wait_for_it(monkeypatch):
+    array, drain = nd.array(np.arange(100)), handover.drain
+
+    def forking(box, target):
+        with monkeypatch.context() as child, pytest.raises(mx.MXNetError, match="forked"):
+            child.setattr(cell.Process, "is_forked", True)
+            array.asnumpy()
+        drain(box, target)
+
+    monkeypatch.setattr(handover, "drain", forking)
+    array._cell._hand_over()
+    np.testing.assert_array_equal(array.asnumpy(), np.arange(100))
+
+
 def test_a_move_that_is_broken_off_leaves_an_error_and_no_wrong_values(monkeypatch):
     def interrupted(box, target):
         raise KeyboardInterrupt

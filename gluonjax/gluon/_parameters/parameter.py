@@ -365,7 +365,8 @@ class Parameter(ParameterSurface):
         return value if value._flavour or not switches.array else value.as_np_ndarray()
 
     def _gives_own_array(self, source: object) -> bool:
-        return getattr(source, "__func__", None) in (Parameter.data, Parameter._value)
+        method = getattr(source, "__func__", None)
+        return method is Parameter._value or (method is Parameter.data and self._stype == "default")
 
     def _refuse_dense_access(self) -> None:
         problem = f"Parameter {self.name!r} has storage type {self._stype!r}"

@@ -119,6 +119,9 @@ class CompiledStep:
         """For a step that accumulates, the buffer of each dense gradient."""
         self._warm: BoundedCache[Any, WarmStep] = BoundedCache(_WARM_SHAPES)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_warm": BoundedCache(_WARM_SHAPES)}  # machine code cannot be copied
+
     def _loss_first(self, *args: Any, **kwargs: Any) -> Any:
         result = self._fn(*args, **kwargs)
         loss = result[0] if isinstance(result, tuple | list) and result else result

@@ -196,3 +196,22 @@ def test_an_argument_that_was_a_weight_at_first_is_not_taken_for_one_later():
         run.take(run.params[0].data(), run.y)
         found.append([*run.steps(), *weights(run.net)])
     assert_close(*found)
+
+
+class Model:
+    def __init__(self):
+        self.net = nn.Dense(1, use_bias=False, in_units=1, weight_initializer="zeros")
+        self.net.initialize()
+        self.step = gluon.Trainer(self.net.collect_params(), "sgd", {"learning_rate": 1}).compile(self.loss)
+
+    def loss(self, x):
+        return self.net(x)
+
+
+def test_a_copy_of_a_warm_step_trains_the_copy_of_its_net():
+    model, x = Model(), nd.ones((1, 1))
+    for _ in range(3):
+        model.step(x)
+    other = copy.deepcopy(model)
+    other.step(x)
+    assert_close([model.net.weight.data(), other.net.weight.data()], [[[-3]], [[-4]]])
