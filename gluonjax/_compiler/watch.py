@@ -15,6 +15,7 @@ import numpy as np
 from jax import Array, lax
 
 from gluonjax._core.errors import Origin
+from gluonjax._core.platforms import for_accelerator
 from gluonjax._core.sparse import RowSparse, converted, dense
 from gluonjax._graph.ir import Graph, Node
 from gluonjax._ops.requirements import Requirement, threaded, tracing, tracing_with
@@ -58,7 +59,9 @@ class Watch:
     ) -> Array:
         name = "backward" if node is None or node.op is None or node.op.name == "_vjp" else node.op.name
         self.checks.append(Check(name, requirement, None if node is None else node.origin))
-        worst = jnp.where(broken, lax.stop_gradient(values).astype("float32"), -np.inf).max()
+        bad = jnp.where(broken, lax.stop_gradient(values).astype("float32"), -np.inf)
+        # A maximum would put a choice by platform into each sparse step, where it reads as a branch.
+        worst = bad.ravel()[bad.argmax()] if for_accelerator() else bad.max()
         return jnp.where(
             broken.any() & (flag[0] == 0), jnp.stack([jnp.float32(len(self.checks)), worst]), flag
         )

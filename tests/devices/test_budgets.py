@@ -72,7 +72,8 @@ def test_a_sparse_table_stays_on_its_device(gpus, compiled):
     step = trainer.compile(table)
     plain = lambda ids: descend(trainer, lambda: table(nd.array(ids, GPU, "int32")), 256)  # noqa: E731
     assert warm(gpus, lambda: (step if compiled else plain)(ids)) == Traffic(up=ids.nbytes)
-    assert not has_branch(step.lower(ids)) and "stablehlo.while" not in step.lower(ids).as_text()
+    text = step.lower(ids).as_text()
+    assert "stablehlo.case" not in text and "stablehlo.while" not in text
 
 
 def test_two_gpus_exchange_each_gradient_once_each_way(gpus):
