@@ -37,12 +37,12 @@ def test_a_long_compilation_counts_its_seconds(terminal, monkeypatch):
     reader, seen, compile = terminal(), [], Target.compile
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
 
-    def slow_compile(*arguments, **options):
+    def slow_compile(*arguments):
         deadline = time.monotonic() + 60
         while not any(line.width for line in list(progress._clock.work)) and time.monotonic() < deadline:
             time.sleep(0.01)
         seen.append(time.monotonic() < deadline)
-        return compile(*arguments, **options)
+        return compile(*arguments)
 
     monkeypatch.setattr(Target, "compile", slow_compile)
     net = nn.Activation("relu", prefix="a\x1b[2J_")

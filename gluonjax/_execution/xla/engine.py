@@ -72,10 +72,16 @@ class CompiledKernel(Kernel):
         with held, compiling(self.label):
             return compile_with(self._for_gpu, WITHOUT_GRAPHS)
 
-    def compile(self, target: Target, lowered: jax.stages.Lowered, *hints: Any) -> None:
-        """`hints` are those of `Target.compile`."""
+    def compile(
+        self,
+        target: Target,
+        lowered: jax.stages.Lowered,
+        tiny: bool = False,
+        name: str | None = None,
+        arranged: bool = False,
+    ) -> None:
         spares = self._reuse.count if self._reuse else 0
-        self.compiled = target.compile(lowered, *hints, spares=spares, is_operator=self.is_operator)
+        self.compiled = target.compile(lowered, tiny, name, arranged, spares, self.is_operator)
         if target.platform == "gpu" and not self.is_operator:
             self._for_gpu = lowered
 
